@@ -1,0 +1,21 @@
+"""Game rules as pure JAX functions, written for one player."""
+
+from games_jax.cartpole import CartPole
+from games_jax.component import SettingError, component, static
+from games_jax.contract import ContractError, check_game
+from games_jax.game import Game, GameState
+from games_jax.registry import GAMES
+from games_jax.snake import Snake
+
+__all__ = [
+    "GAMES",
+    "CartPole",
+    "ContractError",
+    "Game",
+    "GameState",
+    "SettingError",
+    "Snake",
+    "check_game",
+    "component",
+    "static",
+]

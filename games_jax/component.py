@@ -1,0 +1,95 @@
+"""Frozen dataclasses that check their settings and pass through `jit` and `vmap`.
+
+A field made with `static` fixes shapes or code, so changing it recompiles. Every other field is
+a pytree leaf: it is traced, and a batch of its values can be mapped over.
+"""
+
+import dataclasses
+import functools
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
+
+import jax
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+T = TypeVar("T")
+
+LARGEST_COUNT = 2**31 - 1
+Count = Annotated[int, Meta(ge=1, le=LARGEST_COUNT)]
+CountOrZero = Annotated[int, Meta(ge=0, le=LARGEST_COUNT)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class SettingError(ValueError):
+    """A setting has the wrong type or range, or contradicts another."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+        self.key = key
+        self.problem = problem
+
+
+def static(*, default: Any = dataclasses.MISSING) -> Any:
+    """Declare a field that fixes shapes or code."""
+    return dataclasses.field(default=default, metadata={"static": True})
+
+
+def part(*, default: Any = dataclasses.MISSING, kinds: Mapping[str, type] | None = None) -> Any:
+    """Declare a field that holds another component; `kinds` names the classes to choose from."""
+    return dataclasses.field(default=default, metadata={"kinds": kinds})
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static, part))
+def component(cls: type[T]) -> type[T]:
+    """Make `cls` a frozen dataclass and a pytree, whose fields are checked against their types."""
+    check_together = getattr(cls, "__post_init__", lambda self: None)
+
+    def check(self: Any) -> None:
+        _check_fields(self)
+        check_together(self)
+
+    setattr(cls, "__post_init__", check)  # noqa: B010
+    fields = dataclasses.fields(typing.cast(Any, dataclasses.dataclass(frozen=True)(cls)))
+    fixed = [field.name for field in fields if field.metadata.get("static")]
+    traced = [field.name for field in fields if field.name not in fixed]
+
+    def flatten(self: T) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+        leaves = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in traced]
+        return leaves, tuple(getattr(self, name) for name in fixed)
+
+    def unflatten(statics: tuple[Any, ...], leaves: Any) -> T:
+        # JAX rebuilds pytrees around placeholders such as axis numbers, which no check would pass.
+        self = object.__new__(cls)
+        vars(self).update(zip(fixed + traced, (*statics, *leaves), strict=True))
+        return self
+
+    jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+    return cls
+
+
+@functools.cache
+def _annotations(cls: type) -> dict[str, Any]:
+    return typing.get_type_hints(cls, include_extras=True)
+
+
+def _check_fields(instance: Any) -> None:
+    for field in dataclasses.fields(instance):
+        value = getattr(instance, field.name)
+        if isinstance(value, np.generic):
+            value = value.item()
+        is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
+        if is_traced_array or "kinds" in field.metadata or dataclasses.is_dataclass(value):
+            continue
+        expected = _annotations(type(instance))[field.name]
+        try:
+            vars(instance)[field.name] = msgspec.convert(value, expected, strict=False)
+        except msgspec.ValidationError as error:
+            problem = str(error).replace("`", "").lower()
+            if typing.get_origin(expected) is Literal:
+                problem = "choose from " + ", ".join(typing.get_args(expected))
+            raise SettingError(field.name, f"{value!r} is not valid: {problem}") from None

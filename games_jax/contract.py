@@ -1,0 +1,120 @@
+"""A check that a game keeps the promises on which the engine relies."""
+
+import json
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from games_jax.game import Game
+from games_jax.random import without_keys
+
+_MEMBERS = [name for name in vars(Game) if not name.startswith("_")]
+
+
+class ContractError(Exception):
+    """A game breaks the `Game` protocol. The message says how."""
+
+
+def check_game(game: Game, *, episodes: int = 4, max_steps: int = 20_000) -> None:
+    """Play `game` at random, alone and in a batch, and raise `ContractError` at the first fault.
+
+    >>> from games_jax import CartPole
+    >>> check_game(CartPole())
+    """
+    missing = [name for name in _MEMBERS if not hasattr(game, name)]
+    _require(not missing, f"the game lacks {', '.join(missing)}")
+    _require(
+        not any(leaf is game for leaf in jax.tree.leaves(game)),
+        "the game must be a pytree of its parameters: decorate its class with @component",
+    )
+    keys = jax.random.split(jax.random.key(0), episodes)
+    try:
+        _check_types(game, keys[0])
+    except jax.errors.JAXTypeError as error:
+        raise ContractError(
+            "the rules use a traced value as a Python one: use jnp.where in place of `if`, "
+            "and declare settings that fix shapes with static()"
+        ) from error
+    _check_play(game, keys, max_steps)
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not holds:
+        raise ContractError(fault)
+
+
+def _check_types(game: Game, key: Array) -> None:
+    first = jax.eval_shape(type(game).reset, game, key)
+    for name in ("done", "won", "score"):
+        shape = getattr(getattr(first, name, None), "shape", None)
+        _require(shape == (), f"the state needs a scalar `{name}`")
+    _require(first.done.dtype == first.won.dtype == bool, "`done` and `won` must be booleans")
+
+    second = jax.eval_shape(type(game).step, game, first, jnp.int32(0))
+    _require(
+        jax.tree.structure(first) == jax.tree.structure(second),
+        "reset and step must return states of one structure",
+    )
+    for (path, before), after in zip(
+        jax.tree.leaves_with_path(first), jax.tree.leaves(second), strict=True
+    ):
+        _require(
+            (before.shape, before.dtype) == (after.shape, after.dtype),
+            f"state{jax.tree_util.keystr(path)} is {before.dtype}{list(before.shape)} after reset "
+            f"but {after.dtype}{list(after.shape)} after step",
+        )
+    observation = jax.eval_shape(type(game).observe, game, first)
+    _require(
+        (observation.shape, observation.dtype) == ((game.observation_size,), np.float32),
+        f"observe must return float32[{game.observation_size}], as observation_size says, "
+        f"not {observation.dtype}{list(observation.shape)}",
+    )
+    fitness = jax.eval_shape(type(game).fitness_of, game, first)
+    _require(fitness.shape == (), "fitness_of must return a scalar")
+
+
+def _check_play(game: Game, keys: Array, max_steps: int) -> None:
+    def move(state: Any, action: Array) -> tuple[Any, Array]:
+        return game.step(state, action), game.observe(state)
+
+    reset, move_alone, move_together = jax.jit(game.reset), jax.jit(move), jax.jit(jax.vmap(move))
+    starts = jax.jit(jax.vmap(game.reset))(keys)
+    choices = np.random.default_rng(0)
+    for lane, key in enumerate(keys):
+        states, actions = [reset(key)], list[np.int32]()
+        start = jax.tree.map(lambda leaf, lane=lane: leaf[lane], starts)
+        _require(_agree(states[0], start), "reset must depend on its key alone")
+        _require(not states[0].done, "an episode must not be done before its first step")
+        while not states[-1].done:
+            _require(len(actions) < max_steps, f"random play did not end in {max_steps} steps")
+            _require(not states[-1].won, "a won episode must be done")
+            actions.append(np.int32(choices.integers(game.action_count)))
+            state, observation = move_alone(states[-1], actions[-1])
+            _require(np.isfinite(observation).all(), "an observation is not finite")
+            twins = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (states[-1], actions[-1]))
+            twin = jax.tree.map(lambda leaf: leaf[1], move_together(*twins))
+            _require(_agree((state, observation), twin), "a step gives another result under vmap")
+            states.append(state)
+        _require(np.isfinite(game.fitness_of(states[-1])), "a fitness is not finite")
+        _check_record(game, states, actions)
+
+
+def _check_record(game: Game, states: list[Any], actions: list[np.int32]) -> None:
+    stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *map(without_keys, states))
+    record = game.record(stacked, np.array(actions))
+    _require(len(record.get("actions", ())) == len(actions), "a record needs one action per step")
+    try:
+        json.dumps(record)
+    except TypeError as error:
+        raise ContractError(f"a record must hold only JSON types: {error}") from error
+
+
+def _agree(left: Any, right: Any) -> bool:
+    def close(a: Array, b: Array) -> bool:
+        tolerance = 1e-5 if jnp.issubdtype(a.dtype, jnp.floating) else 0
+        return np.allclose(a, b, rtol=tolerance, atol=tolerance)
+
+    return jax.tree.all(jax.tree.map(close, without_keys(left), without_keys(right)))

@@ -1,0 +1,43 @@
+"""Read and write one entry of a small array, in the form that is fastest alone and in a batch."""
+
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.custom_batching import custom_vmap
+
+Tree = TypeVar("Tree")
+
+
+def take(array: Array | np.ndarray, index: Array) -> Array:
+    """Return `array[index]`. An index that is negative or too large reads the last entry."""
+    return lax.dynamic_index_in_dim(array, index.astype(np.uint32), keepdims=False)
+
+
+def put(arrays: Tree, index: Array, values: Any) -> Tree:
+    """Set entry `index` of every array in a pytree. The index must be in range."""
+    index = index.astype(np.uint32)
+    return jax.tree.map(
+        lambda array, value: lax.dynamic_update_index_in_dim(array, value, index, 0), arrays, values
+    )
+
+
+@custom_vmap
+def toggle(words: Array, index: Array, mask: Array) -> Array:
+    """Flip the bits of `mask` in `words[index]`. The index must be in range."""
+    return put(words, index, take(words, index) ^ mask)
+
+
+@toggle.def_vmap
+def _toggle_batch(
+    lanes: int, batched: list[bool], words: Array, index: Array, mask: Array
+) -> tuple[Array, bool]:
+    # A batched update would be a scatter: a GPU kernel each. Masks fuse into one kernel.
+    words, index, mask = (
+        value if is_batched else lax.broadcast(value, (lanes,))
+        for value, is_batched in zip((words, index, mask), batched, strict=True)
+    )
+    places = lax.broadcasted_iota(index.dtype, words.shape, words.ndim - 1)
+    return words ^ jnp.where(places == index[..., None], mask[..., None], 0), True

@@ -1,0 +1,87 @@
+"""Random numbers from a counter hash: far cheaper than Threefry to run and to compile.
+
+The functions take and return ordinary JAX keys. A draw depends on the key and its position
+alone, so it is the same in any batch and on any device. They are not fit for cryptography.
+"""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+Shape = tuple[int, ...]
+
+_GOLDEN_RATIO = np.uint32(0x9E3779B9)
+# Low-bias multipliers, found by the hash-prospector project's search.
+_FIRST, _SECOND = np.uint32(0x21F0AAAD), np.uint32(0x735A2D97)
+
+
+def _mix(word: Array, salt: ArrayLike) -> Array:
+    word = (word ^ (word >> 16)) * _FIRST + salt
+    word = (word ^ (word >> 15)) * _SECOND
+    return word ^ (word >> 15)
+
+
+@jax.jit
+def _hash(key: Array, counter: Array) -> Array:
+    # Users' seeds differ in a bit or two, so the key is stirred before it meets the counter.
+    words = jax.random.key_data(key)
+    offset = _mix(words[-1] + _GOLDEN_RATIO, words[0])
+    salt = _mix(words[0] + _FIRST, offset)
+    return _mix(counter * _GOLDEN_RATIO + offset, salt)
+
+
+def _counters(shape: Shape) -> Array:
+    return lax.iota(np.uint32, math.prod(shape)).reshape(shape)
+
+
+def fold_in(key: Array, data: ArrayLike) -> Array:
+    """Derive one new key for each integer in `data`."""
+    # The top bit keeps these counters apart from those of draws made with the same key.
+    first = (jnp.asarray(data).astype(np.uint32) << 1) ^ np.uint32(1 << 31)
+    words = _hash(key, jnp.stack([first, first + 1], axis=-1))
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
+def split(key: Array, *shape: int) -> Array:
+    """Derive an array of new keys."""
+    return fold_in(key, _counters(shape))
+
+
+def bits(key: Array, shape: Shape = ()) -> Array:
+    """Draw uniform 32-bit words."""
+    return _hash(key, _counters(shape))
+
+
+def below(key: Array, limit: ArrayLike, shape: Shape = ()) -> Array:
+    """Draw integers from 0 to `limit` - 1, uniform to within `limit` / 2**32."""
+    return lax.rem(bits(key, shape), jnp.asarray(limit).astype(np.uint32)).astype(np.int32)
+
+
+def uniform(key: Array, shape: Shape = ()) -> Array:
+    """Draw floats strictly between 0 and 1."""
+    return ((bits(key, shape) >> 9).astype(np.float32) + 0.5) * 2.0**-23
+
+
+def symmetric(key: Array, shape: Shape = ()) -> Array:
+    """Draw floats strictly between -1 and 1."""
+    return 2 * uniform(key, shape) - 1
+
+
+def normal(key: Array, shape: Shape = ()) -> Array:
+    """Draw from the standard normal distribution, out to 5.3 deviations."""
+    return math.sqrt(2) * lax.erf_inv(symmetric(key, shape))
+
+
+def without_keys(tree: Any) -> Any:
+    """Replace each key in a pytree by its raw words, which NumPy can hold."""
+
+    def raw(leaf: Array) -> Array:
+        is_key = jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+        return jax.random.key_data(leaf) if is_key else leaf
+
+    return jax.tree.map(raw, tree)

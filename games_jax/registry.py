@@ -1,0 +1,6 @@
+"""The built-in games, by the name that a config gives them."""
+
+from games_jax.cartpole import CartPole
+from games_jax.snake import Snake
+
+GAMES: dict[str, type] = {game.name: game for game in (Snake, CartPole)}

@@ -1,0 +1,152 @@
+"""The rules of Snake."""
+
+from typing import Annotated, Any, ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from msgspec import Meta
+
+from games_jax import random
+from games_jax.component import component, static
+from games_jax.indexing import take
+from games_jax.snake import body
+from games_jax.snake.fitness import FITNESS, FitnessName
+from games_jax.snake.senses import SENSES, SensesName
+from games_jax.snake.state import START_LENGTH, UP, Cell, SnakeState
+
+
+@component
+class Snake:
+    """Eat apples and grow, on a square board whose walls kill.
+
+    Observation: 24 floats, either `"rays"` (the original's) or `"relative"` (ours).
+    Action: with `"rays"`, up, down, right or left, where reversing means going straight on;
+    with `"relative"`, turn left, go straight on or turn right.
+    Score: apples eaten. A full board is a win.
+    Ending: a wall, any segment (the tail too), a full board, or the limit set by `fitness`.
+
+    >>> import jax
+    >>> game = Snake(size=6)
+    >>> state = game.reset(jax.random.key(0))
+    >>> game.observe(state).shape, int(game.step(state, jnp.int32(1)).moves)
+    ((24,), 1)
+    """
+
+    name: ClassVar[str] = "snake"
+    rules_version: ClassVar[int] = 1
+
+    size: Annotated[int, Meta(ge=4, le=body.WORD_BITS)] = static(default=20)
+    observation: SensesName = static(default="relative")
+    fitness: FitnessName = static(default="apples")
+
+    @property
+    def observation_size(self) -> int:
+        return SENSES[self.observation].size
+
+    @property
+    def action_count(self) -> int:
+        turns = SENSES[self.observation].turns
+        return 4 if turns is None else turns.shape[1]
+
+    def draw_start(self, key: Array) -> Cell:
+        """Choose the cell on which all three segments start, stacked."""
+        place = random.below(key, self.size, (2,))
+        return Cell(place[0], place[1])
+
+    def draw_food(self, key: Array, lines: Array, eaten: Array) -> Cell:
+        """Choose where the food lies after `eaten` apples."""
+        return body.free_cell(lines, random.bits(random.fold_in(key, eaten)))
+
+    def reset(self, key: Array) -> SnakeState:
+        start = self.draw_start(key)
+        lines = body.flip(body.empty_lines(self.size), start, jnp.bool(True))
+        zero, no = jnp.int32(0), jnp.bool(False)
+        return SnakeState(
+            key=key,
+            lines=lines,
+            trail=body.empty_trail(self.size),
+            head=start,
+            tail=start,
+            food=self.draw_food(key, lines, zero),
+            heading=jnp.int32(UP),
+            score=zero,
+            moves=zero,
+            hunger=zero,
+            food_distance=jnp.float32(0),
+            dead=no,
+            won=no,
+            done=no,
+        )
+
+    def observe(self, state: SnakeState) -> Array:
+        return SENSES[self.observation].observe(state, self.size)
+
+    def step(self, state: SnakeState, action: Array) -> SnakeState:
+        heading = self._direction(state, jnp.asarray(action, np.int32))
+        target = state.head.moved(heading)
+        dead = body.is_blocked(state.lines, target)
+        ate = (target.x == state.food.x) & (target.y == state.food.y)
+        # Negative while stacked segments are still leaving the starting cell.
+        tail_move = state.moves - state.score - (START_LENGTH - 1)
+        tail_leaves = ~dead & ~ate & (tail_move >= 0)
+        # Settle every read of the body first, so that XLA updates it in place.
+        head, dead, tail_leaves = lax.optimization_barrier(
+            (_either(dead, state.head, target), dead, tail_leaves)
+        )
+        lines = body.flip(body.flip(state.lines, head, ~dead), state.tail, tail_leaves)
+        trail = body.remember(state.trail, state.moves, heading)
+        tail = _either(tail_leaves, state.tail.moved(body.recall(trail, tail_move)), state.tail)
+
+        score = state.score + ate
+        won = score == self.size**2 - START_LENGTH
+        food = lax.cond(
+            ate & ~won, lambda: self.draw_food(state.key, lines, score), lambda: state.food
+        )
+        fitness = FITNESS[self.fitness]
+        food_distance = state.food_distance
+        if fitness.needs_food_distance:
+            food_distance += jnp.hypot(food.x - head.x, food.y - head.y)
+        state = state._replace(
+            lines=lines,
+            trail=trail,
+            head=head,
+            tail=tail,
+            food=food,
+            heading=heading,
+            score=score,
+            moves=state.moves + 1,
+            hunger=jnp.where(ate, 0, state.hunger + 1),
+            food_distance=food_distance,
+            dead=dead,
+            won=won,
+        )
+        return state._replace(done=dead | won | fitness.is_over(state))
+
+    def _direction(self, state: SnakeState, action: Array) -> Array:
+        turns = SENSES[self.observation].turns
+        if turns is not None:
+            return take(turns.ravel(), state.heading * turns.shape[1] + action)
+        reverses = (action == state.heading ^ 1) & (state.moves > 0)
+        return jnp.where(reverses, state.heading, action)
+
+    def fitness_of(self, state: SnakeState) -> Array:
+        return FITNESS[self.fitness].value(state)
+
+    def record(self, states: SnakeState, actions: np.ndarray) -> dict[str, Any]:
+        turns = SENSES[self.observation].turns
+        if turns is not None:
+            actions = turns[states.heading[:-1], actions]
+        is_new_food = (np.diff(states.score, prepend=-1) > 0) & ~states.won
+        return {
+            "size": self.size,
+            "start": [int(states.head.x[0]), int(states.head.y[0])],
+            "foods": np.stack(states.food, axis=-1)[is_new_food].tolist(),
+            "actions": actions.tolist(),
+        }
+
+
+def _either(condition: Array, chosen: Cell, otherwise: Cell) -> Cell:
+    return Cell(
+        jnp.where(condition, chosen.x, otherwise.x), jnp.where(condition, chosen.y, otherwise.y)
+    )

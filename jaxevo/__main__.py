@@ -1,0 +1,5 @@
+"""`python -m jaxevo`."""
+
+from jaxevo.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,103 @@
+"""The evaluator: every genome plays its episodes, on every device."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.sharding import AxisType, Mesh, PartitionSpec
+
+from games_jax import Game
+from jaxevo.evaluation.episode import Outcome
+from jaxevo.evaluation.lanes import Queue, play_in_turn, play_together
+from jaxevo.evaluation.layout import Layout, choose_layout
+from jaxevo.evaluation.native import call_natively
+from jaxevo.policies import Policy
+
+_AXIS = "devices"
+
+
+def evaluate(
+    game: Game, policy: Policy, genomes: Array, keys: Array, layout: Layout | None = None
+) -> Outcome:
+    """Play each genome on each of its keys. A result depends on its own job and nothing else.
+
+    Args:
+        game: Each of its traced parameters is a scalar, or has one value for each genome.
+        policy: Turns a genome into actions.
+        genomes: [population, genes].
+        keys: [population, episodes], or [episodes] for everyone to play the same ones.
+        layout: By default, what `choose_layout` picks for JAX's default device.
+
+    Returns:
+        Arrays of shape [population, episodes].
+
+    >>> from games_jax import CartPole
+    >>> from jaxevo.policies import MLP
+    >>> policy, keys = MLP((4, 16, 2)), jax.random.split(jax.random.key(0), 3)
+    >>> evaluate(CartPole(), policy, jax.vmap(policy.init)(keys), keys[:2]).score.shape
+    (3, 2)
+    """
+    if genomes.ndim != 2 or genomes.shape[1] != policy.genes or not len(genomes):
+        raise ValueError(f"genomes must be [population, {policy.genes}], not {genomes.shape}")
+    if not jax.dtypes.issubdtype(keys.dtype, jax.dtypes.prng_key):
+        keys = jax.random.wrap_key_data(keys)
+    if keys.ndim == 0 or keys.shape[:-1] not in ((), genomes.shape[:1]) or not keys.size:
+        raise ValueError(f"keys must be [episodes] or [{len(genomes)}, episodes], not {keys.shape}")
+    if any(jnp.shape(leaf) not in ((), genomes.shape[:1]) for leaf in jax.tree.leaves(game)):
+        raise ValueError(f"each game parameter must be a scalar or have {len(genomes)} values")
+    return _evaluate(game, policy, genomes, keys, layout or choose_layout(game, policy))
+
+
+def evaluate_one(game: Game, policy: Policy, genome: Array, keys: Array, layout: Layout) -> Outcome:
+    """Play one genome on each key, with the episodes shared among the devices."""
+    rows = max(len(layout.devices), 1)
+    padded = keys[np.arange(len(keys) + -len(keys) % rows) % len(keys)].reshape(rows, -1)
+    outcomes = evaluate(game, policy, lax.broadcast(genome, (rows,)), padded, layout)
+    return jax.tree.map(lambda column: column.ravel()[: len(keys)], outcomes)
+
+
+@functools.partial(jax.jit, static_argnames="layout")
+def _evaluate(game: Game, policy: Policy, genomes: Array, keys: Array, layout: Layout) -> Outcome:
+    shape = (len(genomes), keys.shape[-1])
+    keys = lax.broadcast_in_dim(keys, shape, range(2 - keys.ndim, 2))
+    queue = Queue(game, genomes, keys, jnp.int32(keys.size))
+    play = _play_across_devices if len(layout.devices) > 1 else _play_on_one_device
+    outcomes = play(policy, queue, layout)
+    return jax.tree.map(lambda column: column[: keys.size].reshape(shape), outcomes)
+
+
+def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
+    def play(policy: Policy, queue: Queue) -> Outcome:
+        if layout.lanes == 1 and layout.burst is None:
+            return play_in_turn(policy, queue)
+        return play_together(policy, queue, layout)
+
+    return call_natively(play, policy, queue) if layout.is_cpu else play(policy, queue)
+
+
+def _play_across_devices(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
+    spare_rows = -len(queue.genomes) % len(layout.devices)
+
+    def pad(leaf: Array) -> Array:
+        if leaf.ndim == 0 or spare_rows == 0:
+            return leaf
+        return jnp.concatenate([leaf, lax.broadcast(leaf[0], (spare_rows,))])
+
+    def play_share(policy: Policy, share: Queue) -> Any:
+        jobs = share.keys.size
+        length = jnp.clip(share.length - lax.axis_index(_AXIS) * jobs, 0, jobs)
+        outcomes = _play_on_one_device(policy, share._replace(length=length), layout)
+        # Every device gets every result, so later sums are the same at any device count.
+        return lax.all_gather(outcomes, _AXIS, tiled=True)
+
+    rows = jax.tree.map(lambda leaf: PartitionSpec(_AXIS) if leaf.ndim else PartitionSpec(), queue)
+    return jax.shard_map(
+        play_share,
+        mesh=Mesh(layout.devices, (_AXIS,), axis_types=(AxisType.Auto,)),
+        in_specs=(PartitionSpec(), rows),
+        out_specs=PartitionSpec(),
+        check_vma=False,
+    )(policy, jax.tree.map(pad, queue))

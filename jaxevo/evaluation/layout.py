@@ -1,0 +1,66 @@
+"""How episodes are arranged on the hardware."""
+
+import dataclasses
+
+import jax
+
+from games_jax import Game
+from jaxevo.policies import Policy
+
+_CPU_TILE_LANES = 16
+_LARGEST_CPU_TILE_GENOME = 256
+_GPU_LANES = 2**17
+_GPU_WEIGHTS = 2**26
+_GPU_BURST = 32
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """Where and how `evaluate` plays.
+
+    Attributes:
+        devices: The devices that share the population. With none, JAX's default one plays.
+        lanes: Episodes that step together on each device. One lane is not batched at all.
+        burst: Steps between refills, or None to refill as soon as a share of the lanes is idle.
+            A GPU needs bursts, because each look at the lanes makes it wait for the host.
+    """
+
+    devices: tuple[jax.Device, ...] = ()
+    lanes: int = 1
+    burst: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.lanes < 1 or (self.burst is not None and self.burst < 1):
+            raise ValueError(f"lanes and burst must be at least 1, not {self.lanes}, {self.burst}")
+
+    @property
+    def is_cpu(self) -> bool:
+        """Whether the devices are processor cores."""
+        return (self.devices or jax.devices())[0].platform == "cpu"
+
+
+def choose_layout(
+    game: Game, policy: Policy, devices: tuple[jax.Device, ...] = (), lanes: int | None = None
+) -> Layout:
+    """Return the layout that suits this work. The number of devices never changes the rest."""
+    if not Layout(devices).is_cpu:
+        return gpu_layout(policy, devices, lanes)
+    # Lanes fill vector registers only if the state is a few numbers and the weights stay in cache.
+    state = jax.eval_shape(lambda: game.reset(jax.random.key(0)))
+    is_small = all(leaf.ndim == 0 for leaf in jax.tree.leaves(state))
+    suits_tile = is_small and policy.genes <= _LARGEST_CPU_TILE_GENOME
+    return Layout(devices, lanes or (_CPU_TILE_LANES if suits_tile else 1))
+
+
+def judging_layout(policy: Policy, devices: tuple[jax.Device, ...] = ()) -> Layout:
+    """Return the layout for validation and tests. On a CPU it rounds as a recording does."""
+    return Layout(devices) if Layout(devices).is_cpu else gpu_layout(policy, devices)
+
+
+def gpu_layout(
+    policy: Policy, devices: tuple[jax.Device, ...] = (), lanes: int | None = None
+) -> Layout:
+    """Return the layout used on a GPU: as many lanes as hold 256 MiB of weights, in bursts."""
+    return Layout(
+        devices, lanes or min(_GPU_LANES, max(2, _GPU_WEIGHTS // policy.genes)), _GPU_BURST
+    )

@@ -1,0 +1,70 @@
+"""Problems: what an algorithm's genomes are scored on."""
+
+from typing import NamedTuple, Protocol
+
+from jax import Array
+
+from games_jax import Game, random
+from games_jax.component import Count, component, part, static
+from jaxevo.algorithms import Space
+from jaxevo.evaluation.evaluator import evaluate, evaluate_one
+from jaxevo.evaluation.layout import Layout, judging_layout
+from jaxevo.evaluation.means import mean
+from jaxevo.policies import Policy
+
+
+class Scores(NamedTuple):
+    """A population's results: a mean over episodes for each genome, and every episode's steps."""
+
+    fitness: Array
+    score: Array
+    win_rate: Array
+    steps: Array
+
+
+class Verdict(NamedTuple):
+    """One genome's results on validation episodes."""
+
+    score: Array
+    win_rate: Array
+
+
+class Problem(Protocol):
+    """Scores genomes. A `component`."""
+
+    @property
+    def space(self) -> Space:
+        """The genomes that it can score."""
+
+    def score(self, key: Array, genomes: Array) -> Scores:
+        """Score a population, for training."""
+
+    def validate(self, key: Array, genome: Array) -> Verdict:
+        """Judge a candidate for champion."""
+
+
+@component
+class GameProblem:
+    """A policy plays a game."""
+
+    game: Game = part()
+    policy: Policy = part()
+    layout: Layout = static()
+    episodes: Count = static(default=1)
+    shared_episodes: bool = static(default=True)
+    validation_episodes: Count = static(default=100)
+
+    @property
+    def space(self) -> Space:
+        return self.policy
+
+    def score(self, key: Array, genomes: Array) -> Scores:
+        shape = (self.episodes,) if self.shared_episodes else (len(genomes), self.episodes)
+        played = evaluate(self.game, self.policy, genomes, random.split(key, *shape), self.layout)
+        return Scores(mean(played.fitness), mean(played.score), mean(played.won), played.steps)
+
+    def validate(self, key: Array, genome: Array) -> Verdict:
+        keys = random.split(key, self.validation_episodes)
+        layout = judging_layout(self.policy, self.layout.devices)
+        played = evaluate_one(self.game, self.policy, genome, keys, layout)
+        return Verdict(mean(played.score), mean(played.won))

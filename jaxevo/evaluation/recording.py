@@ -1,0 +1,68 @@
+"""Playing one episode and keeping every state of it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from games_jax import Game
+from games_jax.indexing import put
+from games_jax.random import without_keys
+from jaxevo.evaluation.episode import Episode, advance, begin
+from jaxevo.evaluation.layout import Layout
+from jaxevo.evaluation.native import call_natively
+from jaxevo.policies import Policy
+
+_STEPS_PER_CALL = 2048
+
+
+def record_episode(game: Game, policy: Policy, genome: Array, key: Array) -> tuple[Any, np.ndarray]:
+    """Return the states and actions of an episode, as NumPy arrays stacked over time.
+
+    The first state is the one before any move, so there is one more state than actions.
+    """
+    parts = list(_play_in_parts(game, policy, genome, key))
+    states, actions = jax.tree.map(lambda *pieces: np.concatenate(pieces), *parts)
+    return states, actions[1:]
+
+
+def _play_in_parts(game: Game, policy: Policy, genome: Array, key: Array) -> Iterator[Any]:
+    episode = _begin(game, policy, key)
+    first = without_keys(episode.state), np.int32(0)
+    yield jax.tree.map(lambda leaf: np.asarray(leaf)[None], first)
+    while not episode.state.done:
+        episode, count, log = _play_part(game, policy, genome, episode)
+        filled = slice(int(count))
+        yield jax.tree.map(lambda column, filled=filled: np.asarray(column)[filled], log)
+
+
+_begin = jax.jit(begin)
+
+
+@jax.jit
+def _play_part(*arguments: Any) -> tuple[Episode, Array, Any]:
+    return call_natively(_log_steps, *arguments) if Layout().is_cpu else _log_steps(*arguments)
+
+
+def _log_steps(
+    game: Game, policy: Policy, genome: Array, episode: Episode
+) -> tuple[Episode, Array, Any]:
+    weights = lax.optimization_barrier(policy.decode(genome))
+
+    def step(carry: tuple[Episode, Array, Any]) -> tuple[Episode, Array, Any]:
+        episode, count, log = carry
+        episode, action = advance(game, policy, weights, episode)
+        return episode, count + 1, put(log, count, (without_keys(episode.state), action))
+
+    log = jax.tree.map(
+        lambda leaf: jnp.zeros((_STEPS_PER_CALL, *leaf.shape), leaf.dtype),
+        (without_keys(episode.state), jnp.int32(0)),
+    )
+    return lax.while_loop(
+        lambda carry: ~carry[0].state.done & (carry[1] < _STEPS_PER_CALL),
+        step,
+        (episode, jnp.int32(0), log),
+    )

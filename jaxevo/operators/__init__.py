@@ -1,0 +1,51 @@
+"""Genetic operators. Each is a `component` that transforms whole arrays when called, key first."""
+
+from jaxevo.operators.crossover import (
+    CROSSOVERS,
+    BlendCrossover,
+    Crossover,
+    KPointCrossover,
+    NoCrossover,
+    SimulatedBinaryCrossover,
+    UniformCrossover,
+)
+from jaxevo.operators.mutation import (
+    MUTATIONS,
+    GaussianMutation,
+    MultiplicativeMutation,
+    Mutation,
+    ResetMutation,
+    UniformMutation,
+)
+from jaxevo.operators.selection import (
+    SELECTIONS,
+    RankSelection,
+    RouletteSelection,
+    Selection,
+    TournamentSelection,
+    TruncationSelection,
+    best_first,
+)
+
+__all__ = [
+    "CROSSOVERS",
+    "MUTATIONS",
+    "SELECTIONS",
+    "BlendCrossover",
+    "Crossover",
+    "GaussianMutation",
+    "KPointCrossover",
+    "MultiplicativeMutation",
+    "Mutation",
+    "NoCrossover",
+    "RankSelection",
+    "ResetMutation",
+    "RouletteSelection",
+    "Selection",
+    "SimulatedBinaryCrossover",
+    "TournamentSelection",
+    "TruncationSelection",
+    "UniformCrossover",
+    "UniformMutation",
+    "best_first",
+]

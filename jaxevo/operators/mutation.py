@@ -1,0 +1,79 @@
+"""Mutation: a random change to a share of the genes."""
+
+import abc
+from typing import ClassVar, Protocol
+
+import jax.numpy as jnp
+from jax import Array
+
+from games_jax import random
+from games_jax.component import NonNegative, Share, component
+
+
+class Mutation(Protocol):
+    """Changes an array of genes, of any shape."""
+
+    def __call__(self, key: Array, genomes: Array) -> Array: ...
+
+
+@component
+class _GeneMutation(abc.ABC):
+    """Changes each gene with probability `rate`."""
+
+    rate: Share = 0.1
+    scale: NonNegative = 0.3
+
+    @abc.abstractmethod
+    def changed(self, key: Array, genomes: Array) -> Array:
+        """Return what each gene becomes if it is chosen."""
+
+    def __call__(self, key: Array, genomes: Array) -> Array:
+        choice_key, change_key = random.split(key, 2)
+        chosen = random.uniform(choice_key, genomes.shape) < self.rate
+        return jnp.where(chosen, self.changed(change_key, genomes), genomes)
+
+
+@component
+class GaussianMutation(_GeneMutation):
+    """Add normal noise with deviation `scale`."""
+
+    name: ClassVar[str] = "gaussian"
+
+    def changed(self, key: Array, genomes: Array) -> Array:
+        return genomes + self.scale * random.normal(key, genomes.shape)
+
+
+@component
+class UniformMutation(_GeneMutation):
+    """Add uniform noise between -`scale` and `scale`."""
+
+    name: ClassVar[str] = "uniform"
+
+    def changed(self, key: Array, genomes: Array) -> Array:
+        return genomes + self.scale * random.symmetric(key, genomes.shape)
+
+
+@component
+class ResetMutation(_GeneMutation):
+    """Replace by a uniform value between -`scale` and `scale`."""
+
+    name: ClassVar[str] = "reset"
+
+    def changed(self, key: Array, genomes: Array) -> Array:
+        return self.scale * random.symmetric(key, genomes.shape)
+
+
+@component
+class MultiplicativeMutation(_GeneMutation):
+    """Multiply by a uniform factor between 1 - `scale` and 1 + `scale`."""
+
+    name: ClassVar[str] = "multiplicative"
+
+    def changed(self, key: Array, genomes: Array) -> Array:
+        return genomes * (1 + self.scale * random.symmetric(key, genomes.shape))
+
+
+MUTATIONS: dict[str, type] = {
+    kind.name: kind
+    for kind in (GaussianMutation, UniformMutation, ResetMutation, MultiplicativeMutation)
+}

@@ -1,0 +1,215 @@
+"""A trained player: its file, its moves and its results on test episodes."""
+
+import dataclasses
+import functools
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from games_jax import GAMES, Game, random
+from games_jax.component import Count, component, part, static
+from jaxevo.errors import JaxevoError
+from jaxevo.evaluation import (
+    Layout,
+    Outcome,
+    claim_devices,
+    evaluate_one,
+    judging_layout,
+    record_episode,
+)
+from jaxevo.policies import POLICIES, Policy
+from jaxevo.policies.policy import PolicySettings
+from jaxevo.training.config import Seed
+from jaxevo.training.storage import reading_arrays, replacing, write_arrays
+from jaxevo.training.streams import Stream, seed_words, stream_key
+from jaxevo.training.tables import from_table, overridden, to_table
+
+CHAMPION_FILE = "champion.safetensors"
+_EPISODES_PER_CALL = 2**16
+
+
+@component
+class Player:
+    """All that gives a genome its meaning."""
+
+    game: Game = part(kinds=GAMES)
+    policy: PolicySettings = part(kinds=POLICIES)
+
+
+@component
+class _Trial:
+    episodes: Count = static(default=1)
+    seed: Seed = static(default=0)
+    devices: Count | None = static(default=None)
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    """Results on test episodes. `steps` is their total."""
+
+    episodes: int
+    score_mean: float
+    score_min: float
+    score_max: float
+    win_rate: float
+    steps: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Champion:
+    """A genome with its game and policy, and the generation and validation results that chose it."""
+
+    player: Player
+    genome: np.ndarray = dataclasses.field(repr=False)
+    generation: int
+    validation_score: float
+    validation_win_rate: float
+
+    @property
+    def game(self) -> Game:
+        """The game that it plays."""
+        return self.player.game
+
+    @property
+    def policy(self) -> Policy:
+        """The policy that its genome encodes."""
+        return self.player.policy.build(self.game)
+
+    def act(self, observation: ArrayLike) -> int:
+        """Return the action for one observation."""
+        observation = np.asarray(observation, np.float32)
+        if observation.shape != (self.game.observation_size,):
+            raise JaxevoError(
+                f"an observation of {self.game.name} is {self.game.observation_size} numbers, "
+                f"not an array of shape {observation.shape}."
+            )
+        claim_devices()
+        return int(_act(self.policy, self.genome, observation))
+
+    def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
+        """Return this champion in a changed game, such as `{"game.size": 12}`."""
+        player = from_table(Player, overridden(to_table(self.player), overrides))
+        if player.policy.build(player.game) != self.policy or player.game.name != self.game.name:
+            raise JaxevoError(
+                f"{', '.join(overrides)}: the champion's network would no longer fit. "
+                "Only game settings that keep its observations and actions can change."
+            )
+        return dataclasses.replace(self, player=player)
+
+    def evaluate(
+        self,
+        episodes: int = 1000,
+        *,
+        seed: int = 0,
+        devices: int | None = None,
+        record: str | os.PathLike[str] | None = None,
+    ) -> Evaluation:
+        """Play test episodes, which no run trains or validates on.
+
+        `record` names a JSON file in which to keep each episode's moves and random draws.
+        """
+        trial = from_table(_Trial, {"episodes": episodes, "seed": seed, "devices": devices})
+        layout = judging_layout(self.policy, claim_devices(trial.devices))
+        results = self._play(trial, layout) if record is None else self._record(trial, Path(record))
+        scores, wins, steps = (np.concatenate(column) for column in zip(*results, strict=True))
+        return Evaluation(
+            episodes=trial.episodes,
+            score_mean=float(scores.mean(dtype=np.float64)),
+            score_min=float(scores.min()),
+            score_max=float(scores.max()),
+            win_rate=float(wins.mean()),
+            steps=int(steps.sum(dtype=np.int64)),
+        )
+
+    def _play(self, trial: _Trial, layout: Layout) -> Iterator[tuple[Any, Any, Any]]:
+        for first in range(0, trial.episodes, _EPISODES_PER_CALL):
+            numbers = np.arange(first, min(first + _EPISODES_PER_CALL, trial.episodes))
+            words = seed_words(trial.seed)
+            played = _play_tests(self.game, self.policy, self.genome, words, numbers, layout)
+            yield jax.device_get((played.score, played.won, played.steps))
+
+    def _record(self, trial: _Trial, path: Path) -> Iterator[tuple[Any, Any, Any]]:
+        if path.suffix.lower() != ".json":
+            raise JaxevoError(f"record: {path} must end in .json.")
+        with replacing(path) as file:
+            file.write(b'{"episodes": [')
+            for number in range(trial.episodes):
+                key = key_of_test_episode(seed_words(trial.seed), number)
+                states, actions = record_episode(self.game, self.policy, self.genome, key)
+                entry = {"score": states.score[-1].item(), **self.game.record(states, actions)}
+                file.write((b",\n" if number else b"\n") + json.dumps(entry).encode())
+                yield [states.score[-1]], [states.won[-1]], [len(actions)]
+            file.write(b"\n]}\n")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `load` opens anywhere."""
+        details = {
+            **player_details(self.player),
+            "generation": self.generation,
+            "validation_score": self.validation_score,
+            "validation_win_rate": self.validation_win_rate,
+        }
+        write_arrays(Path(path), "champion", {"genome": self.genome}, details)
+
+
+def load(path: str | os.PathLike[str]) -> Champion:
+    """Open a champion file, or the one in a run folder. No code that the file names is run."""
+    path = Path(path)
+    if path.is_dir():
+        path /= CHAMPION_FILE
+    with reading_arrays(path, "champion") as (arrays, details):
+        player, genome = read_player(path, details), arrays["genome"]
+        genes = player.policy.build(player.game).genes
+        if (genome.shape, genome.dtype) != ((genes,), np.float32):
+            raise ValueError(f"its network needs {genes} float32 genes")
+        return Champion(
+            player,
+            genome,
+            details["generation"],
+            details["validation_score"],
+            details["validation_win_rate"],
+        )
+
+
+def player_details(player: Player) -> dict[str, Any]:
+    """Return what a file must hold for `read_player`."""
+    return {"player": to_table(player), "rules_version": player.game.rules_version}
+
+
+def read_player(path: Path, details: Mapping[str, Any]) -> Player:
+    """Rebuild the game and policy that a file describes."""
+    try:
+        player = from_table(Player, details["player"])
+    except JaxevoError as error:
+        raise JaxevoError(f"{path}: {error}") from None
+    if details["rules_version"] != player.game.rules_version:
+        raise JaxevoError(
+            f"{path} plays version {details['rules_version']} of {player.game.name}'s rules, and "
+            f"this jaxevo has version {player.game.rules_version}. Upgrade jaxevo."
+        )
+    return player
+
+
+@jax.jit
+def key_of_test_episode(words: np.ndarray, number: ArrayLike) -> Array:
+    """Return the key of a test episode, or of each in an array of episode numbers."""
+    return random.fold_in(stream_key(words, Stream.TEST), number)
+
+
+@functools.partial(jax.jit, static_argnames="layout")
+def _play_tests(
+    game: Game, policy: Policy, genome: Array, words: np.ndarray, numbers: Array, layout: Layout
+) -> Outcome:
+    return evaluate_one(game, policy, genome, key_of_test_episode(words, numbers), layout)
+
+
+@jax.jit
+def _act(policy: Policy, genome: Array, observation: Array) -> Array:
+    return policy.act(policy.decode(genome), policy.blank_memory(), observation)[0]

@@ -1,0 +1,78 @@
+"""Every setting of a run. docs/configuration.md explains each."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from games_jax import GAMES, Game, SettingError
+from games_jax.component import (
+    LARGEST_COUNT,
+    Count,
+    CountOrZero,
+    NonNegative,
+    Positive,
+    Share,
+    component,
+    part,
+    static,
+)
+from jaxevo.algorithms import ALGORITHMS, GA, Algorithm
+from jaxevo.policies import POLICIES, MLPSettings
+from jaxevo.policies.policy import PolicySettings
+
+Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_MOST_GENES = 2**31  # random draws are numbered, and keys take the numbers from here on
+
+
+@component
+class Validation:
+    """How candidates for champion are judged: in generation 1, then in every `every`th."""
+
+    episodes: Annotated[int, Meta(ge=1, le=1_000_000)] = static(default=100)
+    every: Count = 10
+
+
+@component
+class Stop:
+    """A run ends when it meets any of these. The last two are the champion's, on validation."""
+
+    generations: Count | None = None
+    seconds: Positive | None = None
+    score: Annotated[float, Meta(ge=-1e38, le=1e38)] | None = None
+    win_rate: Share | None = None
+
+    def __post_init__(self) -> None:
+        if all(rule is None for rule in vars(self).values()):
+            raise SettingError("generations", "a run needs this or another stopping rule")
+
+
+@component
+class Config:
+    """A whole run: what plays what, how it evolves and when it ends."""
+
+    game: Game = part(kinds=GAMES)
+    policy: PolicySettings = part(default=MLPSettings(), kinds=POLICIES)
+    algorithm: Algorithm = part(default=GA(), kinds=ALGORITHMS)
+    validation: Validation = part(default=Validation())
+    stop: Stop = part(default=Stop(generations=100))
+    seed: Seed = static(default=0)
+    population: Count = static(default=400)
+    episodes: Count = static(default=1)
+    shared_episodes: bool = static(default=True)
+    restart_after: CountOrZero = 0
+    checkpoint_seconds: NonNegative = static(default=10.0)
+    devices: Count | None = static(default=None)
+    lanes: Annotated[int, Meta(ge=1, le=2**22)] | None = static(default=None)
+
+    def __post_init__(self) -> None:
+        genes = self.policy.build(self.game).genes
+        if self.population * genes > _MOST_GENES:
+            raise SettingError(
+                "population",
+                f"{self.population:,} genomes of {genes:,} genes are over the limit of "
+                f"{_MOST_GENES:,} genes in all: lower population or policy.hidden",
+            )
+        if self.population * self.episodes > LARGEST_COUNT // 2:
+            raise SettingError(
+                "episodes", f"population times episodes must be at most {LARGEST_COUNT // 2:,}"
+            )

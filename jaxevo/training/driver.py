@@ -1,0 +1,87 @@
+"""The host's side of training: call the compiled loop, keep time, log and save."""
+
+import math
+import time
+from collections.abc import Callable
+
+import jax
+import numpy as np
+
+from games_jax.component import LARGEST_COUNT
+from jaxevo.errors import Interrupted
+from jaxevo.training.checkpoint import Checkpoint
+from jaxevo.training.config import Config, Stop
+from jaxevo.training.folder import RunFolder
+from jaxevo.training.interrupts import deferring_interrupts
+from jaxevo.training.loop import MOST_GENERATIONS_PER_CALL, Plan, Rows, run_generations
+from jaxevo.training.metrics import Row, append_rows
+
+# Long enough to hide the trip through Python, and short enough for Ctrl-C and the progress bar.
+_SECONDS_PER_CALL = 0.2
+
+
+def is_finished(stop: Stop, plan: Plan, checkpoint: Checkpoint) -> bool:
+    """Tell whether the run has met its stopping rule."""
+    champion = jax.device_get(checkpoint.state.champion)
+    return bool(
+        int(checkpoint.state.generation) >= (stop.generations or LARGEST_COUNT)
+        or checkpoint.seconds >= (stop.seconds or math.inf)
+        or plan.is_reached_by(champion)
+    )
+
+
+def drive(
+    config: Config, plan: Plan, folder: RunFolder, start: Checkpoint, show: Callable[[Row], None]
+) -> Checkpoint:
+    """Train from `start` until the stopping rule is met, and return the last checkpoint."""
+    stop, now = config.stop, start._replace(state=jax.device_get(start.state))
+    advance = run_generations.lower(plan, now.state, np.int32(0), np.float32(0)).compile()
+    advance(plan, now.state, np.int32(0), np.float32(0))[1].count.block_until_ready()
+    generations, steps, saved_at = 1, math.inf, -math.inf
+    with deferring_interrupts() as signals:
+        origin = time.perf_counter() - start.seconds
+        while True:
+            first = int(now.state.generation) + 1
+            generations = min(generations, (stop.generations or LARGEST_COUNT) - first + 1)
+            state, figures = advance(plan, now.state, np.int32(generations), np.float32(steps))
+            figures = jax.device_get(figures)
+            rows = _as_rows(figures, first, now, time.perf_counter() - origin)
+            before, now = now, Checkpoint(state, rows[-1].steps, rows[-1].seconds)
+            append_rows(folder.metrics, rows)
+            show(rows[-1])
+
+            finished = is_finished(stop, plan, now)
+            leaves = finished or bool(signals)
+            if leaves or now.seconds - saved_at >= config.checkpoint_seconds:
+                folder.save(config, now)
+                saved_at = now.seconds
+            if finished:
+                return now
+            if leaves:
+                raise Interrupted(folder.path, signals[0])
+
+            # Generations lengthen as players improve, so the steps are rationed as well.
+            seconds = min(_SECONDS_PER_CALL, (stop.seconds or math.inf) - now.seconds)
+            growth = min(seconds / (now.seconds - before.seconds), 8)
+            generations = min(math.ceil(len(rows) * growth), MOST_GENERATIONS_PER_CALL)
+            steps = max(2 * growth * (now.steps - before.steps), 1)
+
+
+def _as_rows(figures: Rows, first: int, before: Checkpoint, seconds: float) -> list[Row]:
+    count = int(figures.count)
+    report, champion_score = jax.tree.map(lambda column: column[:count], figures[1:])
+    steps = np.cumsum(report.steps.exact())
+    # The clock is read once a call; the generations within it share that time by their steps.
+    times = before.seconds + (seconds - before.seconds) * steps / max(steps[-1], 1)
+    columns = (
+        range(first, first + count),
+        report.best_fitness,
+        report.mean_fitness,
+        report.best_score,
+        champion_score,
+        (before.steps + steps).tolist(),
+        times.round(6).tolist(),
+        report.non_finite.tolist(),
+        report.restarts.tolist(),
+    )
+    return [Row(*values) for values in zip(*columns, strict=True)]

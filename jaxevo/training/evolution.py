@@ -1,0 +1,89 @@
+"""The trainer that runs an algorithm on a problem, and starts it afresh when it is stuck."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from games_jax import random
+from games_jax.component import Count, CountOrZero, component, part, static
+from jaxevo.algorithms import Algorithm
+from jaxevo.evaluation import Problem, Verdict
+from jaxevo.evaluation.means import mean
+from jaxevo.training.trainer import Report, StepCount
+
+_SMOOTHING = 0.1
+_GAIN_THAT_COUNTS = 0.05
+
+
+class Trend(NamedTuple):
+    """Whether mean fitness, smoothed over generations, is still rising."""
+
+    level: Array
+    record: Array
+    stalled: Array  # generations since the record rose, or anyone won
+
+    @staticmethod
+    def unknown() -> "Trend":
+        """Return the trend of a search that has yet to start."""
+        return Trend(jnp.float32(np.nan), jnp.float32(np.nan), jnp.int32(0))
+
+    def after(self, mean_fitness: Array, anyone_won: Array) -> "Trend":
+        """Take one more generation into account."""
+        smoothed = self.level + _SMOOTHING * (mean_fitness - self.level)
+        level = jnp.where(jnp.isfinite(smoothed), smoothed, mean_fitness)
+        rose = jnp.isnan(self.record) | (level > self.record + _GAIN_THAT_COUNTS * abs(self.record))
+        stalled = jnp.where(rose | anyone_won, 0, self.stalled + 1)
+        return Trend(level, jnp.where(rose, level, self.record), stalled)
+
+
+class EvolutionState(NamedTuple):
+    """The algorithm's state, and what decides a restart."""
+
+    search: Any
+    trend: Trend
+    restarts: Array
+
+
+@component
+class Evolution:
+    """Ask, score, tell. After `restart_after` stalled generations (0: never), start again."""
+
+    algorithm: Algorithm = part()
+    problem: Problem = part()
+    population: Count = static()
+    restart_after: CountOrZero = 0
+
+    def init(self, key: Array) -> EvolutionState:
+        search = self.algorithm.init(key, self.problem.space, self.population)
+        return jax.tree.map(jnp.asarray, EvolutionState(search, Trend.unknown(), jnp.int32(0)))
+
+    def step(self, key: Array, state: EvolutionState) -> tuple[EvolutionState, Report]:
+        restart_key, ask_key, episode_key = random.split(key, 3)
+        state = lax.cond(
+            (self.restart_after > 0) & (state.trend.stalled >= self.restart_after),
+            lambda: self.init(restart_key)._replace(restarts=state.restarts + 1),
+            lambda: state,
+        )
+        genomes = self.algorithm.ask(ask_key, state.search)
+        scores = self.problem.score(episode_key, genomes)
+        finite = jnp.isfinite(scores.fitness)
+        report = Report(
+            best_fitness=jnp.max(scores.fitness, where=finite, initial=-np.inf),
+            mean_fitness=mean(scores.fitness, where=finite),
+            best_score=jnp.max(scores.score, where=finite, initial=-np.inf),
+            steps=StepCount.of(scores.steps),
+            non_finite=jnp.sum(~finite),
+            restarts=state.restarts,
+        )
+        search = self.algorithm.tell(state.search, genomes, scores.fitness)
+        trend = state.trend.after(report.mean_fitness, jnp.any(scores.win_rate > 0))
+        return EvolutionState(search, trend, state.restarts), report
+
+    def candidate(self, state: EvolutionState) -> Array:
+        return self.algorithm.candidate(state.search)
+
+    def validate(self, key: Array, genome: Array) -> Verdict:
+        return self.problem.validate(key, genome)

@@ -1,0 +1,119 @@
+"""The run folder: its files, and who may write them."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+import jax
+import numpy as np
+
+from jaxevo.errors import JaxevoError
+from jaxevo.training.champion import CHAMPION_FILE, Champion, Player, player_details, read_player
+from jaxevo.training.checkpoint import Checkpoint, write_checkpoint
+from jaxevo.training.config import Config
+from jaxevo.training.config_file import config_text
+from jaxevo.training.loop import Best
+from jaxevo.training.metrics import flush_rows
+from jaxevo.training.storage import reading_arrays, replacing, write_arrays
+
+
+class RunFolder:
+    """The files of one run."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.metrics = path / "metrics.csv"
+        self.champion = path / CHAMPION_FILE
+        self.history = path / "history.safetensors"
+        self.checkpoint = path / "checkpoint.safetensors"
+
+    @staticmethod
+    def unused(stem: Path) -> "RunFolder":
+        """Make the first of `stem`, `stem`-2, `stem`-3 and so on that does not exist."""
+        for number in itertools.count(1):
+            path = stem if number == 1 else stem.with_name(f"{stem.name}-{number}")
+            if not path.exists() and _make_folder(path):
+                break
+        return RunFolder(path)
+
+    @contextlib.contextmanager
+    def created(self, config: Config) -> Iterator[None]:
+        """Start a run here, and hold the folder until the block ends."""
+        text = config_text(config)
+        self._require_unused()
+        _make_folder(self.path)
+        with self.locked():
+            self._require_unused()  # another process may have got here first
+            self.write_config(text)
+            yield
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out. The system lifts the lock when a process dies."""
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise JaxevoError(
+                f"{self.path} is in use by another process. Wait for it to end, or stop it."
+            ) from None
+        except OSError as error:
+            raise JaxevoError(f"cannot write in {self.path}: {error.strerror}.") from error
+        with lock:
+            yield
+
+    def write_config(self, text: str) -> None:
+        """Replace config.toml."""
+        with replacing(self.config) as file:
+            file.write(text.encode())
+
+    def save(self, config: Config, checkpoint: Checkpoint) -> None:
+        """Store the run so far. The checkpoint goes last, so that it never runs ahead of the rest."""
+        checkpoint = checkpoint._replace(state=jax.device_get(checkpoint.state))
+        player, champion = Player(config.game, config.policy), checkpoint.state.champion
+        flush_rows(self.metrics)
+        if champion.generation > 0:
+            _as_champion(player, champion).save(self.champion)
+            history = _distinct(checkpoint.state.history)._asdict()
+            write_arrays(self.history, "history", history, player_details(player))
+        write_checkpoint(self.checkpoint, config, checkpoint)
+
+    def read_history(self) -> list[Champion]:
+        """Return the kept champions, oldest first."""
+        with reading_arrays(self.history, "history") as (arrays, details):
+            player = read_player(self.history, details)
+            rows = zip(*(arrays[name] for name in Best._fields), strict=True)
+            return [_as_champion(player, Best(*row)) for row in rows]
+
+    def _require_unused(self) -> None:
+        for file in (self.config, self.metrics, self.champion, self.history, self.checkpoint):
+            if file.exists():
+                raise JaxevoError(
+                    f"{self.path} already holds a run ({file.name}). Choose another folder with "
+                    "--out, or go on with that run by `jaxevo resume`."
+                )
+
+
+def _make_folder(path: Path) -> bool:
+    """Make a folder, and tell whether it is new."""
+    try:
+        path.mkdir(parents=True)
+    except OSError as error:
+        if not path.is_dir():
+            raise JaxevoError(
+                f"cannot make the folder {path}: {error.strerror}. Choose another with --out."
+            ) from error
+        return False
+    return True
+
+
+def _as_champion(player: Player, best: Best) -> Champion:
+    genome = np.asarray(best.genome)
+    return Champion(player, genome, int(best.generation), float(best.score), float(best.win_rate))
+
+
+def _distinct(history: Best) -> Best:
+    generations, slots = np.unique(history.generation, return_index=True)
+    return jax.tree.map(lambda column: column[slots[generations > 0]], history)

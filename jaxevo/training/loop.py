@@ -1,0 +1,130 @@
+"""The compiled part of training: many generations, with validation, in one call."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from games_jax import random
+from games_jax.indexing import put
+from jaxevo.training.streams import Stream, stream_key
+from jaxevo.training.trainer import Report, StepCount, Trainer
+
+MOST_GENERATIONS_PER_CALL = 1024
+_HISTORY_SLOTS = 63  # two for each doubling of the generation number
+
+
+class Best(NamedTuple):
+    """A champion and its validation results. `generation` is 0 while there is none."""
+
+    genome: Array
+    score: Array
+    win_rate: Array
+    generation: Array
+
+
+class LoopState(NamedTuple):
+    """All that training carries from one generation to the next."""
+
+    generation: Array
+    trainer: Any
+    champion: Best
+    history: Best  # earlier champions, stacked
+
+
+class Plan(NamedTuple):
+    """What stays the same through a run. All of it is traced, but for the trainer's shapes."""
+
+    trainer: Trainer
+    seed_words: np.ndarray
+    validate_every: int
+    target_score: float
+    target_win_rate: float
+
+    def is_reached_by(self, champion: Best) -> Array:
+        """Tell whether `champion` is good enough to end the run."""
+        good = (champion.score >= self.target_score) | (champion.win_rate >= self.target_win_rate)
+        return good & (champion.generation > 0)
+
+
+class Rows(NamedTuple):
+    """Figures for each generation of one call. Only the first `count` are filled."""
+
+    count: Array
+    report: Report
+    champion_score: Array
+
+
+@jax.jit
+def first_state(plan: Plan) -> LoopState:
+    """Return the state before generation 1."""
+    state = plan.trainer.init(stream_key(plan.seed_words, Stream.START))
+    genome = jnp.zeros_like(plan.trainer.candidate(state))
+    nobody = Best(genome, jnp.float32(-np.inf), jnp.float32(0), jnp.int32(0))
+    history = jax.tree.map(lambda leaf: lax.broadcast(leaf, (_HISTORY_SLOTS,)), nobody)
+    return LoopState(jnp.int32(0), state, nobody, history)
+
+
+@jax.jit
+def run_generations(
+    plan: Plan, state: LoopState, most_generations: ArrayLike, most_steps: ArrayLike
+) -> tuple[LoopState, Rows]:
+    """Train until either allowance is spent or the target is reached.
+
+    A generation depends on its number and the state alone, so how a run is cut into calls
+    changes nothing.
+    """
+
+    def goes_on(carry: tuple[LoopState, Rows, Array]) -> Array:
+        state, rows, steps = carry
+        has_allowance = (rows.count < most_generations) & (steps < most_steps)
+        return has_allowance & ~plan.is_reached_by(state.champion)
+
+    def one_more(carry: tuple[LoopState, Rows, Array]) -> tuple[LoopState, Rows, Array]:
+        state, rows, steps = carry
+        state, report = _generation(plan, state)
+        columns = put(
+            (rows.report, rows.champion_score), rows.count, (report, state.champion.score)
+        )
+        return state, Rows(rows.count + 1, *columns), steps + report.steps.rough
+
+    state, rows, _ = lax.while_loop(goes_on, one_more, (state, _blank_rows(), jnp.float32(0)))
+    return state, rows
+
+
+def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report]:
+    generation = state.generation + 1
+    key = random.fold_in(stream_key(plan.seed_words, Stream.TRAINING), generation)
+    trained, report = plan.trainer.step(key, state.trainer)
+
+    def challenge() -> tuple[Best, Best]:
+        genome = plan.trainer.candidate(trained)
+        # The same episodes every time, so that candidates are compared on equal terms.
+        verdict = plan.trainer.validate(stream_key(plan.seed_words, Stream.VALIDATION), genome)
+        is_sound = jnp.isfinite(verdict.score) & jnp.isfinite(genome).all()
+        champion = jax.tree.map(
+            lambda new, old: jnp.where(
+                is_sound & (verdict.score >= state.champion.score), new, old
+            ),
+            Best(genome, verdict.score, verdict.win_rate, generation),
+            state.champion,
+        )
+        return champion, put(state.history, _history_slot(generation), champion)
+
+    is_due = (generation % plan.validate_every == 0) | (state.champion.generation == 0)
+    champion, history = lax.cond(is_due, challenge, lambda: (state.champion, state.history))
+    return LoopState(generation, trained, champion, history), report
+
+
+def _history_slot(generation: Array) -> Array:
+    doublings = 31 - lax.clz(generation)
+    return 2 * doublings + ((generation >> jnp.maximum(doublings - 1, 0)) & 1)
+
+
+def _blank_rows() -> Rows:
+    floats, counts = (jnp.zeros(MOST_GENERATIONS_PER_CALL, kind) for kind in (np.float32, np.int32))
+    steps = StepCount(counts.astype(np.uint32), floats)
+    return Rows(jnp.int32(0), Report(floats, floats, floats, steps, counts, counts), floats)

@@ -1,0 +1,51 @@
+"""From a config to a plan that this machine can run."""
+
+import math
+
+import jax
+import psutil
+
+from jaxevo.errors import JaxevoError
+from jaxevo.evaluation import GameProblem, choose_layout, claim_devices
+from jaxevo.training.config import Config
+from jaxevo.training.evolution import Evolution
+from jaxevo.training.loop import Plan
+from jaxevo.training.streams import seed_words
+
+_BYTES_PER_GENE = 4
+_BYTES_PER_EPISODE = 40
+
+
+def make_plan(config: Config) -> Plan:
+    """Claim the devices and assemble the trainer, or raise `JaxevoError` if it cannot run here."""
+    devices = claim_devices(config.devices)[: config.population]
+    policy = config.policy.build(config.game)
+    problem = GameProblem(
+        game=config.game,
+        policy=policy,
+        layout=choose_layout(config.game, policy, devices, config.lanes),
+        episodes=config.episodes,
+        shared_episodes=config.shared_episodes,
+        validation_episodes=config.validation.episodes,
+    )
+    _require_memory(config, policy.genes, devices)
+    stop = config.stop
+    return Plan(
+        trainer=Evolution(config.algorithm, problem, config.population, config.restart_after),
+        seed_words=seed_words(config.seed),
+        validate_every=config.validation.every,
+        target_score=math.inf if stop.score is None else stop.score,
+        target_win_rate=math.inf if stop.win_rate is None else stop.win_rate,
+    )
+
+
+def _require_memory(config: Config, genes: int, devices: tuple[jax.Device, ...]) -> None:
+    """Refuse a run whose population and results alone cannot fit."""
+    needed = config.population * (genes * _BYTES_PER_GENE + config.episodes * _BYTES_PER_EPISODE)
+    limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
+    available = sum(limits) or psutil.virtual_memory().total
+    if needed > available:
+        raise JaxevoError(
+            f"population: this run needs at least {needed / 2**30:.1f} GiB of memory, and there is "
+            f"{available / 2**30:.1f} GiB. Lower population, episodes or policy.hidden."
+        )

@@ -1,0 +1,57 @@
+"""Live figures on standard error: a bar on a terminal, and plain lines elsewhere."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
+from jaxevo.training.config import Stop
+from jaxevo.training.metrics import Row
+
+_SECONDS_BETWEEN_LINES = 2.0
+
+
+@contextlib.contextmanager
+def showing_progress(stop: Stop, *, enabled: bool) -> Iterator[Callable[[Row], None]]:
+    """Yield a function to call with the latest row."""
+    console = Console(stderr=True, quiet=not enabled, highlight=False)
+    if not (console.is_terminal or console.is_jupyter):
+        yield _line_printer(console)
+        return
+    columns = SpinnerColumn(), BarColumn(bar_width=10), TextColumn("{task.description}")
+    with Progress(*columns, console=console, refresh_per_second=5) as bar:
+        task = bar.add_task("compiling", total=None)
+
+        def show(row: Row) -> None:
+            share = _share_done(stop, row)
+            bar.update(task, description=_figures(row), completed=share, total=1 if share else None)
+
+        yield show
+        bar.update(task, completed=1, total=1)
+
+
+def _line_printer(console: Console) -> Callable[[Row], None]:
+    last_shown = -math.inf
+
+    def show(row: Row) -> None:
+        nonlocal last_shown
+        if row.seconds >= last_shown + _SECONDS_BETWEEN_LINES:
+            console.print(_figures(row), soft_wrap=True)
+            last_shown = row.seconds
+
+    return show
+
+
+def _share_done(stop: Stop, row: Row) -> float:
+    return max(
+        row.generation / (stop.generations or math.inf), row.seconds / (stop.seconds or math.inf)
+    )
+
+
+def _figures(row: Row) -> str:
+    return (
+        f"gen {row.generation:,}  best {row.best_score:.4g}  champion {row.champion_score:.4g}  "
+        f"{row.steps / row.seconds / 1e6:.1f}M steps/s  {row.seconds:.1f} s"
+    )

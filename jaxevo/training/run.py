@@ -1,0 +1,147 @@
+"""Starting and resuming runs."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxevo.errors import Interrupted, JaxevoError
+from jaxevo.training.champion import Champion, load
+from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint
+from jaxevo.training.config import Config, Stop
+from jaxevo.training.config_file import Source, config_text, load_config
+from jaxevo.training.driver import drive, is_finished
+from jaxevo.training.folder import RunFolder
+from jaxevo.training.loop import Plan, first_state
+from jaxevo.training.metrics import keep_rows, read_metrics
+from jaxevo.training.plan import make_plan
+from jaxevo.training.progress import showing_progress
+from jaxevo.training.tables import flatten, from_table
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A finished run. `steps` and `seconds` are its totals, as in the last row of its metrics."""
+
+    folder: Path
+    config: Config = dataclasses.field(repr=False)
+    champion: Champion = dataclasses.field(repr=False)
+    generations: int
+    steps: int
+    seconds: float
+
+    def metrics(self) -> dict[str, np.ndarray]:
+        """Return the columns of metrics.csv."""
+        return read_metrics(RunFolder(self.folder).metrics)
+
+    def history(self) -> list[Champion]:
+        """Return earlier champions, oldest first: up to two for each doubling of the generation."""
+        return RunFolder(self.folder).read_history()
+
+
+def train(
+    source: Source,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    generations: int | None = None,
+    time_limit: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Run:
+    """Train a preset, a TOML file or a `Config` into a new run folder.
+
+    Args:
+        source: What to train.
+        out: The folder, which must not hold a run. By default, an unused one under `runs/`.
+        seed: Replaces the config's seed.
+        generations: With `time_limit`, replaces the config's whole stopping rule.
+        time_limit: Seconds of training and validation, without start-up and compilation.
+        overrides: Settings to change, such as `{"game.size": 12}`.
+        progress: Whether to show live figures on standard error.
+
+    Raises:
+        JaxevoError: A setting or a file is at fault.
+        Interrupted: Ctrl-C or SIGTERM came; the run is saved and `resume` goes on with it.
+    """
+    changes = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
+    config = _with_limits(load_config(source, changes), generations, time_limit)
+    plan = make_plan(config)
+    name = config.game.name if isinstance(source, Config) else Path(source).stem
+    folder = RunFolder.unused(Path("runs", name)) if out is None else RunFolder(Path(out))
+    with folder.created(config):
+        return _carry_on(config, plan, folder, None, progress)
+
+
+def resume(
+    folder: str | os.PathLike[str],
+    *,
+    generations: int | None = None,
+    time_limit: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Run:
+    """Go on with a run, to the result that it would have had without a break.
+
+    The limits are totals for the whole run. `overrides` can change only `stop`, `devices` and
+    `checkpoint_seconds`. A run that has met its stopping rule is left as it is.
+    """
+    files = RunFolder(Path(folder))
+    if not files.config.is_file():
+        raise JaxevoError(f"{folder} is not a run folder: it has no {files.config.name}.")
+    for key in flatten(overrides or {}):
+        if key.partition(".")[0] not in FREE_SETTINGS:
+            raise JaxevoError(
+                f"{key} cannot change in mid-run; only {', '.join(FREE_SETTINGS)} can."
+            )
+    config = _with_limits(load_config(files.config, overrides), generations, time_limit)
+    plan = make_plan(config)
+
+    def stored() -> Checkpoint | None:
+        exists = files.checkpoint.exists()
+        return read_checkpoint(files.checkpoint, config, plan) if exists else None
+
+    # Looking needs no lock, so a finished run stays untouched, even on a read-only disk.
+    if (checkpoint := stored()) and is_finished(config.stop, plan, checkpoint):
+        return _as_run(config, files, checkpoint)
+    with files.locked():
+        return _carry_on(config, plan, files, stored(), progress)
+
+
+def _with_limits(config: Config, generations: int | None, seconds: float | None) -> Config:
+    if generations is None and seconds is None:
+        return config
+    stop = from_table(Stop, {"generations": generations, "seconds": seconds}, "stop.")
+    return dataclasses.replace(config, stop=stop)
+
+
+def _carry_on(
+    config: Config, plan: Plan, folder: RunFolder, checkpoint: Checkpoint | None, progress: bool
+) -> Run:
+    try:
+        with showing_progress(config.stop, enabled=progress) as show:
+            checkpoint = checkpoint or Checkpoint(first_state(plan))
+            keep_rows(folder.metrics, int(checkpoint.state.generation))
+            if load_config(folder.config) != config:
+                folder.write_config(config_text(config))
+            if not is_finished(config.stop, plan, checkpoint):
+                checkpoint = drive(config, plan, folder, checkpoint, show)
+    except Interrupted:
+        raise
+    except KeyboardInterrupt:  # while compiling, or a second time: the last checkpoint stands
+        raise Interrupted(folder.path) from None
+    return _as_run(config, folder, checkpoint)
+
+
+def _as_run(config: Config, folder: RunFolder, checkpoint: Checkpoint) -> Run:
+    if int(checkpoint.state.champion.generation) == 0:
+        raise JaxevoError(
+            f"{folder.path} has no champion: no candidate had finite genes, fitness and score. "
+            "Check the game's settings and the mutation scale."
+        )
+    generations = int(checkpoint.state.generation)
+    champion = load(folder.champion)
+    return Run(folder.path, config, champion, generations, checkpoint.steps, checkpoint.seconds)

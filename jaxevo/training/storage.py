@@ -1,0 +1,85 @@
+"""Files that are replaced whole or not at all, and the container for arrays."""
+
+import contextlib
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from jaxevo.errors import JaxevoError
+
+FORMAT = 1
+# safetensors shuffles its metadata keys, so one key keeps equal files equal byte for byte.
+_METADATA_KEY = "jaxevo"
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once it is complete and on disk."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise JaxevoError(f"cannot write {path}: {error.strerror}.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def require_known_format(path: Path, version: Any) -> None:
+    """Refuse a file that a later release wrote."""
+    if version != FORMAT:
+        raise JaxevoError(
+            f"{path} has format {version!r}, and this jaxevo reads format {FORMAT}. Upgrade jaxevo."
+        )
+
+
+def write_arrays(
+    path: Path, kind: str, arrays: Mapping[str, Any], details: Mapping[str, Any]
+) -> None:
+    """Store named arrays, with `details` as JSON."""
+    # safetensors would store a transposed array's memory as it lies.
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = {"format": FORMAT, "kind": kind, "checksum": _checksum(arrays), **details}
+    with replacing(path) as file:
+        file.write(safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(header)}))
+
+
+@contextlib.contextmanager
+def reading_arrays(path: Path, kind: str) -> Iterator[tuple[dict[str, np.ndarray], dict[str, Any]]]:
+    """Yield the arrays and details that `write_arrays` stored. Faults in using them name `path`."""
+    if not path.is_file():
+        raise JaxevoError(f"{path} does not exist. Give a run folder or a {kind} file.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            details = json.loads((file.metadata() or {})[_METADATA_KEY])
+            arrays = file.get_tensors()
+        require_known_format(path, details["format"])
+        if details["kind"] != kind:
+            raise JaxevoError(f"{path} is a {details['kind']} file, not a {kind} file.")
+        if details["checksum"] != _checksum(arrays):
+            raise ValueError("its checksum is wrong")
+        yield arrays, details
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise JaxevoError(
+            f"{path} is cut off, damaged or not a jaxevo {kind} ({cause}). Restore it from a "
+            "copy, or repeat its run with `jaxevo train` on the run's config.toml."
+        ) from None
+
+
+def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
+    checksum = 0
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].data, checksum)
+    return checksum
