@@ -73,8 +73,15 @@ def symmetric(key: Array, shape: Shape = ()) -> Array:
 
 
 def normal(key: Array, shape: Shape = ()) -> Array:
-    """Draw from the standard normal distribution, out to 5.3 deviations."""
-    return math.sqrt(2) * lax.erf_inv(symmetric(key, shape))
+    """Draw from the standard normal distribution, out to 5.7 deviations."""
+    # Box and Muller's method with a series for the sine, since XLA vectorises neither its own
+    # sine nor its inverse error function.
+    radius_key, angle_key = split(key, 2)
+    angle = math.pi / 2 * symmetric(angle_key, shape)
+    sine_over_angle: Array | float = 1.0
+    for power in (11, 9, 7, 5, 3):
+        sine_over_angle = 1 - angle * angle * (1 / (power * (power - 1))) * sine_over_angle
+    return jnp.sqrt(-2 * jnp.log(uniform(radius_key, shape))) * angle * sine_over_angle
 
 
 def without_keys(tree: Any) -> Any:

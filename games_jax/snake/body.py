@@ -1,8 +1,8 @@
 """The snake's body, packed into bits so that a move costs the same at any length.
 
-`lines` has one word for each row, column and diagonal, with a bit set for each covered cell.
-The nearest segment along a ray is then a count of leading zeros. `trail` is a ring of the
-latest moves, two bits each, which the tail follows.
+`lines` has one word for each row, with a bit set for each covered cell. Senses that cast rays
+add a word for each column and diagonal, so that the nearest segment is a count of leading zeros.
+`trail` is a ring of the latest moves, two bits each, which the tail follows.
 """
 
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax.indexing import take, toggle
-from games_jax.snake.state import Cell
+from games_jax.snake.state import Cell, Lines
 
 WORD_BITS = 32
 _MOVES_PER_WORD = WORD_BITS // 2
@@ -19,9 +19,10 @@ _NEARNESS_BELOW = np.append(1 / np.arange(1, WORD_BITS + 1), 0).astype(np.float3
 _NEARNESS_ABOVE = np.append(1 / np.arange(WORD_BITS, 0, -1), 0).astype(np.float32)
 
 
-def empty_lines(size: int) -> Array:
-    """Return the lines of a bare board."""
-    return jnp.zeros(6 * size, np.uint32)
+def empty_lines(size: int, *, for_rays: bool) -> Lines:
+    """Return the rows of a bare board, then its columns, rising and falling diagonals if wanted."""
+    counts = (size, size, 2 * size - 1, 2 * size - 1) if for_rays else (size,)
+    return tuple(jnp.zeros(count, np.uint32) for count in counts)
 
 
 def empty_trail(size: int) -> Array:
@@ -29,39 +30,39 @@ def empty_trail(size: int) -> Array:
     return jnp.zeros(1 << ((size * size - 1) // _MOVES_PER_WORD).bit_length(), np.uint32)
 
 
-def _board_size(lines: Array) -> int:
-    return len(lines) // 6
-
-
 def _shift(places: Array) -> Array:
     # The mask spares XLA a check for shifts wider than the word.
     return places.astype(np.uint32) & (WORD_BITS - 1)
 
 
-def _lines_through(size: int, cell: Cell) -> list[tuple[Array, Array]]:
-    """Return the word and the bit of `cell` in its rising diagonal, column, falling one and row."""
+def _crossing(lines: Lines, cell: Cell) -> list[tuple[Array, Array, Array]]:
+    """Return each kind of line, with the word and the bit that stand for `cell` in it."""
     x, y = cell
-    return [(2 * size + x + y, y), (size + x, y), (5 * size + x - y, y), (y, x)]
+    places = [(y, x), (x, y), (x + y, y), (len(lines[0]) - 1 + x - y, y)]
+    return [(words, *place) for words, place in zip(lines, places, strict=False)]
 
 
-def flip(lines: Array, cell: Cell, when: Array) -> Array:
+def flip(lines: Lines, cell: Cell, when: Array) -> Lines:
     """Cover a free cell, or free a covered one, if `when` holds."""
-    for word, bit in _lines_through(_board_size(lines), cell):
-        lines = toggle(lines, word, when.astype(np.uint32) << _shift(bit))
-    return lines
+    return tuple(
+        toggle(words, word, when.astype(np.uint32) << _shift(bit))
+        for words, word, bit in _crossing(lines, cell)
+    )
 
 
-def is_blocked(lines: Array, cell: Cell) -> Array:
+def is_blocked(lines: Lines, cell: Cell) -> Array:
     """Tell whether `cell` is off the board or covered."""
-    outside = jnp.maximum(cell.x.astype(np.uint32), cell.y.astype(np.uint32)) >= _board_size(lines)
-    return outside | ((take(lines, cell.y) >> _shift(cell.x)) & 1 == 1)
+    rows = lines[0]
+    outside = jnp.maximum(cell.x.astype(np.uint32), cell.y.astype(np.uint32)) >= len(rows)
+    return outside | ((take(rows, cell.y) >> _shift(cell.x)) & 1 == 1)
 
 
-def nearness(lines: Array, head: Cell) -> list[Array]:
+def nearness(lines: Lines, head: Cell) -> list[Array]:
     """Return 1/distance of the nearest segment, or 0, along each ray in `senses.RAYS` order."""
+    row, column, rising, falling = _crossing(lines, head)
     onward, backward = [], []
-    for word, bit in _lines_through(_board_size(lines), head):
-        line = take(lines, word)
+    for words, word, bit in (rising, column, falling, row):
+        line = take(words, word)
         above = (line >> _shift(bit)) >> 1
         below = (line << _shift(~bit)) << 1
         onward.append(take(_NEARNESS_ABOVE, lax.clz(above & -above)))
@@ -69,11 +70,11 @@ def nearness(lines: Array, head: Cell) -> list[Array]:
     return onward + backward
 
 
-def free_cell(lines: Array, draw: Array) -> Cell:
+def free_cell(rows: Array, draw: Array) -> Cell:
     """Turn a random word into one of the uncovered cells, each as likely as any other."""
-    size = _board_size(lines)
+    size = len(rows)
     first_bits = ((2 << np.arange(size)) - 1).astype(np.uint32)
-    free = ~lines[:size] & first_bits[-1]
+    free = ~rows & first_bits[-1]
     in_row = lax.population_count(free).astype(np.float32)
     # A running sum as a product with a triangle: exact for such small counts, and vectorised.
     up_to_row = (in_row @ np.tri(size, dtype=np.float32).T).astype(np.uint32)

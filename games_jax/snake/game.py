@@ -20,7 +20,7 @@ from games_jax.snake.state import START_LENGTH, UP, Cell, SnakeState
 class Snake:
     """Eat apples and grow, on a square board whose walls kill.
 
-    Observation: 24 floats, either `"rays"` (the original's) or `"relative"` (ours).
+    Observation: `"rays"` (the original's 24 floats) or `"relative"` (our 12).
     Action: with `"rays"`, up, down, right or left, where reversing means going straight on;
     with `"relative"`, turn left, go straight on or turn right.
     Score: apples eaten. A full board is a win.
@@ -30,7 +30,7 @@ class Snake:
     >>> game = Snake(size=6)
     >>> state = game.reset(jax.random.key(0))
     >>> game.observe(state).shape, int(game.step(state, jnp.int32(1)).moves)
-    ((24,), 1)
+    ((12,), 1)
     """
 
     name: ClassVar[str] = "snake"
@@ -54,13 +54,14 @@ class Snake:
         place = random.below(key, self.size, (2,))
         return Cell(place[0], place[1])
 
-    def draw_food(self, key: Array, lines: Array, eaten: Array) -> Cell:
+    def draw_food(self, key: Array, rows: Array, eaten: Array) -> Cell:
         """Choose where the food lies after `eaten` apples."""
-        return body.free_cell(lines, random.bits(random.fold_in(key, eaten)))
+        return body.free_cell(rows, random.bits(random.fold_in(key, eaten)))
 
     def reset(self, key: Array) -> SnakeState:
         start = self.draw_start(key)
-        lines = body.flip(body.empty_lines(self.size), start, jnp.bool(True))
+        lines = body.empty_lines(self.size, for_rays=SENSES[self.observation].casts_rays)
+        lines = body.flip(lines, start, jnp.bool(True))
         zero, no = jnp.int32(0), jnp.bool(False)
         return SnakeState(
             key=key,
@@ -68,7 +69,7 @@ class Snake:
             trail=body.empty_trail(self.size),
             head=start,
             tail=start,
-            food=self.draw_food(key, lines, zero),
+            food=self.draw_food(key, lines[0], zero),
             heading=jnp.int32(UP),
             score=zero,
             moves=zero,
@@ -101,7 +102,7 @@ class Snake:
         score = state.score + ate
         won = score == self.size**2 - START_LENGTH
         food = lax.cond(
-            ate & ~won, lambda: self.draw_food(state.key, lines, score), lambda: state.food
+            ate & ~won, lambda: self.draw_food(state.key, lines[0], score), lambda: state.food
         )
         fitness = FITNESS[self.fitness]
         food_distance = state.food_distance

@@ -13,11 +13,11 @@ from games_jax.snake import body
 from games_jax.snake.state import DOWN, LEFT, RIGHT, UP, Cell, SnakeState, unit_step
 
 RAYS = np.array([(-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0)])
-# Rows follow the headings up, down, right, left. Columns sweep from the snake's left to its right.
+# Rows follow the headings up, down, right, left. Columns: turn left, go on, turn right.
 _TURNS = np.array(
     [(LEFT, UP, RIGHT), (RIGHT, DOWN, LEFT), (UP, RIGHT, DOWN), (DOWN, LEFT, UP)], np.int32
 )
-_RAYS_AROUND = (np.array([[5], [1], [3], [7]]) + np.arange(3, -4, -1)).astype(np.int32) % 8
+_RAY_OF_DIRECTION = np.array([5, 1, 3, 7])
 
 
 @functools.cache
@@ -48,36 +48,32 @@ def rays(state: SnakeState, size: int) -> Array:
     return _vector([seen[ray] for ray in range(8) for seen in (foods, bodies, walls)])
 
 
-def relative(state: SnakeState, size: int) -> Array:
-    """Our senses, which turn with the snake. docs/snake.md lists them in order."""
-    head = state.head
-    dx, dy = unit_step(state.heading)
-
-    def ahead_and_right(cell: Cell) -> list[Array]:
-        east, south = cell.x - head.x, cell.y - head.y
-        return [east * dx + south * dy, south * dx - east * dy]
-
-    around = take(_RAYS_AROUND, state.heading)
-    all_bodies = _vector(body.nearness(state.lines, head))
-    bodies = [take(all_bodies, around[ray]) for ray in range(7)]
-    seen = take(_fixed_view(size), (head.y * size + head.x) * 4 + state.heading)
-    walls, parities = [seen[ray] for ray in range(7)], [seen[7], seen[8]]
-    blocked = [jnp.maximum(walls[ray], bodies[ray]) == 1 for ray in (1, 3, 5)]
-    food = [jnp.sign(offset) for offset in ahead_and_right(state.food)]
-    tail = [offset * (1 / size) for offset in ahead_and_right(state.tail)]
-    return _vector([*walls, *parities, *bodies, *blocked, *food, *tail, state.score / size**2])
-
-
 @functools.cache
 def _fixed_view(size: int) -> np.ndarray:
-    """Return the relative senses that depend on cell and heading alone: walls and parities."""
-    walls = _wall_distances(size)[:, _RAYS_AROUND]
-    parities = 2 * (walls[..., [1, 3]] % 2) - 1
-    return np.concatenate([1 / walls, parities], axis=-1).astype(np.float32).reshape(-1, 9)
+    """Return the relative senses that depend on cell and heading alone, a row for each pair."""
+    walls = _wall_distances(size)[:, _RAY_OF_DIRECTION[_TURNS]]
+    parities = 2 * (walls[..., :2] % 2) - 1
+    across = np.broadcast_to([[-1], [-1], [1], [1]], (size * size, 4, 1))
+    return np.concatenate([walls == 1, parities, across], axis=-1, dtype=np.float32).reshape(-1, 6)
+
+
+def relative(state: SnakeState, size: int) -> Array:
+    """Our senses, which turn with the snake. docs/snake.md lists them in order."""
+    head, heading = state.head, state.heading
+    fixed = take(_fixed_view(size), (head.y * size + head.x) * 4 + heading)
+    dx, dy = unit_step(heading)
+    blocked = [
+        body.is_blocked(state.lines, Cell(head.x + x, head.y + y))
+        for x, y in ((dy, -dx), (dx, dy), (-dy, dx))
+    ]
+    east, south = jnp.sign(state.food.x - head.x), jnp.sign(state.food.y - head.y)
+    food = [east * dx + south * dy, south * dx - east * dy]
+    return _vector([*fixed, *blocked, *food, state.score * (4 / size**2) - 1])
 
 
 def _vector(values: list[Array]) -> Array:
-    return lax.optimization_barrier(jnp.stack([value.astype(np.float32) for value in values]))
+    # Fused with its inputs, the stacking would become a loop that branches for each entry.
+    return jnp.stack(lax.optimization_barrier([value.astype(np.float32) for value in values]))
 
 
 class Senses(NamedTuple):
@@ -85,11 +81,12 @@ class Senses(NamedTuple):
 
     observe: Callable[[SnakeState, int], Array]
     size: int
+    casts_rays: bool
     turns: np.ndarray | None  # direction by heading and action; None if actions are directions
 
 
 SensesName = Literal["rays", "relative"]
 SENSES: dict[SensesName, Senses] = {
-    "rays": Senses(rays, 24, None),
-    "relative": Senses(relative, 24, _TURNS),
+    "rays": Senses(rays, 24, casts_rays=True, turns=None),
+    "relative": Senses(relative, 12, casts_rays=False, turns=_TURNS),
 }

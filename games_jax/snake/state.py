@@ -7,6 +7,8 @@ from jax import Array
 UP, DOWN, RIGHT, LEFT = range(4)
 START_LENGTH = 3
 
+Lines = tuple[Array, ...]
+
 
 class Cell(NamedTuple):
     """A place on the board. The origin is at the top left, and y points down."""
@@ -31,7 +33,7 @@ class SnakeState(NamedTuple):
     """One episode. `lines` and `trail` are the body, packed as `body.py` describes."""
 
     key: Array
-    lines: Array
+    lines: Lines
     trail: Array
     head: Cell
     tail: Cell

@@ -7,16 +7,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.sharding import AxisType, Mesh, PartitionSpec
+from jax.sharding import PartitionSpec
 
 from games_jax import Game
 from jaxevo.evaluation.episode import Outcome
 from jaxevo.evaluation.lanes import Queue, play_in_turn, play_together
-from jaxevo.evaluation.layout import Layout, choose_layout
+from jaxevo.evaluation.layout import DEVICE_AXIS, Layout, choose_layout
 from jaxevo.evaluation.native import call_natively
 from jaxevo.policies import Policy
-
-_AXIS = "devices"
 
 
 def evaluate(
@@ -66,7 +64,7 @@ def _evaluate(game: Game, policy: Policy, genomes: Array, keys: Array, layout: L
     queue = Queue(game, genomes, keys, jnp.int32(keys.size))
     play = _play_across_devices if len(layout.devices) > 1 else _play_on_one_device
     outcomes = play(policy, queue, layout)
-    return jax.tree.map(lambda column: column[: keys.size].reshape(shape), outcomes)
+    return layout.replicated(jax.tree.map(lambda flat: flat[: keys.size].reshape(shape), outcomes))
 
 
 def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
@@ -88,15 +86,16 @@ def _play_across_devices(policy: Policy, queue: Queue, layout: Layout) -> Outcom
 
     def play_share(policy: Policy, share: Queue) -> Any:
         jobs = share.keys.size
-        length = jnp.clip(share.length - lax.axis_index(_AXIS) * jobs, 0, jobs)
+        length = jnp.clip(share.length - lax.axis_index(DEVICE_AXIS) * jobs, 0, jobs)
         outcomes = _play_on_one_device(policy, share._replace(length=length), layout)
-        # Every device gets every result, so later sums are the same at any device count.
-        return lax.all_gather(outcomes, _AXIS, tiled=True)
+        return lax.all_gather(outcomes, DEVICE_AXIS, tiled=True)
 
-    rows = jax.tree.map(lambda leaf: PartitionSpec(_AXIS) if leaf.ndim else PartitionSpec(), queue)
+    rows = jax.tree.map(
+        lambda leaf: PartitionSpec(DEVICE_AXIS) if leaf.ndim else PartitionSpec(), queue
+    )
     return jax.shard_map(
         play_share,
-        mesh=Mesh(layout.devices, (_AXIS,), axis_types=(AxisType.Auto,)),
+        mesh=layout.mesh,
         in_specs=(PartitionSpec(), rows),
         out_specs=PartitionSpec(),
         check_vma=False,

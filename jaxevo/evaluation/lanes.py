@@ -13,7 +13,7 @@ from jaxevo.evaluation.episode import Episode, Outcome, advance, begin, blank_ou
 from jaxevo.evaluation.layout import Layout
 from jaxevo.policies import Policy
 
-_IDLE_SHARE_AT_REFILL = 0.25
+_BUSY_SHARE_AT_REFILL = 0.75
 
 
 class Queue(NamedTuple):
@@ -50,27 +50,27 @@ def play_in_turn(policy: Policy, queue: Queue) -> Outcome:
 class _Lanes(NamedTuple):
     numbers: Array  # each lane's job; past the queue's end for a lane with nothing left to do
     episodes: Episode
-    next_number: Array
+    idle: Array
+    jobs_taken: Array
     outcomes: Outcome
 
 
 def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
     """Step a batch of lanes, and give each lane that finishes the next job in the queue."""
-    spare = queue.keys.size  # the slot to which idle lanes write
+    spare = queue.keys.size  # the slot to which lanes with no new result write
     width = layout.lanes if layout.burst is None else min(layout.lanes, spare)
     game_axes = jax.tree.map(lambda leaf: 0 if leaf.ndim else None, queue.game)
 
-    def load(numbers: Array) -> tuple[Game, Array, Array]:
-        return jax.vmap(queue.job, out_axes=(game_axes, 0, 0))(numbers)
-
-    def begin_all(numbers: Array) -> Episode:
-        games, _, keys = load(numbers)
-        return jax.vmap(begin, (game_axes, None, 0))(games, policy, keys)
-
-    def play_and_refill(lanes: _Lanes) -> _Lanes:
-        games, genomes, _ = load(lanes.numbers)
+    def refill_and_play(lanes: _Lanes) -> _Lanes:
+        numbers = jnp.where(
+            lanes.idle, lanes.jobs_taken + jnp.cumsum(lanes.idle) - 1, lanes.numbers
+        )
+        jobs_taken = jnp.minimum(lanes.jobs_taken + lanes.idle.sum(), queue.length)
+        has_job = numbers < queue.length
+        games, genomes, keys = jax.vmap(queue.job, out_axes=(game_axes, 0, 0))(numbers)
         weights = lax.optimization_barrier(jax.vmap(policy.decode, out_axes=-1)(genomes))
-        has_job = lanes.numbers < queue.length
+        fresh = jax.vmap(begin, (game_axes, None, 0))(games, policy, keys)
+        episodes = _where(lanes.idle, fresh, lanes.episodes)
 
         def is_playing(episodes: Episode) -> Array:
             return has_job & ~episodes.state.done
@@ -79,30 +79,31 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
             moved, _ = jax.vmap(advance, (game_axes, None, -1, 0))(games, policy, weights, episodes)
             return _where(is_playing(episodes), moved, episodes)
 
-        if layout.burst is not None:
-            episodes = lax.fori_loop(0, layout.burst, lambda _, now: step(now), lanes.episodes)
+        if layout.burst is None:
+            few = jnp.where(jobs_taken < queue.length, int(width * _BUSY_SHARE_AT_REFILL), 0)
+            episodes = lax.while_loop(lambda now: is_playing(now).sum() > few, step, episodes)
         else:
-            busy_at_refill = int(width * (1 - _IDLE_SHARE_AT_REFILL))
-            enough = jnp.where(lanes.next_number < queue.length, busy_at_refill, 0)
-            episodes = lax.while_loop(
-                lambda now: is_playing(now).sum() > enough, step, lanes.episodes
-            )
+            episodes = lax.fori_loop(0, layout.burst, lambda _, now: step(now), episodes)
 
-        ended = has_job & episodes.state.done
+        slots = jnp.where(has_job & episodes.state.done, numbers, spare)
         results = jax.vmap(conclude, (game_axes, 0))(games, episodes)
-        slots = jnp.where(ended, lanes.numbers, spare)
-        numbers = jnp.where(ended, lanes.next_number + jnp.cumsum(ended) - 1, lanes.numbers)
-        return _Lanes(
-            numbers=numbers,
-            episodes=_where(ended, begin_all(numbers), episodes),
-            next_number=lanes.next_number + ended.sum(),
-            outcomes=_store_all(lanes.outcomes, slots, results, layout),
-        )
+        outcomes = _store_all(lanes.outcomes, slots, results, layout)
+        return _Lanes(numbers, episodes, ~is_playing(episodes), jobs_taken, outcomes)
 
-    numbers = jnp.arange(width, dtype=np.int32)
-    lanes = _Lanes(numbers, begin_all(numbers), jnp.int32(width), blank_outcomes(spare + 1))
-    lanes = lax.while_loop(lambda now: (now.numbers < queue.length).any(), play_and_refill, lanes)
-    return jax.tree.map(lambda column: column[:spare], lanes.outcomes)
+    def has_work(lanes: _Lanes) -> Array:
+        return (lanes.jobs_taken < queue.length) | ~lanes.idle.all()
+
+    game, _, key = queue.job(jnp.int32(0))
+    episode = jax.eval_shape(begin, game, policy, key)
+    empty = _Lanes(
+        numbers=jnp.zeros(width, np.int32),
+        episodes=jax.tree.map(lambda leaf: jnp.zeros((width, *leaf.shape), leaf.dtype), episode),
+        idle=jnp.ones(width, bool),
+        jobs_taken=jnp.int32(0),
+        outcomes=blank_outcomes(spare + 1),
+    )
+    outcomes = lax.while_loop(has_work, refill_and_play, empty).outcomes
+    return jax.tree.map(lambda column: column[:spare], outcomes)
 
 
 def _where(lanes: Array, chosen: Any, otherwise: Any) -> Any:

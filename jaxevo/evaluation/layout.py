@@ -1,12 +1,18 @@
 """How episodes are arranged on the hardware."""
 
 import dataclasses
+from typing import TypeVar
 
 import jax
+from jax import lax
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from games_jax import Game
 from jaxevo.policies import Policy
 
+Tree = TypeVar("Tree")
+
+DEVICE_AXIS = "devices"
 _CPU_TILE_LANES = 16
 _LARGEST_CPU_TILE_GENOME = 256
 _GPU_LANES = 2**17
@@ -37,6 +43,20 @@ class Layout:
     def is_cpu(self) -> bool:
         """Whether the devices are processor cores."""
         return (self.devices or jax.devices())[0].platform == "cpu"
+
+    @property
+    def mesh(self) -> Mesh:
+        """The devices, in a row."""
+        return Mesh(self.devices, (DEVICE_AXIS,), axis_types=(AxisType.Auto,))
+
+    def replicated(self, tree: Tree) -> Tree:
+        """Keep these arrays whole on every device.
+
+        Left free, XLA may split a sum among the devices, and round it differently for each count.
+        """
+        if len(self.devices) < 2:
+            return tree
+        return lax.with_sharding_constraint(tree, NamedSharding(self.mesh, PartitionSpec()))
 
 
 def choose_layout(

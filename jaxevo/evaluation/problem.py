@@ -36,6 +36,10 @@ class Problem(Protocol):
     def space(self) -> Space:
         """The genomes that it can score."""
 
+    @property
+    def layout(self) -> Layout:
+        """The devices that it scores them on."""
+
     def score(self, key: Array, genomes: Array) -> Scores:
         """Score a population, for training."""
 

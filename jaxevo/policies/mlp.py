@@ -2,30 +2,27 @@
 
 import itertools
 import math
-from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.custom_batching import custom_vmap
 from msgspec import Meta
 
 from games_jax import Game, random
 from games_jax.component import Positive, component, static
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName
+from jaxevo.policies.layers import Layer, forward, make_layer
 
-Layers = list[tuple[Array, Array]]  # weights[inputs, outputs] and biases[outputs]
 Width = Annotated[int, Meta(ge=1, le=16_384)]
 StartName = Literal["glorot", "uniform"]
 
-_LONGEST_UNROLLED_SUM = 64
+_MOST_UNROLLED_COMPARISONS = 16
 
 
 @component
 class MLP:
-    """Layers of the given sizes, inputs first. The action is the largest output, the first on ties.
+    """list[Layer] of the given sizes, inputs first. The action is the largest output, the first on ties.
 
     A genome holds each layer's weights, input by input, and then its biases. The last layer has
     no activation, since a saturated one would turn different outputs into ties.
@@ -33,6 +30,7 @@ class MLP:
     `start="glorot"` draws weights with variance 2 / (inputs + outputs) and zeroes the biases.
     `start="uniform"` draws every gene between -1 and 1. Both are multiplied by `start_scale`.
 
+    >>> import jax
     >>> network = MLP((24, 16, 4), activation="sigmoid")
     >>> network.init(jax.random.key(0)).shape
     (468,)
@@ -57,68 +55,28 @@ class MLP:
         deviation = np.concatenate(deviations, dtype=np.float32)
         return self.start_scale * deviation * random.normal(key, (self.genes,))
 
-    def decode(self, genome: Array) -> Layers:
+    def decode(self, genome: Array) -> list[Layer]:
         if genome.shape != (self.genes,):
             raise ValueError(f"a {self.sizes} network has {self.genes} genes, not {genome.shape}")
         layers = []
         for inputs, outputs in itertools.pairwise(self.sizes):
             weights, biases, genome = jnp.split(genome, [inputs * outputs, (inputs + 1) * outputs])
-            layers.append((weights.reshape(inputs, outputs), biases))
+            layers.append(make_layer(weights.reshape(inputs, outputs), biases))
         return layers
 
     def blank_memory(self) -> tuple[()]:
         return ()
 
-    def outputs(self, weights: Layers, observation: Array) -> Array:
+    def outputs(self, weights: list[Layer], observation: Array) -> Array:
         """Return the last layer's values."""
-        activation = ACTIVATIONS[self.activation]
+        return forward(weights, observation, ACTIVATIONS[self.activation])
 
-        @custom_vmap
-        def forward(layers: Layers, values: Array) -> Array:
-            return _forward(layers, values, activation, _product_alone)
-
-        @forward.def_vmap
-        def forward_together(lanes: int, batched: Any, *arguments: Any) -> tuple[Array, bool]:
-            # With lanes last, one vector instruction or GPU warp serves neighbouring lanes.
-            def lanes_last(is_batched: bool, value: Array) -> Array:
-                return jnp.moveaxis(value, 0, -1) if is_batched else value[..., None]
-
-            layers, values = jax.tree.map(lanes_last, tuple(batched), arguments)
-            return _forward(layers, values, activation, _product_together).T, True
-
-        return forward(weights, observation)
-
-    def act(self, weights: Layers, memory: Any, observation: Array) -> tuple[Array, Any]:
+    def act(self, weights: list[Layer], memory: Any, observation: Array) -> tuple[Array, Any]:
         return lax.optimization_barrier(_largest(self.outputs(weights, observation))), memory
 
 
-def _forward(
-    layers: Layers,
-    values: Array,
-    activation: Callable[[Array], Array],
-    product: Callable[[Array, Array], Array],
-) -> Array:
-    # Without the barriers, XLA computes a layer again inside each of its consumers.
-    for depth, (weights, biases) in enumerate(layers):
-        values = product(lax.optimization_barrier(values), weights) + biases
-        if depth < len(layers) - 1:
-            values = activation(values)
-    return lax.optimization_barrier(values)
-
-
-def _product_alone(values: Array, weights: Array) -> Array:
-    return lax.optimization_barrier(jnp.dot(values, weights, precision=lax.Precision.HIGHEST))
-
-
-def _product_together(values: Array, weights: Array) -> Array:
-    if len(values) > _LONGEST_UNROLLED_SUM:
-        return jnp.sum(values[:, None] * weights, axis=0)
-    first, *others = (values[row][None] * weights[row] for row in range(len(values)))
-    return sum(others, first)
-
-
 def _largest(outputs: Array) -> Array:
-    if len(outputs) > _LONGEST_UNROLLED_SUM:
+    if len(outputs) > _MOST_UNROLLED_COMPARISONS:
         return jnp.argmax(outputs).astype(np.int32)
     choice, best = jnp.int32(0), outputs[0]
     for index in range(1, len(outputs)):

@@ -67,7 +67,9 @@ class Evolution:
             lambda: self.init(restart_key)._replace(restarts=state.restarts + 1),
             lambda: state,
         )
-        genomes = self.algorithm.ask(ask_key, state.search)
+        # Only the population is split: each device breeds the share that it will play.
+        replicated = self.problem.layout.replicated
+        genomes = self.algorithm.ask(ask_key, replicated(state.search))
         scores = self.problem.score(episode_key, genomes)
         finite = jnp.isfinite(scores.fitness)
         report = Report(
@@ -78,7 +80,7 @@ class Evolution:
             non_finite=jnp.sum(~finite),
             restarts=state.restarts,
         )
-        search = self.algorithm.tell(state.search, genomes, scores.fitness)
+        search = replicated(self.algorithm.tell(state.search, genomes, replicated(scores.fitness)))
         trend = state.trend.after(report.mean_fitness, jnp.any(scores.win_rate > 0))
         return EvolutionState(search, trend, state.restarts), report
 

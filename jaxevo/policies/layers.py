@@ -1,0 +1,69 @@
+"""Small dense layers, in the forms that XLA turns into vector code alone and in a batch."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.custom_batching import custom_vmap
+
+_VECTOR_WIDTH = 4
+_MOST_UNROLLED_INPUTS = 64
+_FEWEST_VECTORISED_OUTPUTS = 16  # a shorter loop is unrolled into scalar code
+
+
+class Layer(NamedTuple):
+    """Weights by input and output, padded with zero columns to whole vectors, and biases."""
+
+    padded_weights: Array
+    biases: Array
+
+    @property
+    def weights(self) -> Array:
+        """The weights without their padding."""
+        return self.padded_weights[:, : len(self.biases)]
+
+
+def make_layer(weights: Array, biases: Array) -> Layer:
+    """Prepare a layer for `forward`."""
+    return Layer(jnp.pad(weights, ((0, 0), (0, -len(biases) % _VECTOR_WIDTH))), biases)
+
+
+def forward(layers: list[Layer], inputs: Array, activation: Callable[[Array], Array]) -> Array:
+    """Pass one vector through the layers, with `activation` between them."""
+
+    def through(layers: list[Layer], values: Array) -> Array:
+        # Without the barriers, XLA computes a layer again inside each of its consumers.
+        for depth, layer in enumerate(layers):
+            values = lax.optimization_barrier(activation(values) if depth else values)
+            values = lax.optimization_barrier(_weighted_sums(values, layer)) + layer.biases
+        return lax.optimization_barrier(values)
+
+    batchable = custom_vmap(through)
+
+    @batchable.def_vmap
+    def through_together(lanes: int, batched: Any, *arguments: Any) -> tuple[Array, bool]:
+        # With lanes last, one vector instruction or GPU warp serves neighbouring lanes.
+        def lanes_last(is_batched: bool, value: Array) -> Array:
+            return jnp.moveaxis(value, 0, -1) if is_batched else value[..., None]
+
+        return through(*jax.tree.map(lanes_last, tuple(batched), arguments)).T, True
+
+    return batchable(layers, inputs)
+
+
+def _weighted_sums(values: Array, layer: Layer) -> Array:
+    """Multiply `values` by the weights. Both may have a last axis of lanes."""
+    weights, is_alone = layer.weights, values.ndim == 1
+    is_long = len(values) > _MOST_UNROLLED_INPUTS
+    if is_alone and (is_long or len(layer.biases) < _FEWEST_VECTORISED_OUTPUTS):
+        # A GPU's default precision would round the operands to ten bits.
+        sums = jnp.dot(values, layer.padded_weights, precision=lax.Precision.HIGHEST)
+        return sums[: len(layer.biases)]
+    if is_long:
+        return jnp.sum(values[:, None] * weights, axis=0)
+    terms = [values[row][None] * weights[row] for row in range(len(values))]
+    # Two chains of additions run side by side, in half the time of one.
+    chains = [sum(chain[1:], chain[0]) for chain in (terms[::2], terms[1::2]) if chain]
+    return sum(chains[1:], chains[0])

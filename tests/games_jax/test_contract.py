@@ -1,0 +1,41 @@
+import jax.numpy as jnp
+import pytest
+
+from games_jax import GAMES, ContractError, Snake, check_game, component
+from tests.support import Countdown
+
+
+@pytest.mark.parametrize(
+    "game", [*(game() for game in GAMES.values()), Snake(5, "rays", "original-2"), Countdown()]
+)
+def test_sound_games_pass(game):
+    assert check_game(game) is None
+
+
+def then(change):
+    return lambda self, state, action: change(Countdown.step(self, state, action))
+
+
+@pytest.mark.parametrize(
+    ("members", "fault"),
+    [
+        ({"step": then(lambda s: s._replace(score=s.score / 2))}, r"state.score is int32.*float32"),
+        ({"step": then(tuple)}, "one structure"),
+        ({"step": then(lambda s: s if s.done else s)}, "traced value"),
+        ({"step": then(lambda s: s._replace(done=jnp.bool(False)))}, "did not end"),
+        ({"step": then(lambda s: s._replace(won=jnp.bool(True)))}, "won episode must be done"),
+        ({"observation_size": 2}, r"must return float32\[2\]"),
+        ({"observe": lambda self, state: jnp.full(1, jnp.nan)}, "not finite"),
+        ({"fitness_of": lambda self, state: jnp.zeros(2)}, "must return a scalar"),
+        ({"record": lambda self, states, actions: {"actions": actions}}, "only JSON types"),
+    ],
+)
+def test_each_fault_is_named(members, fault):
+    game = component(type("Faulty", (Countdown,), members))()
+    with pytest.raises(ContractError, match=fault):
+        check_game(game, max_steps=60)
+
+
+def test_missing_members_are_listed():
+    with pytest.raises(ContractError, match=r"lacks .*reset, observe, step"):
+        check_game(object())

@@ -1,0 +1,80 @@
+"""Helpers and small games that several test files use."""
+
+import csv
+import json
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from games_jax import component
+
+DATA = Path(__file__).parent / "data"
+SNAKE_TRACES = json.loads((DATA / "snake_traces.json").read_text())
+TINY_SNAKE = {
+    "game.size": 6,
+    "population": 25,
+    "episodes": 2,
+    "restart_after": 6,
+    "validation.episodes": 8,
+    "validation.every": 4,
+    "devices": 1,
+}
+
+
+def keys(*shape, seed=0):
+    return jax.random.split(jax.random.key(seed), shape)
+
+
+def as_set_options(overrides):
+    return [word for key, value in overrides.items() for word in ("--set", f"{key}={value}")]
+
+
+def rows_without_times(folder):
+    with (folder / "metrics.csv").open() as file:
+        return [{**row, "seconds": None} for row in csv.DictReader(file)]
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != ".lock"}
+
+
+def assert_same_run(folder, other):
+    assert rows_without_times(folder) == rows_without_times(other)
+    for name in ("champion.safetensors", "history.safetensors"):
+        assert (folder / name).read_bytes() == (other / name).read_bytes()
+
+
+class CountState(NamedTuple):
+    left: jax.Array
+    score: jax.Array
+    won: jax.Array
+    done: jax.Array
+
+
+@component
+class Countdown:
+    """Lasts 1 to `longest` steps, and scores the sum of the actions, even after its end."""
+
+    name: ClassVar[str] = "countdown"
+    rules_version: ClassVar[int] = 1
+    observation_size: ClassVar[int] = 1
+    action_count: ClassVar[int] = 2
+    longest: int = 50
+
+    def reset(self, key):
+        left = jax.random.randint(key, (), 1, self.longest + 1)
+        return CountState(left, jnp.int32(0), jnp.bool(False), jnp.bool(False))
+
+    def observe(self, state):
+        return state.left.astype(jnp.float32)[None]
+
+    def step(self, state, action):
+        return CountState(state.left - 1, state.score + action, state.won, state.left == 1)
+
+    def fitness_of(self, state):
+        return state.score.astype(jnp.float32)
+
+    def record(self, states, actions):
+        return {"actions": actions.tolist()}
