@@ -18,7 +18,6 @@ class Scores(NamedTuple):
 
     fitness: Array
     score: Array
-    win_rate: Array
     steps: Array
 
 
@@ -65,7 +64,7 @@ class GameProblem:
     def score(self, key: Array, genomes: Array) -> Scores:
         shape = (self.episodes,) if self.shared_episodes else (len(genomes), self.episodes)
         played = evaluate(self.game, self.policy, genomes, random.split(key, *shape), self.layout)
-        return Scores(mean(played.fitness), mean(played.score), mean(played.won), played.steps)
+        return Scores(mean(played.fitness), mean(played.score), played.steps)
 
     def validate(self, key: Array, genome: Array) -> Verdict:
         keys = random.split(key, self.validation_episodes)

@@ -23,19 +23,19 @@ class Trend(NamedTuple):
 
     level: Array
     record: Array
-    stalled: Array  # generations since the record rose, or anyone won
+    stalled: Array  # generations since the record rose
 
     @staticmethod
     def unknown() -> "Trend":
         """Return the trend of a search that has yet to start."""
         return Trend(jnp.float32(np.nan), jnp.float32(np.nan), jnp.int32(0))
 
-    def after(self, mean_fitness: Array, anyone_won: Array) -> "Trend":
+    def after(self, mean_fitness: Array) -> "Trend":
         """Take one more generation into account."""
         smoothed = self.level + _SMOOTHING * (mean_fitness - self.level)
         level = jnp.where(jnp.isfinite(smoothed), smoothed, mean_fitness)
         rose = jnp.isnan(self.record) | (level > self.record + _GAIN_THAT_COUNTS * abs(self.record))
-        stalled = jnp.where(rose | anyone_won, 0, self.stalled + 1)
+        stalled = jnp.where(rose, 0, self.stalled + 1)
         return Trend(level, jnp.where(rose, level, self.record), stalled)
 
 
@@ -81,7 +81,7 @@ class Evolution:
             restarts=state.restarts,
         )
         search = replicated(self.algorithm.tell(state.search, genomes, replicated(scores.fitness)))
-        trend = state.trend.after(report.mean_fitness, jnp.any(scores.win_rate > 0))
+        trend = state.trend.after(report.mean_fitness)
         return EvolutionState(search, trend, state.restarts), report
 
     def candidate(self, state: EvolutionState) -> Array:

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+# One environment for each Python version, so that PYTHON= always takes effect.
+VENV := .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+BIN := $(VENV)/bin
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo install test lint wheel-check benchmark benchmark-gpu benchmark-learning
+
+demo: install
+	$(BIN)/jaxevo train snake --out $(DEMO)
+	$(BIN)/jaxevo eval $(DEMO)
+
+install: $(VENV)/has-jaxevo
+
+test: $(VENV)/has-dev
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Train from the built wheel, in a fresh environment outside the checkout.
+wheel-check: $(VENV)/has-dev
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	$(BIN)/python -m build --wheel --outdir "$$away" .; \
+	$(BIN)/python -m venv "$$away/venv"; cd "$$away"; \
+	venv/bin/pip install --quiet jaxevo-*.whl; \
+	venv/bin/jaxevo train snake --generations 20 --out run; \
+	venv/bin/jaxevo eval run --episodes 100 --json
+
+benchmark: install
+	$(BIN)/python -m experiments.benchmarks.speed
+
+benchmark-gpu: $(VENV)/has-cuda
+	$(BIN)/python -m experiments.benchmarks.speed --gpu
+
+benchmark-learning: install
+	$(BIN)/python -m experiments.benchmarks.learning
+
+$(VENV)/has-jaxevo: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/has-dev $(VENV)/has-cuda: $(VENV)/has-%: $(VENV)/has-jaxevo
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

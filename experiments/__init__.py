@@ -1,0 +1,1 @@
+"""Scripts that measure jaxevo. They are not installed."""

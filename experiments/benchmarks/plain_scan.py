@@ -1,0 +1,50 @@
+"""The obvious way to play a population: our own game and network under `vmap` and `scan`.
+
+Plays the next generation of a run, and prints its live steps a second. The scan is exactly as
+long as the longest episode, which no real program could know beforehand.
+Usage: python -m experiments.benchmarks.plain_scan RUN_FOLDER
+"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+import jaxevo
+from jaxevo.training.checkpoint import read_checkpoint
+from jaxevo.training.folder import RunFolder
+from jaxevo.training.plan import make_plan
+
+
+def main(folder: RunFolder) -> None:
+    """Time one generation's episodes."""
+    config = jaxevo.load_config(folder.config)
+    game, policy = config.game, config.policy.build(config.game)
+    search = read_checkpoint(folder.checkpoint, config, make_plan(config)).state.trainer.search
+    key = jax.random.key(0)
+    genomes = jax.jit(config.algorithm.ask)(key, search)
+    longest = int(jaxevo.evaluate(game, policy, genomes, key[None]).steps.max())
+
+    def live_steps(genome: Array) -> Array:
+        weights = policy.decode(genome)
+
+        def step(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], None]:
+            state, live = carry
+            moved = game.step(state, policy.act(weights, (), game.observe(state))[0])
+            kept = jax.tree.map(lambda old, new: jnp.where(state.done, old, new), state, moved)
+            return (kept, live + ~state.done), None
+
+        return lax.scan(step, (game.reset(key), jnp.int32(0)), length=longest)[0][1]
+
+    play = jax.jit(jax.vmap(live_steps)).lower(genomes).compile()
+    start = time.perf_counter()
+    steps = sum(play(genomes).tolist())
+    print(steps / (time.perf_counter() - start))
+
+
+if __name__ == "__main__":
+    main(RunFolder(Path(sys.argv[1])))

@@ -1,0 +1,90 @@
+"""Time jaxevo beside tuned C, a plain `vmap` and `scan`, and evosax with gymnax."""
+
+import importlib.metadata
+import os
+import platform
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import tyro
+
+from experiments.benchmarks.contenders import Bench, peer_python
+
+SNAKE = "snake-rays --set policy.activation=sigmoid"
+GPU_POPULATIONS = (4096, 65_536, 524_288)
+
+
+def main(*, gpu: bool = False, seconds: float = 10, peer: Path | None = None) -> None:
+    """Print a Markdown table of rates and ratios. Needs Linux and a C compiler.
+
+    Args:
+        gpu: Use one CUDA GPU, at several populations, in place of one and two cores.
+        seconds: How long each Snake contender trains.
+        peer: A Python that has evosax and gymnax. By default, one is set up in the checkout.
+    """
+    python = peer.absolute() if peer else peer_python(gpu=gpu)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        query = "import jax; print(jax.devices()[0].device_kind)"
+        device = Bench(scratch, None if gpu else 1).run(python, "-c", query).lines[-1].strip()
+        versions = f"Python {platform.python_version()}, JAX {importlib.metadata.version('jax')}"
+        print(f"{platform.machine()}, {device}, {versions}\n")
+        print("| Work | jaxevo | Peer | Its figure | Ratio |\n|---|---|---|---|---|", flush=True)
+        for row in (_on_gpu if gpu else _on_cpu)(scratch, seconds, python):
+            print(f"| {row} |", flush=True)
+
+
+def _rates(work: str, ours: float, peer: str, theirs: float) -> str:
+    return f"{work} | {ours / 1e6:.1f}M/s | {peer} | {theirs / 1e6:.2f}M/s | {ours / theirs:.2f}"
+
+
+def _on_cpu(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
+    one, two = Bench(scratch, 1), Bench(scratch, 2)
+    has_two = len(os.sched_getaffinity(0)) > 1
+    snake = one.jaxevo(f"{SNAKE} --set population=400 --time-limit {seconds}")
+    yield _rates("Snake, 1 core", snake.rate(), "tuned C", one.tuned_c(seconds))
+    yield _rates("Snake, 1 core", snake.rate(), "plain vmap + scan", one.plain_scan(snake))
+    if has_two:
+        same_work = f"{SNAKE} --set population=400 --generations {len(snake.metrics['steps'])}"
+        yield _rates("Snake, 2 cores", two.jaxevo(same_work).rate(), "jaxevo, 1 core", snake.rate())
+    yield from _cartpole(one, "1 core", 4096, python)[0]
+    if has_two:
+        yield from _cartpole(two, "2 cores", 4096, python)[0]
+    million = (two if has_two else one).jaxevo(f"{SNAKE} --set population=1e6 --generations 2")
+    yield f"Snake, a million genomes, peak memory | {million.process.peak_gib:.1f} GiB | | |"
+
+
+def _on_gpu(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
+    bench = Bench(scratch, None)
+    tuned_c = Bench(scratch, 1).tuned_c(seconds)
+    for population in GPU_POPULATIONS:
+        label = f"population {population:,}"
+        rows, peer_rate = _cartpole(bench, label, population, python)
+        yield from rows
+        snake = bench.jaxevo(f"{SNAKE} --set population={population} --time-limit {seconds}")
+        work = f"Snake, {label}"
+        yield _rates(work, snake.rate(), "evosax + gymnax's CartPole, padded", peer_rate)
+        yield _rates(work, snake.rate(), "tuned C, 1 core", tuned_c)
+        yield _rates(work, snake.rate(), "plain vmap + scan", bench.plain_scan(snake))
+
+
+def _cartpole(bench: Bench, label: str, population: int, python: Path) -> tuple[list[str], float]:
+    """Return the table's rows, and the peer's padded rate."""
+    ours = bench.jaxevo(f"cartpole --set population={population} --generations 60")
+    theirs, process = bench.evosax(python, population)
+    peer = f"evosax + gymnax (JAX {theirs[0]['jax']})"
+    padded = statistics.median(row["padded"] / row["seconds"] for row in theirs[1:])
+    first = theirs[0]["live"] / theirs[0]["seconds"]
+    cold = ours.process.seconds_to_first_generation, process.seconds_to_first_generation
+    rows = [
+        _rates(f"CartPole trained, {label}", ours.rate(after=40), f"{peer}, padded", padded),
+        _rates(f"CartPole generation 1, {label}", ours.rate(until=1), peer, first),
+        f"Cold start, {label} | {cold[0]:.1f} s | {peer} | {cold[1]:.1f} s | {cold[0] / cold[1]:.2f}",
+    ]
+    return rows, padded
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

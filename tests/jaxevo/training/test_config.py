@@ -1,0 +1,100 @@
+import re
+import tomllib
+
+import pytest
+
+from games_jax import CartPole
+from jaxevo import Config, JaxevoError, load_config
+from jaxevo.operators import GaussianMutation, TournamentSelection, UniformMutation
+from jaxevo.presets import preset_texts
+from jaxevo.training import Stop
+from jaxevo.training.config_file import config_text
+
+CLEAN = 'population = 1000\n[game]\nname = "snake"\nsize = 8\n'
+
+
+@pytest.mark.parametrize("preset", preset_texts())
+def test_a_written_config_reads_back_the_same(preset, tmp_path):
+    config = load_config(preset, {"seed": 2**63 - 1})
+    (tmp_path / "c.toml").write_text(config_text(config))
+    assert load_config(tmp_path / "c.toml") == config
+    assert tomllib.loads(config_text(config))["algorithm"]["mutation"]["rate"] > 0
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"populaton": 9}, "unknown key populaton. Did you mean population?"),
+        ({"game.sise": 9}, "Did you mean game.size?"),
+        ({"algorithm.mutaton.rate": 0.1}, "Did you mean algorithm.mutation.rate?"),
+        ({"mutation.rate": 0.1}, "Did you mean algorithm.mutation.rate?"),
+        ({"generations": 5}, "Did you mean stop.generations?"),
+        ({"game.gravity": 1}, "unknown key game.gravity. Choose from game.name, game.size"),
+        ({"game.name": "snak"}, "game.name: 'snak' is unknown. Did you mean snake?"),
+        ({"game": "cartpole"}, "Did you mean game.name?"),
+        ({"game.size": 33}, "game.size: 33 is not valid: expected int <= 32"),
+        ({"game.size.x": 3}, "game.size: {'x': 3} is not valid"),
+        ({"population": 0}, "population: 0 is not valid: expected int >= 1"),
+        ({"population": 10**9}, "over the limit"),
+        ({"episodes": 10**9}, "population times episodes"),
+        ({"seed": -1}, "seed: -1"),
+        ({"policy.hidden": [8, 0]}, "policy.hidden: [8, 0] is not valid"),
+        ({"policy.activation": "gelu"}, "choose from sigmoid, tanh, relu"),
+        ({"algorithm.mutation.rate": 1.5}, "algorithm.mutation.rate: 1.5"),
+        ({"algorithm.mutation.scale": float("inf")}, "algorithm.mutation.scale: inf"),
+        ({"algorithm.mutation.scale": float("nan")}, "algorithm.mutation.scale: nan"),
+        ({"stop.seconds": 0}, "stop.seconds: 0"),
+    ],
+)
+def test_a_bad_setting_is_named_with_its_cause(overrides, message):
+    with pytest.raises(JaxevoError, match=re.escape(message)):
+        load_config("snake", overrides)
+
+
+def test_a_new_name_drops_only_the_old_settings_of_its_table():
+    base = load_config("snake", {"algorithm.mutation.rate": 0.7, "algorithm.elites": 9})
+    changes = {"algorithm.mutation.scale": 2, "algorithm.mutation.name": "uniform"}
+    algorithm = load_config(base, changes).algorithm
+    assert (algorithm.mutation, algorithm.elites) == (UniformMutation(scale=2), 9)
+    assert load_config(base, {"algorithm.name": "ga"}) == base
+    assert load_config(base, {"game.name": "cartpole"}).game == CartPole()
+
+
+def test_overrides_may_be_nested_or_components():
+    changes = {"algorithm": {"selection": TournamentSelection(3), "mutation": {"rate": 1}}}
+    algorithm = load_config(Config(CartPole()), changes).algorithm
+    assert (algorithm.selection, algorithm.mutation) == (TournamentSelection(3), GaussianMutation(1))
+
+
+def test_a_file_can_build_on_a_preset_and_its_stop_replaces_the_presets(tmp_path):
+    (tmp_path / "c.toml").write_text('preset = "snake"\ngame.size = 6\n[stop]\ngenerations = 3')
+    config = load_config(tmp_path / "c.toml")
+    assert (config.game.size, config.stop) == (6, Stop(generations=3))
+    assert config.algorithm == load_config("snake").algorithm
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n"), CLEAN.replace("1000", "1e3"), CLEAN.replace("8", '"8"')],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, tmp_path):
+    path = tmp_path / "mes réglages.toml"
+    path.write_bytes(saved.encode())
+    assert load_config(path) == load_config(Config(CartPole()), tomllib.loads(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN[:-15].encode(), "not valid TOML, or is cut off"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"", "game.name is missing"),
+        (b"format = 2\n" + CLEAN.encode(), "Upgrade jaxevo"),
+        (b'preset = "cartpol"', "Did you mean cartpole"),
+        (CLEAN.encode() + b"[stop]", "stopping rule"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(content, cause, tmp_path):
+    (tmp_path / "c.toml").write_bytes(content)
+    with pytest.raises(JaxevoError, match=f"c.toml.*{cause}"):
+        load_config(tmp_path / "c.toml")
