@@ -73,7 +73,7 @@ def component(cls: type[T]) -> type[T]:
 
 
 @functools.cache
-def _annotations(cls: type) -> dict[str, Any]:
+def _annotations(cls: Any) -> dict[str, Any]:
     return typing.get_type_hints(cls, include_extras=True)
 
 
@@ -85,7 +85,7 @@ def _check_fields(instance: Any) -> None:
         is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
         if is_traced_array or "kinds" in field.metadata or dataclasses.is_dataclass(value):
             continue
-        expected = _annotations(type(instance))[field.name]
+        expected = _annotations(instance.__class__)[field.name]
         try:
             vars(instance)[field.name] = msgspec.convert(value, expected, strict=False)
         except msgspec.ValidationError as error:

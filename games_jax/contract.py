@@ -55,7 +55,7 @@ def _check_types(game: Game, key: Array) -> None:
 
     second = jax.eval_shape(type(game).step, game, first, jnp.int32(0))
     _require(
-        jax.tree.structure(first) == jax.tree.structure(second),
+        len({jax.tree.structure(first), jax.tree.structure(second)}) == 1,
         "reset and step must return states of one structure",
     )
     for (path, before), after in zip(
@@ -98,7 +98,7 @@ def _check_play(game: Game, keys: Array, max_steps: int) -> None:
             twin = jax.tree.map(lambda leaf: leaf[1], move_together(*twins))
             _require(_agree((state, observation), twin), "a step gives another result under vmap")
             states.append(state)
-        _require(np.isfinite(game.fitness_of(states[-1])), "a fitness is not finite")
+        _require(jnp.isfinite(game.fitness_of(states[-1])), "a fitness is not finite")
         _check_record(game, states, actions)
 
 

@@ -77,11 +77,11 @@ def _cartpole(bench: Bench, label: str, population: int, python: Path) -> tuple[
     peer = f"evosax + gymnax (JAX {theirs[0]['jax']})"
     padded = statistics.median(row["padded"] / row["seconds"] for row in theirs[1:])
     first = theirs[0]["live"] / theirs[0]["seconds"]
-    cold = ours.process.seconds_to_first_generation, process.seconds_to_first_generation
+    cold, peers = ours.process.seconds_to_first_generation, process.seconds_to_first_generation
     rows = [
         _rates(f"CartPole trained, {label}", ours.rate(after=40), f"{peer}, padded", padded),
         _rates(f"CartPole generation 1, {label}", ours.rate(until=1), peer, first),
-        f"Cold start, {label} | {cold[0]:.1f} s | {peer} | {cold[1]:.1f} s | {cold[0] / cold[1]:.2f}",
+        f"Cold start, {label} | {cold:.1f} s | {peer} | {peers:.1f} s | {cold / peers:.2f}",
     ]
     return rows, padded
 

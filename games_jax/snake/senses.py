@@ -17,6 +17,8 @@ RAYS = np.array([(-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-
 _TURNS = np.array(
     [(LEFT, UP, RIGHT), (RIGHT, DOWN, LEFT), (UP, RIGHT, DOWN), (DOWN, LEFT, UP)], np.int32
 )
+# Louder than the other senses, so that dodging also works where training seldom goes.
+_DANGER = 3
 _RAY_OF_DIRECTION = np.array([5, 1, 3, 7])
 
 
@@ -63,7 +65,7 @@ def relative(state: SnakeState, size: int) -> Array:
     fixed = take(_fixed_view(size), (head.y * size + head.x) * 4 + heading)
     dx, dy = unit_step(heading)
     blocked = [
-        body.is_blocked(state.lines, Cell(head.x + x, head.y + y))
+        _DANGER * body.is_blocked(state.lines, Cell(head.x + x, head.y + y))
         for x, y in ((dy, -dx), (dx, dy), (-dy, dx))
     ]
     east, south = jnp.sign(state.food.x - head.x), jnp.sign(state.food.y - head.y)

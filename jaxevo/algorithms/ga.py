@@ -77,6 +77,7 @@ class GA:
             raise ValueError(f"fitness must have shape {state.fitness.shape}, not {fitness.shape}")
         order = best_first(fitness)
         kept = genomes[order[: len(state.genomes)]]
+        kept = jnp.where(kept == 0, 0, kept)  # gathering across devices turns -0 into 0 anyway
         return GAState(state.space, kept, fitness[order], jnp.isfinite(fitness).any())
 
     def candidate(self, state: GAState) -> Array:

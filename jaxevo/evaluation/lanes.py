@@ -1,5 +1,6 @@
 """Working through a queue of episodes on one device, with lanes that are refilled as they end."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +15,8 @@ from jaxevo.evaluation.layout import Layout
 from jaxevo.policies import Policy
 
 _BUSY_SHARE_AT_REFILL = 0.75
+# Lanes left over from whole vectors would run as scalar code, which rounds differently.
+_WIDEST_VECTOR = 16
 
 
 class Queue(NamedTuple):
@@ -58,7 +61,7 @@ class _Lanes(NamedTuple):
 def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
     """Step a batch of lanes, and give each lane that finishes the next job in the queue."""
     spare = queue.keys.size  # the slot to which lanes with no new result write
-    width = layout.lanes if layout.burst is None else min(layout.lanes, spare)
+    width = math.ceil(min(layout.lanes, spare) / _WIDEST_VECTOR) * _WIDEST_VECTOR
     game_axes = jax.tree.map(lambda leaf: 0 if leaf.ndim else None, queue.game)
 
     def refill_and_play(lanes: _Lanes) -> _Lanes:

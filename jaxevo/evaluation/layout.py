@@ -26,7 +26,8 @@ class Layout:
 
     Attributes:
         devices: The devices that share the population. With none, JAX's default one plays.
-        lanes: Episodes that step together on each device. One lane is not batched at all.
+        lanes: Episodes that step together on each device, rounded up to a multiple of 16.
+            One lane without bursts is not batched at all.
         burst: Steps between refills, or None to refill as soon as a share of the lanes is idle.
             A GPU needs bursts, because each look at the lanes makes it wait for the host.
     """

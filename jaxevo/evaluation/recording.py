@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from games_jax import Game
 from games_jax.indexing import put
@@ -19,7 +20,9 @@ from jaxevo.policies import Policy
 _STEPS_PER_CALL = 2048
 
 
-def record_episode(game: Game, policy: Policy, genome: Array, key: Array) -> tuple[Any, np.ndarray]:
+def record_episode(
+    game: Game, policy: Policy, genome: ArrayLike, key: Array
+) -> tuple[Any, np.ndarray]:
     """Return the states and actions of an episode, as NumPy arrays stacked over time.
 
     The first state is the one before any move, so there is one more state than actions.
@@ -29,7 +32,7 @@ def record_episode(game: Game, policy: Policy, genome: Array, key: Array) -> tup
     return states, actions[1:]
 
 
-def _play_in_parts(game: Game, policy: Policy, genome: Array, key: Array) -> Iterator[Any]:
+def _play_in_parts(game: Game, policy: Policy, genome: ArrayLike, key: Array) -> Iterator[Any]:
     episode = _begin(game, policy, key)
     first = without_keys(episode.state), np.int32(0)
     yield jax.tree.map(lambda leaf: np.asarray(leaf)[None], first)

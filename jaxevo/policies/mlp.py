@@ -22,7 +22,7 @@ _MOST_UNROLLED_COMPARISONS = 16
 
 @component
 class MLP:
-    """list[Layer] of the given sizes, inputs first. The action is the largest output, the first on ties.
+    """Layers of the given sizes, inputs first. The action is the largest output, the first on ties.
 
     A genome holds each layer's weights, input by input, and then its biases. The last layer has
     no activation, since a saturated one would turn different outputs into ties.

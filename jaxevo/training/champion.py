@@ -64,7 +64,7 @@ class Evaluation:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Champion:
-    """A genome with its game and policy, and the generation and validation results that chose it."""
+    """A genome with its game and policy, and the validation results that crowned it."""
 
     player: Player
     genome: np.ndarray = dataclasses.field(repr=False)

@@ -36,7 +36,7 @@ def drive(
     """Train from `start` until the stopping rule is met, and return the last checkpoint."""
     stop, now = config.stop, start._replace(state=jax.device_get(start.state))
     advance = run_generations.lower(plan, now.state, np.int32(0), np.float32(0)).compile()
-    advance(plan, now.state, np.int32(0), np.float32(0))[1].count.block_until_ready()
+    advance(plan, now.state, np.int32(0), np.float32(0))[1].length.block_until_ready()
     generations, steps, saved_at = 1, math.inf, -math.inf
     with deferring_interrupts() as signals:
         origin = time.perf_counter() - start.seconds
@@ -68,7 +68,7 @@ def drive(
 
 
 def _as_rows(figures: Rows, first: int, before: Checkpoint, seconds: float) -> list[Row]:
-    count = int(figures.count)
+    count = int(figures.length)
     report, champion_score = jax.tree.map(lambda column: column[:count], figures[1:])
     steps = np.cumsum(report.steps.exact())
     # The clock is read once a call; the generations within it share that time by their steps.

@@ -70,7 +70,7 @@ class RunFolder:
             file.write(text.encode())
 
     def save(self, config: Config, checkpoint: Checkpoint) -> None:
-        """Store the run so far. The checkpoint goes last, so that it never runs ahead of the rest."""
+        """Store the run so far. The checkpoint goes last, so it is never ahead of the rest."""
         checkpoint = checkpoint._replace(state=jax.device_get(checkpoint.state))
         player, champion = Player(config.game, config.policy), checkpoint.state.champion
         flush_rows(self.metrics)

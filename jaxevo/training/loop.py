@@ -51,9 +51,9 @@ class Plan(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Figures for each generation of one call. Only the first `count` are filled."""
+    """Figures for each generation of one call. Only the first `length` are filled."""
 
-    count: Array
+    length: Array
     report: Report
     champion_score: Array
 
@@ -80,16 +80,16 @@ def run_generations(
 
     def goes_on(carry: tuple[LoopState, Rows, Array]) -> Array:
         state, rows, steps = carry
-        has_allowance = (rows.count < most_generations) & (steps < most_steps)
+        has_allowance = (rows.length < most_generations) & (steps < most_steps)
         return has_allowance & ~plan.is_reached_by(state.champion)
 
     def one_more(carry: tuple[LoopState, Rows, Array]) -> tuple[LoopState, Rows, Array]:
         state, rows, steps = carry
         state, report = _generation(plan, state)
         columns = put(
-            (rows.report, rows.champion_score), rows.count, (report, state.champion.score)
+            (rows.report, rows.champion_score), rows.length, (report, state.champion.score)
         )
-        return state, Rows(rows.count + 1, *columns), steps + report.steps.rough
+        return state, Rows(rows.length + 1, *columns), steps + report.steps.rough
 
     state, rows, _ = lax.while_loop(goes_on, one_more, (state, _blank_rows(), jnp.float32(0)))
     return state, rows

@@ -3,6 +3,7 @@
 import enum
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -25,4 +26,6 @@ def seed_words(seed: int) -> np.ndarray:
 
 def stream_key(words: Array | np.ndarray, stream: Stream) -> Array:
     """Return the key from which all of a stream's draws derive."""
-    return random.fold_in(jax.random.wrap_key_data(words, impl="threefry2x32"), int(stream))
+    return random.fold_in(
+        jax.random.wrap_key_data(jnp.asarray(words), impl="threefry2x32"), int(stream)
+    )

@@ -71,7 +71,7 @@ class SnakeModel:
             *(distance == 1 for distance in walls),
             *(1 if distance % 2 else -1 for distance in walls[:2]),
             1 if left[0] == 0 else -1,
-            *(not self.is_free(self.towards(step)) for step in steps),
+            *(0 if self.is_free(self.towards(step)) else 3 for step in steps),
             *np.sign([to_food @ ahead, to_food @ right]),
             4 * self.eaten / self.size**2 - 1,
         ]

@@ -21,7 +21,7 @@ def then(change):
     [
         ({"step": then(lambda s: s._replace(score=s.score / 2))}, r"state.score is int32.*float32"),
         ({"step": then(tuple)}, "one structure"),
-        ({"step": then(lambda s: s if s.done else s)}, "traced value"),
+        ({"step": then(lambda s: s._replace(won=s.done) if s.done else s)}, "traced value"),
         ({"step": then(lambda s: s._replace(done=jnp.bool(False)))}, "did not end"),
         ({"step": then(lambda s: s._replace(won=jnp.bool(True)))}, "won episode must be done"),
         ({"observation_size": 2}, r"must return float32\[2\]"),

@@ -34,7 +34,17 @@ def test_train_resume_and_eval_match_the_python_interface(finished_run, tmp_path
 def test_a_terminal_gets_a_bar_with_live_figures(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    main(["train", "snake", "--out", str(tmp_path), "--generations", "9", *as_set_options(TINY_SNAKE)])
+    main(
+        [
+            "train",
+            "snake",
+            "--out",
+            str(tmp_path),
+            "--generations",
+            "9",
+            *as_set_options(TINY_SNAKE),
+        ]
+    )
     drawn = capsys.readouterr().err
     assert "━" in drawn
     assert "gen 9 " in drawn

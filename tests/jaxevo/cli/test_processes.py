@@ -14,7 +14,9 @@ from tests.support import TINY_SNAKE, as_set_options, assert_same_run, rows_with
 
 def run_python(code):
     environment = {key: value for key, value in os.environ.items() if "JAX" not in key}
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment)
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=environment
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -17,9 +17,9 @@ POLE_POLICY = MLP((4, 16, 2))
 LAYOUTS = {
     "one lane": (1, 1, None),
     "one lane on three devices": (3, 1, None),
-    "a tile": (1, 4, None),
+    "a tile": (1, 16, None),
     "more lanes than jobs": (2, 64, None),
-    "bursts": (1, 5, 7),
+    "bursts": (1, 16, 7),
     "the GPU's": (2, gpu_layout(POLICY).lanes, gpu_layout(POLICY).burst),
 }
 
@@ -42,19 +42,19 @@ def play_by_hand(game, policy, genome, key):
 
 @functools.cache
 def snake_by_hand():
-    rows = zip(SNAKE_GENOMES, keys(7, 3), strict=True)
+    rows = zip(SNAKE_GENOMES, keys(7, 6), strict=True)
     return np.array([[play_by_hand(SNAKE, POLICY, g, key) for key in row] for g, row in rows])
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_each_episode_ends_as_it_does_alone(layout):
-    played = evaluate(SNAKE, POLICY, SNAKE_GENOMES, keys(7, 3), layout_of(*layout))
+    played = evaluate(SNAKE, POLICY, SNAKE_GENOMES, keys(7, 6), layout_of(*layout))
     assert len(np.unique(played.steps)) > 10
     np.testing.assert_allclose(np.stack(played, axis=-1), snake_by_hand(), rtol=2e-7)
 
 
 @pytest.mark.parametrize(
-    "layout", [(1, 2, None), (1, 7, None), (3, 16, None), (2, 33, 8), (1, 999, 32)]
+    "layout", [(1, 2, None), (1, 40, None), (3, 16, None), (2, 33, 8), (1, 999, 32)]
 )
 def test_a_float_game_gives_the_same_bits_at_any_lane_or_device_count(layout):
     genomes = jax.vmap(POLE_POLICY.init)(keys(200))
@@ -84,7 +84,7 @@ class Alternator:
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_jobs_keep_their_own_parameters_and_memory_and_stop_when_done(layout):
-    game, episode_keys = Countdown(jnp.array([1, 90, 5, 30, 2])), keys(5, 4)
+    game, episode_keys = Countdown(jnp.array([1, 90, 5, 30, 2])), keys(5, 21)
     lengths = jax.vmap(lambda game, row: jax.vmap(game.reset)(row).left)(game, episode_keys)
     played = evaluate(game, Alternator(), jnp.zeros((5, 1)), episode_keys, layout_of(*layout))
     np.testing.assert_array_equal(played.steps, lengths)
@@ -104,7 +104,7 @@ def test_it_works_inside_a_users_jit_vmap_and_scan(layout):
     def steps(episode_keys):
         return evaluate(SNAKE, POLICY, SNAKE_GENOMES, episode_keys, layout_of(*layout)).steps
 
-    by_episode = keys(7, 3).T[..., None]
+    by_episode = keys(7, 6).T[..., None]
     for batched in (jax.vmap(steps), functools.partial(jax.lax.map, steps)):
         np.testing.assert_array_equal(
             jax.jit(batched)(by_episode)[..., 0].T, snake_by_hand()[..., 3]

@@ -41,7 +41,9 @@ def test_act_plays_the_recorded_moves_from_the_models_senses(tmp_path):
 
 
 def test_a_float_games_record_is_the_episode_that_was_scored(tmp_path):
-    run = jaxevo.train("cartpole", out=tmp_path, generations=1, overrides={"population": 9}, progress=False)
+    run = jaxevo.train(
+        "cartpole", out=tmp_path, generations=1, overrides={"population": 9}, progress=False
+    )
     result, episodes = recorded(run.champion, tmp_path / "r.json", 100)
     assert result.score_min < result.score_max
     assert all(len(episode["actions"]) == episode["score"] for episode in episodes)
@@ -54,7 +56,9 @@ def test_results_do_not_depend_on_devices_or_batches_but_on_the_seed(monkeypatch
     assert CHAMPION.evaluate(10, devices=3, seed=1).steps != expected.steps
 
 
-@pytest.mark.parametrize("overrides", [{"game.observation": "rays"}, {"policy.hidden": [3]}, {"seed": 1}])
+@pytest.mark.parametrize(
+    "overrides", [{"game.observation": "rays"}, {"policy.hidden": [3]}, {"seed": 1}]
+)
 def test_settings_that_would_break_the_network_are_refused(overrides):
     with pytest.raises(JaxevoError, match=next(iter(overrides))):
         CHAMPION.with_settings(overrides)
@@ -62,13 +66,17 @@ def test_settings_that_would_break_the_network_are_refused(overrides):
 
 def test_a_saved_copy_is_the_same_champion(tmp_path):
     CHAMPION.save(tmp_path / "elsewhere")
-    np.testing.assert_equal(dataclasses.asdict(jaxevo.load(tmp_path / "elsewhere")), dataclasses.asdict(CHAMPION))
+    np.testing.assert_equal(
+        dataclasses.asdict(jaxevo.load(tmp_path / "elsewhere")), dataclasses.asdict(CHAMPION)
+    )
 
 
 def test_transposed_arrays_are_stored_right(tmp_path):
     transposed = np.arange(6.0).reshape(2, 3).T
     write_arrays(tmp_path / "file", "test", {"array": transposed}, {})
-    np.testing.assert_array_equal(safetensors.numpy.load_file(tmp_path / "file")["array"], transposed)
+    np.testing.assert_array_equal(
+        safetensors.numpy.load_file(tmp_path / "file")["array"], transposed
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,11 +87,16 @@ def test_transposed_arrays_are_stored_right(tmp_path):
         (lambda data: data[:-1], "cut off"),
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
         (lambda data: safetensors.numpy.save({"genome": np.ones(3)}), "not a jaxevo champion"),
-        (lambda data: (DATA / "format_1_run/checkpoint.safetensors").read_bytes(), "is a checkpoint"),
+        (
+            lambda data: (DATA / "format_1_run/checkpoint.safetensors").read_bytes(),
+            "is a checkpoint",
+        ),
     ],
 )
 def test_a_damaged_file_is_named_with_its_cause(change, cause, tmp_path):
-    (tmp_path / "bad").write_bytes(change((DATA / "format_1_run/champion.safetensors").read_bytes()))
+    (tmp_path / "bad").write_bytes(
+        change((DATA / "format_1_run/champion.safetensors").read_bytes())
+    )
     with pytest.raises(JaxevoError, match=f"bad .*{cause}"):
         jaxevo.load(tmp_path / "bad")
 
@@ -94,11 +107,17 @@ def test_a_damaged_file_is_named_with_its_cause(change, cause, tmp_path):
         ({"format": 2}, "format 2.*Upgrade"),
         ({"rules_version": 2}, "version 2 of snake's rules"),
         ({"player": {"game": {"name": "os:system"}}}, "'os:system' is unknown"),
-        ({"player": {"game": {"name": "cartpole"}, "policy": {"name": "mlp"}}}, "needs 114 float32"),
+        (
+            {"player": {"game": {"name": "cartpole"}, "policy": {"name": "mlp"}}},
+            "needs 114 float32",
+        ),
     ],
 )
 def test_a_file_that_this_version_cannot_play_is_refused(change, cause, tmp_path):
-    with reading_arrays(DATA / "format_1_run/champion.safetensors", "champion") as (arrays, details):
+    with reading_arrays(DATA / "format_1_run/champion.safetensors", "champion") as (
+        arrays,
+        details,
+    ):
         write_arrays(tmp_path / "other", "champion", arrays, details | change)
     with pytest.raises(JaxevoError, match=cause):
         jaxevo.load(tmp_path / "other")

@@ -63,7 +63,10 @@ def test_a_new_name_drops_only_the_old_settings_of_its_table():
 def test_overrides_may_be_nested_or_components():
     changes = {"algorithm": {"selection": TournamentSelection(3), "mutation": {"rate": 1}}}
     algorithm = load_config(Config(CartPole()), changes).algorithm
-    assert (algorithm.selection, algorithm.mutation) == (TournamentSelection(3), GaussianMutation(1))
+    assert (algorithm.selection, algorithm.mutation) == (
+        TournamentSelection(3),
+        GaussianMutation(1),
+    )
 
 
 def test_a_file_can_build_on_a_preset_and_its_stop_replaces_the_presets(tmp_path):
@@ -75,7 +78,12 @@ def test_a_file_can_build_on_a_preset_and_its_stop_replaces_the_presets(tmp_path
 
 @pytest.mark.parametrize(
     "saved",
-    ["\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n"), CLEAN.replace("1000", "1e3"), CLEAN.replace("8", '"8"')],
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("1000", "1e3"),
+        CLEAN.replace("8", '"8"'),
+    ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, tmp_path):
     path = tmp_path / "mes réglages.toml"

@@ -43,7 +43,7 @@ class FirstGene:
 def run(problem, generations, *, every=1, target=np.inf, restart_after=0, most_steps=np.inf):
     plan = Plan(Evolution(GA(), problem, 50, restart_after), seed_words(0), every, target, np.inf)
     state, rows = jax.device_get(run_generations(plan, first_state(plan), generations, most_steps))
-    return state, *jax.tree.map(lambda column: column[: rows.count], rows[1:])
+    return state, *jax.tree.map(lambda column: column[: rows.length], rows[1:])
 
 
 def test_the_champion_is_the_last_generations_best_when_both_agree():
@@ -61,7 +61,9 @@ def test_the_champion_is_chosen_on_validation_not_training():
 
 def test_validation_comes_in_generation_one_and_then_by_number():
     _, report, champion_score = run(FirstGene(), 10, every=4)
-    np.testing.assert_array_equal(champion_score, report.best_fitness[[0, 0, 0, 3, 3, 3, 3, 7, 7, 7]])
+    np.testing.assert_array_equal(
+        champion_score, report.best_fitness[[0, 0, 0, 3, 3, 3, 3, 7, 7, 7]]
+    )
 
 
 def test_non_finite_fitness_is_counted_and_never_crowned():
