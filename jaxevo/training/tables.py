@@ -59,14 +59,14 @@ def _build_part(field: dataclasses.Field[Any], table: Any, key: str) -> Any:
 
 def _unknown(cls: type, table: Mapping[str, Any], key: str, prefix: str) -> str:
     typed = next(iter(flatten({key: table[key]})), key)
-    valid = ["name", *_keys(cls)] if hasattr(cls, "name") else list(_keys(cls))
+    valid = ["name", *dotted_keys(cls)] if hasattr(cls, "name") else list(dotted_keys(cls))
     # A right name in the wrong table is as common a slip as a wrong letter.
     deeper = [other for other in valid if other.endswith(f".{typed}")]
     hint = suggestion(deeper[0] if deeper else typed, valid, prefix)
     return f"unknown key {prefix}{typed}. {hint}"
 
 
-def _keys(cls: type) -> Iterator[str]:
+def dotted_keys(cls: type) -> Iterator[str]:
     """Yield the dotted keys that `cls` and any choice of its parts can take."""
     for key, field in _fields(cls).items():
         if "kinds" not in field.metadata:
@@ -76,7 +76,7 @@ def _keys(cls: type) -> Iterator[str]:
         if kinds:
             yield f"{key}.name"
         for kind in kinds.values() if kinds else [type(field.default)]:
-            yield from (f"{key}.{inner}" for inner in _keys(kind))
+            yield from (f"{key}.{inner}" for inner in dotted_keys(kind))
 
 
 def flatten(table: Mapping[str, Any]) -> Table:

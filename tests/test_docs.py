@@ -1,0 +1,31 @@
+import re
+import tomllib
+from pathlib import Path
+
+from jaxevo import Config, load_config
+from jaxevo.training.tables import dotted_keys
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_python_examples_run_and_learn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(blocks("python.md", "python")), names)
+    assert names["run"].champion.validation_score > 20
+    assert names["scores"][-1] > 2 * names["scores"][0]
+
+
+def test_the_example_config_is_valid(tmp_path):
+    (example,) = blocks("configuration.md", "toml")
+    (tmp_path / "example.toml").write_text(example)
+    assert load_config(tmp_path / "example.toml").population == tomllib.loads(example)["population"]
+
+
+def test_every_setting_is_documented():
+    text = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    assert not [key for key in dotted_keys(Config) if f"{key.rpartition('.')[2]}`" not in text]
