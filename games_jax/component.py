@@ -50,7 +50,7 @@ def component(cls: type[T]) -> type[T]:
     check_together = getattr(cls, "__post_init__", lambda self: None)
 
     def check(self: Any) -> None:
-        _check_fields(self)
+        check_fields(self)
         check_together(self)
 
     setattr(cls, "__post_init__", check)  # noqa: B010
@@ -77,19 +77,32 @@ def _annotations(cls: Any) -> dict[str, Any]:
     return typing.get_type_hints(cls, include_extras=True)
 
 
-def _check_fields(instance: Any) -> None:
+def check_fields(instance: Any) -> None:
+    """Convert each plain value to its field's type, or raise `SettingError`."""
     for field in dataclasses.fields(instance):
         value = getattr(instance, field.name)
-        if isinstance(value, np.generic):
-            value = value.item()
-        is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
-        if is_traced_array or "kinds" in field.metadata or dataclasses.is_dataclass(value):
+        if "kinds" in field.metadata:
+            if not dataclasses.is_dataclass(value) or isinstance(value, type):
+                raise SettingError(field.name, f"{value!r} is not valid: expected a component")
             continue
-        expected = _annotations(instance.__class__)[field.name]
-        try:
-            vars(instance)[field.name] = msgspec.convert(value, expected, strict=False)
-        except msgspec.ValidationError as error:
-            problem = str(error).replace("`", "").lower()
-            if typing.get_origin(expected) is Literal:
-                problem = "choose from " + ", ".join(typing.get_args(expected))
-            raise SettingError(field.name, f"{value!r} is not valid: {problem}") from None
+        is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
+        if not (is_traced_array or dataclasses.is_dataclass(value)):
+            expected = _annotations(instance.__class__)[field.name]
+            vars(instance)[field.name] = _converted(field.name, value, expected)
+
+
+def as_plain(value: Any) -> Any:
+    """Turn NumPy and JAX values, also inside a list, into Python's own."""
+    if isinstance(value, list | tuple):
+        return [as_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _converted(key: str, value: Any, expected: Any) -> Any:
+    try:
+        return msgspec.convert(as_plain(value), expected, strict=False)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`", "").lower().replace("array, got", "[a, list], got")
+        if typing.get_origin(expected) is Literal:
+            problem = "choose from " + ", ".join(typing.get_args(expected))
+        raise SettingError(key, f"{value!r} is not valid: {problem}") from None

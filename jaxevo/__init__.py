@@ -8,8 +8,18 @@ from jaxevo.errors import Interrupted, JaxevoError
 if TYPE_CHECKING:
     from jaxevo.algorithms import GA
     from jaxevo.evaluation import claim_devices, evaluate
-    from jaxevo.policies import MLP
-    from jaxevo.training import Champion, Config, Run, load, load_config, resume, train
+    from jaxevo.policies import MLP, MLPSettings
+    from jaxevo.training import (
+        Champion,
+        Config,
+        Run,
+        Stop,
+        Validation,
+        load,
+        load_config,
+        resume,
+        train,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -19,7 +29,10 @@ __all__ = [
     "Config",
     "Interrupted",
     "JaxevoError",
+    "MLPSettings",
     "Run",
+    "Stop",
+    "Validation",
     "claim_devices",
     "evaluate",
     "load",

@@ -44,7 +44,7 @@ class GA:
 
     >>> from jaxevo.policies import MLP
     >>> ga, key = GA(), jax.random.key(0)
-    >>> state = ga.init(key, MLP((2, 2)), population=50)
+    >>> state = ga.init(key, MLP(2, 2), population=50)
     >>> genomes = ga.ask(key, state)
     >>> state = ga.tell(state, genomes, genomes[:, 0])
     >>> bool(ga.candidate(state)[0] == genomes[:, 0].max())
@@ -89,7 +89,8 @@ class GA:
         return min(self.elites, population // 2)
 
     def _found(self, key: Array, state: GAState) -> Array:
-        return jax.vmap(state.space.init)(random.split(key, len(state.fitness)))
+        genomes = jax.vmap(state.space.init)(random.split(key, len(state.fitness)))
+        return genomes.astype(np.float32)
 
     def _breed(self, key: Array, state: GAState) -> Array:
         population = len(state.fitness)
@@ -103,4 +104,4 @@ class GA:
         mothers, fathers = lax.optimization_barrier((jnp.where(is_elite, ranks, mothers), fathers))
         mothers, fathers = state.genomes[mothers], state.genomes[fathers]
         children = self.mutation(mutation_key, self.crossover(crossover_key, mothers, fathers))
-        return jnp.where(is_elite[:, None], mothers, children)
+        return jnp.where(is_elite[:, None], mothers, children.astype(np.float32))

@@ -131,7 +131,7 @@ def _parsed(settings: Sequence[str]) -> dict[str, Any]:
 
 def _print_run(run: "jaxevo.Run") -> None:
     champion = run.champion
-    print(f"{run.generations:,} generations, {run.steps:,} steps, {run.seconds:.1f} s")
+    print(f"stopped at generation {run.generations:,}: {run.steps:,} steps in {run.seconds:.1f} s")
     print(
         f"champion of generation {champion.generation:,}: score {champion.validation_score:.2f}, "
         f"won {champion.validation_win_rate:.1%} of {run.config.validation.episodes:,} "

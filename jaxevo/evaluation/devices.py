@@ -1,7 +1,8 @@
-"""Finding the devices to play on."""
+"""Setting JAX up for a run: its devices and its precision."""
 
 import contextlib
 import os
+from collections.abc import Iterator
 
 import jax
 
@@ -34,3 +35,10 @@ def claim_devices(count: int | None = None) -> tuple[jax.Device, ...]:
         kind = "CPU devices (one per core)" if is_cpu else "GPUs"
         raise JaxevoError(f"devices: {count} asked for, but JAX has {len(devices)} {kind}. {fix}.")
     return tuple(devices[:count])
+
+
+@contextlib.contextmanager
+def single_precision() -> Iterator[None]:
+    """Compute in 32 bits even if the user's program has turned on 64, so that results repeat."""
+    with jax.enable_x64(False):
+        yield

@@ -34,7 +34,7 @@ def evaluate(
 
     >>> from games_jax import CartPole
     >>> from jaxevo.policies import MLP
-    >>> policy, keys = MLP((4, 16, 2)), jax.random.split(jax.random.key(0), 3)
+    >>> policy, keys = MLP(4, 16, 2), jax.random.split(jax.random.key(0), 3)
     >>> evaluate(CartPole(), policy, jax.vmap(policy.init)(keys), keys[:2]).score.shape
     (3, 2)
     """
@@ -46,6 +46,11 @@ def evaluate(
         raise ValueError(f"keys must be [episodes] or [{len(genomes)}, episodes], not {keys.shape}")
     if any(jnp.shape(leaf) not in ((), genomes.shape[:1]) for leaf in jax.tree.leaves(game)):
         raise ValueError(f"each game parameter must be a scalar or have {len(genomes)} values")
+    if (policy.observation_size, policy.action_count) != (game.observation_size, game.action_count):
+        raise ValueError(
+            f"{game.name} needs a policy with {game.observation_size} inputs and "
+            f"{game.action_count} actions, not {policy.observation_size} and {policy.action_count}"
+        )
     return _evaluate(game, policy, genomes, keys, layout or choose_layout(game, policy))
 
 

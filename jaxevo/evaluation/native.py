@@ -39,6 +39,7 @@ def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
 
     @custom_vmap
     def merged(*arguments: Any) -> Result:
+        arguments = lax.optimization_barrier(arguments)  # or constants would be folded in, unread
         (first, *others), structure = jax.tree.flatten(using_every_argument(*arguments))
         if _can_merge(using_every_argument.trace(*arguments).jaxpr.jaxpr):
             # Tagging one result tags the call that made it.

@@ -10,7 +10,7 @@ from jax import Array, lax
 from msgspec import Meta
 
 from games_jax import Game, random
-from games_jax.component import Positive, component, static
+from games_jax.component import Positive, check_fields, component, static
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName
 from jaxevo.policies.layers import Layer, forward, make_layer
 
@@ -31,15 +31,33 @@ class MLP:
     `start="uniform"` draws every gene between -1 and 1. Both are multiplied by `start_scale`.
 
     >>> import jax
-    >>> network = MLP((24, 16, 4), activation="sigmoid")
+    >>> network = MLP(24, 16, 4, activation="sigmoid")
     >>> network.init(jax.random.key(0)).shape
     (468,)
     """
 
     sizes: Annotated[tuple[Width, ...], Meta(min_length=2)] = static()
-    activation: ActivationName = static(default="tanh")
-    start: StartName = static(default="glorot")
-    start_scale: Positive = 1.0
+    activation: ActivationName = static()
+    start: StartName = static()
+    start_scale: Positive
+
+    def __init__(
+        self,
+        *sizes: int,
+        activation: ActivationName = "tanh",
+        start: StartName = "glorot",
+        start_scale: float = 1.0,
+    ) -> None:
+        vars(self).update(sizes=sizes, activation=activation, start=start, start_scale=start_scale)
+        check_fields(self)
+
+    @property
+    def observation_size(self) -> int:
+        return self.sizes[0]
+
+    @property
+    def action_count(self) -> int:
+        return self.sizes[-1]
 
     @property
     def genes(self) -> int:
@@ -98,4 +116,6 @@ class MLPSettings:
 
     def build(self, game: Game) -> MLP:
         sizes = (game.observation_size, *self.hidden, game.action_count)
-        return MLP(sizes, self.activation, self.start, self.start_scale)
+        return MLP(
+            *sizes, activation=self.activation, start=self.start, start_scale=self.start_scale
+        )

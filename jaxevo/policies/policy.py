@@ -11,6 +11,14 @@ class Policy(Protocol):
     """One individual's way of choosing actions, as a `component`."""
 
     @property
+    def observation_size(self) -> int:
+        """Length of the observations that it takes."""
+
+    @property
+    def action_count(self) -> int:
+        """Its actions are the integers below this."""
+
+    @property
     def genes(self) -> int:
         """Length of a genome."""
 

@@ -24,6 +24,7 @@ from jaxevo.evaluation import (
     judging_layout,
     record_episode,
 )
+from jaxevo.evaluation.devices import single_precision
 from jaxevo.policies import POLICIES, Policy
 from jaxevo.policies.policy import PolicySettings
 from jaxevo.training.config import Seed
@@ -82,6 +83,7 @@ class Champion:
         """The policy that its genome encodes."""
         return self.player.policy.build(self.game)
 
+    @single_precision()
     def act(self, observation: ArrayLike) -> int:
         """Return the action for one observation."""
         observation = np.asarray(observation, np.float32)
@@ -98,11 +100,12 @@ class Champion:
         player = from_table(Player, overridden(to_table(self.player), overrides))
         if player.policy.build(player.game) != self.policy or player.game.name != self.game.name:
             raise JaxevoError(
-                f"{', '.join(overrides)}: the champion's network would no longer fit. "
-                "Only game settings that keep its observations and actions can change."
+                f"{', '.join(overrides)}: a champion's policy is fixed, so only game settings "
+                "that keep its observations and actions can change."
             )
         return dataclasses.replace(self, player=player)
 
+    @single_precision()
     def evaluate(
         self,
         episodes: int = 1000,

@@ -19,6 +19,7 @@ from games_jax.component import (
 from jaxevo.algorithms import ALGORITHMS, GA, Algorithm
 from jaxevo.policies import POLICIES, MLPSettings
 from jaxevo.policies.policy import PolicySettings
+from jaxevo.training.tables import to_table
 
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _MOST_GENES = 2**31  # random draws are numbered, and keys take the numbers from here on
@@ -26,7 +27,7 @@ _MOST_GENES = 2**31  # random draws are numbered, and keys take the numbers from
 
 @component
 class Validation:
-    """How candidates for champion are judged: in generation 1, then in every `every`th."""
+    """Candidates are judged in generations 1, 2, 4 and so on, then every `every`."""
 
     episodes: Annotated[int, Meta(ge=1, le=1_000_000)] = static(default=100)
     every: Count = 10
@@ -65,6 +66,7 @@ class Config:
     lanes: Annotated[int, Meta(ge=1, le=2**22)] | None = static(default=None)
 
     def __post_init__(self) -> None:
+        to_table(self)  # refuses parts that config.toml could not describe
         genes = self.policy.build(self.game).genes
         if self.population * genes > _MOST_GENES:
             raise SettingError(

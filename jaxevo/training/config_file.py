@@ -30,10 +30,15 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     else:
         config = _read_file(Path(source))
     # Going through the full table lets a new `name` be compared with a default one too.
-    return from_table(Config, overridden(to_table(config), overrides)) if overrides else config
+    return from_table(Config, overridden(to_table(config), overrides or {}))
 
 
 def _read_file(path: Path) -> Config:
+    if (path / "config.toml").is_file():
+        raise JaxevoError(
+            f"{path} is a run folder. Go on with it by `jaxevo resume`, or repeat it by "
+            f"training {path / 'config.toml'}."
+        )
     if not path.suffix and not path.is_file():
         raise JaxevoError(_unknown_preset(str(path)))
     try:
@@ -44,7 +49,15 @@ def _read_file(path: Path) -> Config:
         raise JaxevoError(f"{path} is not UTF-8 text. Save it as UTF-8, as TOML asks.") from None
     except tomllib.TOMLDecodeError as error:
         raise JaxevoError(f"{path} is not valid TOML, or is cut off: {error}.") from None
-    require_known_format(path, table.pop("format", FORMAT))
+    if "format" in table:
+        require_known_format(path, table.pop("format"))
+        if "end" not in table:
+            raise JaxevoError(
+                f"{path} is cut off: a file with a `format` line ends with [end]. Restore it from "
+                "a copy, or remove that line if the settings are as you want them."
+            )
+    if not table.get("end"):
+        table.pop("end", None)
     try:
         return from_table(Config, _on_its_preset(table))
     except JaxevoError as error:
@@ -68,5 +81,5 @@ def _unknown_preset(name: str) -> str:
 
 
 def config_text(config: Config) -> str:
-    """Return TOML that holds every setting."""
-    return tomli_w.dumps({"format": FORMAT, **to_table(config)})
+    """Return TOML that holds every setting, and a last line that shows it to be whole."""
+    return tomli_w.dumps({"format": FORMAT, **to_table(config), "end": {}})

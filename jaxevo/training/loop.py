@@ -114,7 +114,9 @@ def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report]:
         )
         return champion, put(state.history, _history_slot(generation), champion)
 
-    is_due = (generation % plan.validate_every == 0) | (state.champion.generation == 0)
+    # Powers of two come first, so that a short run does not end with its random first champion.
+    is_early = (generation < plan.validate_every) & (lax.population_count(generation) == 1)
+    is_due = is_early | (generation % plan.validate_every == 0) | (state.champion.generation == 0)
     champion, history = lax.cond(is_due, challenge, lambda: (state.champion, state.history))
     return LoopState(generation, trained, champion, history), report
 

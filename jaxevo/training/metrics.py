@@ -29,9 +29,18 @@ class Row(NamedTuple):
 _HEADER = ",".join(Row._fields)
 
 
+def _lines(path: Path) -> list[str]:
+    return path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else []
+
+
+def count_rows(path: Path) -> int:
+    """Count the generations in the file, if there is one."""
+    return len(_lines(path)[1:])
+
+
 def keep_rows(path: Path, generations: int) -> None:
     """Cut the file back to a checkpoint's generation, after which a killed run may have gone on."""
-    lines = path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else []
+    lines = _lines(path)
     kept = lines[1 : generations + 1]
     if generations and (lines[:1] != [_HEADER] or not _ends_at(kept, generations)):
         raise JaxevoError(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.errors import Interrupted, JaxevoError
+from jaxevo.evaluation.devices import single_precision
 from jaxevo.training.champion import Champion, load
 from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint
 from jaxevo.training.config import Config, Stop
@@ -16,7 +17,7 @@ from jaxevo.training.config_file import Source, config_text, load_config
 from jaxevo.training.driver import drive, is_finished
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.loop import Plan, first_state
-from jaxevo.training.metrics import keep_rows, read_metrics
+from jaxevo.training.metrics import count_rows, keep_rows, read_metrics
 from jaxevo.training.plan import make_plan
 from jaxevo.training.progress import showing_progress
 from jaxevo.training.tables import flatten, from_table
@@ -42,6 +43,7 @@ class Run:
         return RunFolder(self.folder).read_history()
 
 
+@single_precision()
 def train(
     source: Source,
     *,
@@ -68,7 +70,7 @@ def train(
         Interrupted: Ctrl-C or SIGTERM came; the run is saved and `resume` goes on with it.
     """
     changes = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
-    config = _with_limits(load_config(source, changes), generations, time_limit)
+    config = _resolved(source, generations, time_limit, changes)
     plan = make_plan(config)
     name = config.game.name if isinstance(source, Config) else Path(source).stem
     folder = RunFolder.unused(Path("runs", name)) if out is None else RunFolder(Path(out))
@@ -76,6 +78,7 @@ def train(
         return _carry_on(config, plan, folder, None, progress)
 
 
+@single_precision()
 def resume(
     folder: str | os.PathLike[str],
     *,
@@ -97,25 +100,48 @@ def resume(
             raise JaxevoError(
                 f"{key} cannot change in mid-run; only {', '.join(FREE_SETTINGS)} can."
             )
-    config = _with_limits(load_config(files.config, overrides), generations, time_limit)
-    plan = make_plan(config)
+    config = _resolved(files.config, generations, time_limit, overrides)
+    plan = make_plan(dataclasses.replace(config, devices=None))
 
     def stored() -> Checkpoint | None:
         exists = files.checkpoint.exists()
         return read_checkpoint(files.checkpoint, config, plan) if exists else None
 
     # Looking needs no lock, so a finished run stays untouched, even on a read-only disk.
-    if (checkpoint := stored()) and is_finished(config.stop, plan, checkpoint):
+    checkpoint = stored()
+    if checkpoint and is_finished(config.stop, plan, checkpoint) and files.champion.exists():
         return _as_run(config, files, checkpoint)
+    plan = make_plan(config)
     with files.locked():
-        return _carry_on(config, plan, files, stored(), progress)
+        if not (checkpoint := stored()):
+            _require_full_replay(files, config.stop)
+        return _carry_on(config, plan, files, checkpoint, progress)
 
 
-def _with_limits(config: Config, generations: int | None, seconds: float | None) -> Config:
-    if generations is None and seconds is None:
-        return config
-    stop = from_table(Stop, {"generations": generations, "seconds": seconds}, "stop.")
-    return dataclasses.replace(config, stop=stop)
+def _require_full_replay(folder: RunFolder, stop: Stop) -> None:
+    """Starting over must not replace a trained champion by a younger one."""
+    played = count_rows(folder.metrics)
+    # A run saves after generation 1, so more rows than that mean its checkpoint was removed.
+    if played > 1 and stop != Stop(generations=max(played, stop.generations or 0)):
+        raise JaxevoError(
+            f"{folder.checkpoint} is missing. Restore it, or play the run again from the start "
+            f"with --generations {played} or more."
+        )
+
+
+def _resolved(
+    source: Source,
+    generations: int | None,
+    seconds: float | None,
+    changes: Mapping[str, Any] | None,
+) -> Config:
+    """The limits replace the source's stopping rule, and rules among `changes` join them."""
+    limits = {"generations": generations, "seconds": seconds}
+    limits = {key: limit for key, limit in limits.items() if limit is not None}
+    config = load_config(source)
+    if limits:
+        config = dataclasses.replace(config, stop=from_table(Stop, limits, "stop."))
+    return load_config(load_config(config, changes), {"stop": limits})
 
 
 def _carry_on(
@@ -127,7 +153,9 @@ def _carry_on(
             keep_rows(folder.metrics, int(checkpoint.state.generation))
             if load_config(folder.config) != config:
                 folder.write_config(config_text(config))
-            if not is_finished(config.stop, plan, checkpoint):
+            if is_finished(config.stop, plan, checkpoint):
+                folder.save(config, checkpoint)  # brings back a champion file that went missing
+            else:
                 checkpoint = drive(config, plan, folder, checkpoint, show)
     except Interrupted:
         raise

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from games_jax import SettingError
+from games_jax.component import as_plain
 from jaxevo.errors import JaxevoError, suggestion
 
 T = TypeVar("T")
@@ -16,9 +17,21 @@ def to_table(component: Any) -> Table:
     table = {"name": component.name} if hasattr(component, "name") else {}
     for field in dataclasses.fields(component):
         value = getattr(component, field.name)
-        if value is not None:
-            table[field.name] = to_table(value) if dataclasses.is_dataclass(value) else value
+        if "kinds" in field.metadata:
+            _require_registered(field, value)
+            table[field.name] = to_table(value)
+        elif value is not None:
+            table[field.name] = as_plain(value)
     return table
+
+
+def _require_registered(field: dataclasses.Field[Any], value: Any) -> None:
+    """Files name a part's class, so any other class would come back as something else."""
+    kinds = list((field.metadata["kinds"] or {"": type(field.default)}).values())
+    if type(value) not in kinds:
+        names = ", ".join(kind.__name__ for kind in kinds)
+        problem = f"a run folder cannot describe a {type(value).__name__}: use one of {names}"
+        raise SettingError(field.name, problem)
 
 
 def from_table(cls: type[T], table: Mapping[str, Any], prefix: str = "") -> T:

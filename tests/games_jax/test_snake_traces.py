@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from games_jax import Snake, component
-from games_jax.component import part
 from games_jax.snake import Cell
 from jaxevo.evaluation import Layout, evaluate, gpu_layout, record_episode
 from jaxevo.policies import MLP
@@ -17,7 +16,7 @@ from tests.support import SNAKE_TRACES, keys
 class ScriptedSnake(Snake):
     """Takes its random draws from a trace: the start, then each food."""
 
-    cells: tuple = part(default=())
+    cells: list | None = None
 
     def _cell(self, index):
         return Cell(*jnp.array(self.cells, jnp.int32)[index])
@@ -64,7 +63,7 @@ def test_other_fitness_functions_end_and_rate_as_the_original(trace):
 
 
 NETWORK = SNAKE_TRACES["network"]
-POLICY = MLP((24, 16, 4), activation="sigmoid")
+POLICY = MLP(24, 16, 4, activation="sigmoid")
 GENOME = np.concatenate(
     [np.transpose(NETWORK[name]).ravel() for name in ("w1", "b1", "w2", "b2")], dtype=np.float32
 )

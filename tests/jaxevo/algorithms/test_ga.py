@@ -10,7 +10,7 @@ from jaxevo.operators import CROSSOVERS, MUTATIONS, SELECTIONS, GaussianMutation
 from jaxevo.policies import MLP
 from tests.support import keys
 
-SPACE = MLP((3, 2), start="uniform")  # eight genes
+SPACE = MLP(3, 2, start="uniform")  # eight genes
 KEY = jax.random.key(0)
 
 

@@ -17,7 +17,7 @@ def test_train_resume_and_eval_match_the_python_interface(finished_run, tmp_path
     settings = as_set_options(TINY_SNAKE | {"policy.hidden": "[16]", "policy.activation": "relu"})
     assert main(["train", "snake", "--out", str(tmp_path), "--generations", "9", *settings]) == 0
     printed = capsys.readouterr()
-    assert printed.out.startswith("9 generations")
+    assert printed.out.startswith("stopped at generation 9:")
     assert printed.err.startswith("gen 1 ")
     assert main(["resume", str(tmp_path), "--generations", "30"]) == 0
     assert_same_run(tmp_path, finished_run.folder)
@@ -63,6 +63,8 @@ def test_a_terminal_gets_a_bar_with_live_figures(tmp_path, capsys, monkeypatch):
         ("train snake --time-limit nan", "nan is not valid"),
         ("train snake --out RUN", "already holds a run"),
         ("train snake --out RUN/metrics.csv", "cannot make the folder"),
+        ("train RUN", "is a run folder"),
+        ("train snake --set policy.hidden=16", "expected [a, list]"),
         ("resume absent", "not a run folder"),
         ("resume RUN --set population=3", "population cannot change"),
         ("eval absent", "absent does not exist"),

@@ -13,7 +13,7 @@ from tests.support import Countdown, keys
 
 SNAKE = Snake(8, "rays", "original-4")
 SNAKE_GENOMES = GENOME[None] + np.random.default_rng(0).normal(0, 0.5, (7, 468)).astype("f")
-POLE_POLICY = MLP((4, 16, 2))
+POLE_POLICY = MLP(4, 16, 2)
 LAYOUTS = {
     "one lane": (1, 1, None),
     "one lane on three devices": (3, 1, None),
@@ -60,7 +60,7 @@ def test_a_float_game_gives_the_same_bits_at_any_lane_or_device_count(layout):
     genomes = jax.vmap(POLE_POLICY.init)(keys(200))
     played = [
         evaluate(CartPole(), POLE_POLICY, genomes, keys(2), layout_of(*which))
-        for which in (layout, (1, 16, None))
+        for which in (layout, (1, 16, layout[2] and 3))
     ]
     assert (played[0].steps > 100).sum() > 20
     np.testing.assert_array_equal(*played)
@@ -70,7 +70,7 @@ def test_a_float_game_gives_the_same_bits_at_any_lane_or_device_count(layout):
 class Alternator:
     """Acts 1, 0, 1, 0 and so on, from memory."""
 
-    genes = 1
+    genes, observation_size, action_count = 1, 1, 2
 
     def decode(self, genome):
         return genome
@@ -126,7 +126,7 @@ def test_working_memory_does_not_hold_a_state_or_weights_for_each_job(layout):
 
 @pytest.mark.parametrize("game", [Snake(20, "rays"), Snake(32), CartPole()])
 def test_the_default_cpu_layout_compiles_to_one_native_call(game):
-    policy = MLP((game.observation_size, 16, game.action_count))
+    policy = MLP(game.observation_size, 16, game.action_count)
     program = compiled(game, policy, 5000, choose_layout(game, policy)).as_text()
     entry = program[program.index("\nENTRY") :]
     assert 'xla_cpu_small_call="true"' in entry
@@ -146,6 +146,7 @@ def test_the_gpu_layout_asks_the_host_only_between_bursts():
         (SNAKE, SNAKE_GENOMES[:, :-1], (2,), "genomes must be"),
         (SNAKE, SNAKE_GENOMES, (6, 2), "keys must be"),
         (CartPole(gravity=np.ones(3)), SNAKE_GENOMES, (2,), "each game parameter"),
+        (Snake(8), SNAKE_GENOMES, (2,), "12 inputs and 3 actions"),
     ],
 )
 def test_wrong_shapes_are_refused(game, genomes, episode_keys, fault):

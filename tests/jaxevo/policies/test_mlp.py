@@ -34,7 +34,7 @@ def reference_outputs(sizes, activation, genome, values):
     [((3, 2), "tanh"), ((24, 16, 4), "sigmoid"), ((4, 7, 1, 5, 3), "tanh"), ((5, 80, 70), "relu")],
 )
 def test_alone_and_batched_agree_with_numpy(sizes, activation):
-    policy = MLP(sizes, activation, start="uniform")
+    policy = MLP(*sizes, activation=activation, start="uniform")
     genomes = jax.vmap(policy.init)(keys(5))
     seen = np.random.default_rng(0).normal(size=(5, sizes[0])).astype(np.float32)
     expected = [
@@ -55,14 +55,14 @@ def test_alone_and_batched_agree_with_numpy(sizes, activation):
 
 @pytest.mark.parametrize(("biases", "action"), [([1, 1, 1], 0), ([0, 2, 2], 1), ([40, 50, 45], 1)])
 def test_first_of_equals_wins_and_large_outputs_do_not_tie(biases, action):
-    policy = MLP((1, 3), "sigmoid")
+    policy = MLP(1, 3, activation="sigmoid")
     assert (
         policy.act(policy.decode(np.float32([0, 0, 0, *biases])), (), np.ones(1, "f"))[0] == action
     )
 
 
 def test_glorot_start_scales_each_layer_by_its_own_sizes():
-    policy = MLP((24, 16, 4))
+    policy = MLP(24, 16, 4)
     layers = jax.vmap(lambda key: policy.decode(policy.init(key)))(keys(300))
     for layer, variance in zip(layers, (2 / 40, 2 / 20), strict=True):
         assert (
@@ -75,10 +75,10 @@ def test_glorot_start_scales_each_layer_by_its_own_sizes():
 
 
 def test_uniform_start_fills_its_range():
-    genes = jax.vmap(MLP((24, 16, 4), start="uniform", start_scale=0.1).init)(keys(50))
+    genes = jax.vmap(MLP(24, 16, 4, start="uniform", start_scale=0.1).init)(keys(50))
     assert stats.kstest(np.ravel(genes), stats.uniform(-0.1, 0.2).cdf).pvalue > 1e-3
 
 
 def test_a_genome_of_the_wrong_length_is_refused():
     with pytest.raises(ValueError, match="468 genes"):
-        MLP((24, 16, 4)).decode(np.zeros(469))
+        MLP(24, 16, 4).decode(np.zeros(469))

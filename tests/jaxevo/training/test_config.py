@@ -1,10 +1,12 @@
 import re
 import tomllib
 
+import jax.numpy as jnp
+import numpy as np
 import pytest
 
-from games_jax import CartPole
-from jaxevo import Config, JaxevoError, load_config
+from games_jax import CartPole, SettingError, component
+from jaxevo import GA, MLP, Config, JaxevoError, load_config
 from jaxevo.operators import GaussianMutation, TournamentSelection, UniformMutation
 from jaxevo.presets import preset_texts
 from jaxevo.training import Stop
@@ -106,3 +108,38 @@ def test_a_bad_file_is_named_with_its_cause(content, cause, tmp_path):
     (tmp_path / "c.toml").write_bytes(content)
     with pytest.raises(JaxevoError, match=f"c.toml.*{cause}"):
         load_config(tmp_path / "c.toml")
+
+
+def test_a_written_config_cut_anywhere_is_refused(tmp_path):
+    text = config_text(load_config("snake")).rstrip()
+    for length in range(len(text)):
+        (tmp_path / "c.toml").write_text(text[:length])
+        with pytest.raises(JaxevoError):
+            load_config(tmp_path / "c.toml")
+
+
+@component
+class HeavyPole(CartPole):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("make", "key"),
+    [
+        (lambda: Config(HeavyPole()), "game"),
+        (lambda: Config("snake"), "game"),
+        (lambda: Config(CartPole), "game"),
+        (lambda: Config(CartPole(), policy=MLP(4, 2)), "policy"),
+        (lambda: Config(CartPole(), stop={"generations": 3}), "stop"),
+        (lambda: Config(CartPole(), algorithm=GA(selection=GaussianMutation())), "selection"),
+        (lambda: GA(selection="tournament"), "selection"),
+    ],
+)
+def test_parts_that_a_file_could_not_describe_are_refused(make, key):
+    with pytest.raises(SettingError, match=f"^{key}: "):
+        make()
+
+
+def test_array_values_become_plain_ones():
+    config = load_config(Config(CartPole(gravity=jnp.float32(9))), {"policy.hidden": [np.int64(3)]})
+    assert (repr(config.game.gravity), repr(config.policy.hidden)) == ("9.0", "(3,)")

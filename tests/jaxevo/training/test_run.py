@@ -161,7 +161,7 @@ def edit_config(folder):
     [
         (cut("checkpoint.safetensors"), "checkpoint.safetensors is cut off"),
         (cut("metrics.csv"), "metrics.csv is cut off"),
-        (lambda folder: os.truncate(folder / "config.toml", 35), "config.toml"),
+        (cut("config.toml"), "config.toml .* cut off"),
         (edit_config, "population = 25, but config.toml now has 26"),
     ],
 )
@@ -242,3 +242,32 @@ def test_a_run_folder_of_format_1_opens_and_resumes(tmp_path):
     assert rows_without_times(folder)[:-5] == rows
     assert run.metrics()["mean_fitness"][-1] > 0.7 * float(rows[-1]["mean_fitness"])
     assert run.history()[0].generation == 1
+
+
+def test_a_removed_checkpoint_or_champion_loses_nothing(copy, finished_run):
+    (copy / "checkpoint.safetensors").unlink()
+    before = contents(copy)
+    for limit in ({"generations": 2}, {"time_limit": 0.001}):
+        with pytest.raises(JaxevoError, match="--generations 30 or more"):
+            jaxevo.resume(copy, **limit)
+    assert contents(copy) == before
+    jaxevo.resume(copy, progress=False)
+    (copy / "champion.safetensors").unlink()
+    assert_same_run(jaxevo.resume(copy, progress=False).folder, finished_run.folder)
+
+
+def test_a_finished_run_needs_none_of_its_devices(copy):
+    assert jaxevo.resume(copy, overrides={"devices": 64}).generations == 30
+
+
+def test_a_rule_that_is_set_joins_the_limits(tmp_path):
+    assert train(
+        tmp_path, 30, **{"stop.score": 0, "stop.generations": 5}
+    ).config.stop == jaxevo.Stop(generations=30, score=0)
+
+
+def test_a_users_64_bit_mode_changes_nothing(finished_run, tmp_path):
+    with jax.enable_x64():
+        result = train(tmp_path).champion.evaluate(5)
+    assert_same_run(tmp_path, finished_run.folder)
+    assert result == finished_run.champion.evaluate(5)
