@@ -21,7 +21,7 @@ EPISODE_STEPS = 500
 
 def main(population: int, generations: int) -> None:
     """Train, with the peer's fastest documented settings: argmax actions and raw observations."""
-    policy = MLP(16, 2, output_fn=lambda outputs, _key: jnp.argmax(outputs))
+    policy = MLP((16, 2), output_fn=lambda outputs, _key: jnp.argmax(outputs))
     problem = GymnaxProblem("CartPole-v1", policy, EPISODE_STEPS, use_normalize_obs=False)
     key, start_key = jax.random.split(jax.random.key(0))
     ga = SimpleGA(population, problem.sample(start_key), std_schedule=optax.constant_schedule(0.1))

@@ -1,7 +1,7 @@
-"""The obvious way to play a population: our own game and network under `vmap` and `scan`.
+"""The obvious way to play a population: our own game and a plain network under `vmap` and `scan`.
 
-Plays the next generation of a run, and prints its live steps a second. The scan is exactly as
-long as the longest episode, which no real program could know beforehand.
+Plays the next generation of a sigmoid run, and prints its live steps a second. The scan is
+exactly as long as the longest episode, which no real program could know beforehand.
 Usage: python -m experiments.benchmarks.plain_scan RUN_FOLDER
 """
 
@@ -30,11 +30,12 @@ def main(folder: RunFolder) -> None:
     longest = int(jaxevo.evaluate(game, policy, genomes, key[None]).steps.max())
 
     def live_steps(genome: Array) -> Array:
-        weights = policy.decode(genome)
+        first, last = policy.decode(genome)
 
         def step(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], None]:
             state, live = carry
-            moved = game.step(state, policy.act(weights, (), game.observe(state))[0])
+            hidden = jax.nn.sigmoid(game.observe(state) @ first.weights + first.biases)
+            moved = game.step(state, jnp.argmax(hidden @ last.weights + last.biases))
             kept = jax.tree.map(lambda old, new: jnp.where(state.done, old, new), state, moved)
             return (kept, live + ~state.done), None
 
