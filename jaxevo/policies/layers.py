@@ -10,6 +10,7 @@ from jax.custom_batching import custom_vmap
 
 _VECTOR_WIDTH = 4
 _MOST_UNROLLED_INPUTS = 64
+_MOST_UNROLLED_INPUTS_ALONE = 24
 _FEWEST_VECTORISED_OUTPUTS = 16  # a shorter loop is unrolled into scalar code
 
 
@@ -56,10 +57,12 @@ def forward(layers: list[Layer], inputs: Array, activation: Callable[[Array], Ar
 def _weighted_sums(values: Array, layer: Layer) -> Array:
     """Multiply `values` by the weights. Both may have a last axis of lanes."""
     weights, is_alone = layer.weights, values.ndim == 1
-    is_long = len(values) > _MOST_UNROLLED_INPUTS
+    is_long = len(values) > (_MOST_UNROLLED_INPUTS_ALONE if is_alone else _MOST_UNROLLED_INPUTS)
     if is_alone and (is_long or len(layer.biases) < _FEWEST_VECTORISED_OUTPUTS):
-        # A GPU's default precision would round the operands to ten bits.
-        sums = jnp.dot(values, layer.padded_weights, precision=lax.Precision.HIGHEST)
+        # A GPU's default would round the operands to ten bits. A CPU's is exact, and asking for
+        # more there gets scalar code.
+        precision = None if jax.default_backend() == "cpu" else lax.Precision.HIGHEST
+        sums = jnp.dot(values, layer.padded_weights, precision=precision)
         return sums[: len(layer.biases)]
     if is_long:
         return jnp.sum(values[:, None] * weights, axis=0)
