@@ -14,6 +14,7 @@ from jaxevo.training.streams import Stream, stream_key
 from jaxevo.training.trainer import Report, StepCount, Trainer
 
 MOST_GENERATIONS_PER_CALL = 1024
+_NEAR_PERFECT_WIN_RATE = 0.95
 _HISTORY_SLOTS = 63  # two for each doubling of the generation number
 
 
@@ -24,6 +25,15 @@ class Best(NamedTuple):
     score: Array
     win_rate: Array
     generation: Array
+
+    def is_as_good_as(self, other: "Best") -> Array:
+        """Compare by score, unless either nearly always wins: then by wins first.
+
+        A loss at the last moment costs almost no score, so the score stops telling them apart.
+        """
+        near_perfect = jnp.maximum(self.win_rate, other.win_rate) >= _NEAR_PERFECT_WIN_RATE
+        by_wins = near_perfect & (self.win_rate != other.win_rate)
+        return jnp.where(by_wins, self.win_rate > other.win_rate, self.score >= other.score)
 
 
 class LoopState(NamedTuple):
@@ -105,13 +115,9 @@ def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report]:
         # The same episodes every time, so that candidates are compared on equal terms.
         verdict = plan.trainer.validate(stream_key(plan.seed_words, Stream.VALIDATION), genome)
         is_sound = jnp.isfinite(verdict.score) & jnp.isfinite(genome).all()
-        champion = jax.tree.map(
-            lambda new, old: jnp.where(
-                is_sound & (verdict.score >= state.champion.score), new, old
-            ),
-            Best(genome, verdict.score, verdict.win_rate, generation),
-            state.champion,
-        )
+        challenger = Best(genome, verdict.score, verdict.win_rate, generation)
+        wins = is_sound & challenger.is_as_good_as(state.champion)
+        champion = jax.tree.map(lambda a, b: jnp.where(wins, a, b), challenger, state.champion)
         return champion, put(state.history, _history_slot(generation), champion)
 
     # Powers of two come first, so that a short run does not end with its random first champion.

@@ -12,7 +12,7 @@ from jaxevo import GA, MLP
 from jaxevo.evaluation import Layout, Scores, Verdict
 from jaxevo.evaluation.means import mean
 from jaxevo.training.evolution import Evolution
-from jaxevo.training.loop import Plan, first_state, run_generations
+from jaxevo.training.loop import Best, Plan, first_state, run_generations
 from jaxevo.training.streams import Stream, seed_words, stream_key
 from jaxevo.training.trainer import StepCount
 
@@ -117,3 +117,14 @@ def test_a_mean_of_equal_values_is_exact_and_does_not_overflow(count):
 def test_every_stream_of_every_seed_is_separate():
     keys = [stream_key(seed_words(seed), stream) for seed in (0, 1, 2, 2**32) for stream in Stream]
     assert len({tuple(jax.random.key_data(key).tolist()) for key in keys}) == len(keys)
+
+
+@pytest.mark.parametrize(
+    ("better", "worse"),
+    [((380, 0), (300, 0.5)), ((96.7, 0.995), (96.9, 0.97)), ((96.9, 0.99), (96.7, 0.99))],
+)
+def test_champions_rank_by_score_and_near_perfect_ones_by_wins(better, worse):
+    better, worse = (Best(None, score, win_rate, 1) for score, win_rate in (better, worse))
+    assert better.is_as_good_as(worse)
+    assert better.is_as_good_as(better)
+    assert not worse.is_as_good_as(better)
