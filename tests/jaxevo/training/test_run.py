@@ -107,7 +107,7 @@ def test_a_death_at_any_write_resumes_to_the_same_run(writes, finished_run, tmp_
 
 
 def test_ctrl_c_saves_the_generations_played(finished_run, tmp_path, monkeypatch):
-    append = driver.append_rows
+    append, handler = driver.append_rows, signal.getsignal(signal.SIGINT)
 
     def append_then_interrupt(path, rows):
         append(path, rows)
@@ -119,7 +119,7 @@ def test_ctrl_c_saves_the_generations_played(finished_run, tmp_path, monkeypatch
         train(tmp_path)
     with reading_arrays(tmp_path / "checkpoint.safetensors", "checkpoint") as (arrays, _):
         assert 1 < arrays["generation"] == len(rows_without_times(tmp_path)) < 30
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
     assert_same_run(jaxevo.resume(tmp_path, progress=False).folder, finished_run.folder)
 
 
