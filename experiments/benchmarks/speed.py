@@ -3,6 +3,7 @@
 import importlib.metadata
 import os
 import platform
+import shutil
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ def main(*, gpu: bool = False, seconds: float = 10, peer: Path | None = None) ->
         seconds: How long each Snake contender trains.
         peer: A Python that has evosax and gymnax. By default, one is set up in the checkout.
     """
+    if gpu and not shutil.which("nvidia-smi"):
+        raise SystemExit("--gpu needs an NVIDIA GPU and its driver, and nvidia-smi was not found.")
     python = peer.absolute() if peer else peer_python(gpu=gpu)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
