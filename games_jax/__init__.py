@@ -3,6 +3,8 @@
 from games_jax.cartpole import CartPole
 from games_jax.component import SettingError, component, static
 from games_jax.contract import ContractError, check_game
+from games_jax.flappy import Flappy
+from games_jax.flappy_gl import FlappyGL
 from games_jax.game import Game, GameState
 from games_jax.registry import GAMES
 from games_jax.snake import Snake
@@ -11,6 +13,8 @@ __all__ = [
     "GAMES",
     "CartPole",
     "ContractError",
+    "Flappy",
+    "FlappyGL",
     "Game",
     "GameState",
     "SettingError",

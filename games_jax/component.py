@@ -6,6 +6,7 @@ a pytree leaf: it is traced, and a batch of its values can be mapped over.
 
 import dataclasses
 import functools
+import os
 import typing
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
@@ -21,6 +22,7 @@ LARGEST_COUNT = 2**31 - 1
 Count = Annotated[int, Meta(ge=1, le=LARGEST_COUNT)]
 CountOrZero = Annotated[int, Meta(ge=0, le=LARGEST_COUNT)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Finite = Annotated[float, Meta(ge=-1e38, le=1e38)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
 
@@ -86,13 +88,15 @@ def check_fields(instance: Any) -> None:
                 raise SettingError(field.name, f"{value!r} is not valid: expected a component")
             continue
         is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
-        if not (is_traced_array or dataclasses.is_dataclass(value)):
+        if not (is_traced_array or dataclasses.is_dataclass(value) or value is field.default):
             expected = _annotations(instance.__class__)[field.name]
             vars(instance)[field.name] = _converted(field.name, value, expected)
 
 
 def as_plain(value: Any) -> Any:
-    """Turn NumPy and JAX values, also inside a list, into Python's own."""
+    """Turn paths, and NumPy and JAX values, also inside a list, into Python's own."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, list | tuple):
         return [as_plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value

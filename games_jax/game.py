@@ -57,3 +57,11 @@ class Game(Protocol):
 
         The arguments are NumPy arrays stacked over time, with one more state than actions.
         """
+
+
+def lined_up(game: Game, population: int) -> Game:
+    """Return the game that a population plays together, with a parameter for each place.
+
+    A game whose players start apart, as birds on one course do, says so with a `lined_up` method.
+    """
+    return game.lined_up(population) if hasattr(game, "lined_up") else game

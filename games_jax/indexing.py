@@ -1,4 +1,4 @@
-"""Read and write one entry of a small array, in the form that is fastest alone and in a batch."""
+"""Read and write entries of small arrays, in the form that is fastest alone and in a batch."""
 
 from typing import Any, TypeVar
 
@@ -22,6 +22,15 @@ def put(arrays: Tree, index: Array, values: Any) -> Tree:
     return jax.tree.map(
         lambda array, value: lax.dynamic_update_index_in_dim(array, value, index, 0), arrays, values
     )
+
+
+def where(rows: Array, chosen: Tree, otherwise: Tree) -> Tree:
+    """Choose between two pytrees of arrays, row by row."""
+
+    def choose(a: Array, b: Array) -> Array:
+        return lax.select(lax.broadcast_in_dim(rows, a.shape, range(rows.ndim)), a, b)
+
+    return jax.tree.map(choose, chosen, otherwise)
 
 
 @custom_vmap

@@ -5,7 +5,7 @@ alone, so it is the same in any batch and on any device. They are not fit for cr
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,13 +26,35 @@ def _mix(word: Array, salt: ArrayLike) -> Array:
     return word ^ (word >> 15)
 
 
+class Draws(NamedTuple):
+    """A key's endless row of draws. Kept in a game's state, it makes one draw very cheap."""
+
+    offset: Array
+    salt: Array
+
+    @staticmethod
+    def of(key: Array) -> "Draws":
+        """Stir a key, since users' seeds differ in a bit or two."""
+        words = jax.random.key_data(key)
+        offset = _mix(words[-1] + _GOLDEN_RATIO, words[0])
+        return Draws(offset, _mix(words[0] + _FIRST, offset))
+
+    def bits(self, position: Array) -> Array:
+        """Return the uniform 32-bit word at each position."""
+        return _mix(position.astype(np.uint32) * _GOLDEN_RATIO + self.offset, self.salt)
+
+    def uniform(self, position: Array) -> Array:
+        """Return the float between 0 and 1 at each position."""
+        return _as_uniform(self.bits(position))
+
+
 @jax.jit
 def _hash(key: Array, counter: Array) -> Array:
-    # Users' seeds differ in a bit or two, so the key is stirred before it meets the counter.
-    words = jax.random.key_data(key)
-    offset = _mix(words[-1] + _GOLDEN_RATIO, words[0])
-    salt = _mix(words[0] + _FIRST, offset)
-    return _mix(counter * _GOLDEN_RATIO + offset, salt)
+    return Draws.of(key).bits(counter)
+
+
+def _as_uniform(word: Array) -> Array:
+    return ((word >> 9).astype(np.float32) + 0.5) * 2.0**-23
 
 
 def _counters(shape: Shape) -> Array:
@@ -64,7 +86,7 @@ def below(key: Array, limit: ArrayLike, shape: Shape = ()) -> Array:
 
 def uniform(key: Array, shape: Shape = ()) -> Array:
     """Draw floats strictly between 0 and 1."""
-    return ((bits(key, shape) >> 9).astype(np.float32) + 0.5) * 2.0**-23
+    return _as_uniform(bits(key, shape))
 
 
 def symmetric(key: Array, shape: Shape = ()) -> Array:
@@ -86,9 +108,17 @@ def normal(key: Array, shape: Shape = ()) -> Array:
 
 def without_keys(tree: Any) -> Any:
     """Replace each key in a pytree by its raw words, which NumPy can hold."""
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 
-    def raw(leaf: Array) -> Array:
-        is_key = jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-        return jax.random.key_data(leaf) if is_key else leaf
 
-    return jax.tree.map(raw, tree)
+def with_keys(tree: Any, like: Any) -> Any:
+    """Undo `without_keys`, for a pytree that had the types of `like`."""
+
+    def wrapped(leaf: Array, model: Any) -> Array:
+        return jax.random.wrap_key_data(leaf, impl="threefry2x32") if _is_key(model) else leaf
+
+    return jax.tree.map(wrapped, tree, like)
+
+
+def _is_key(leaf: Any) -> bool:
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)

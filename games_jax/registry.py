@@ -1,6 +1,8 @@
 """The built-in games, by the name that a config gives them."""
 
 from games_jax.cartpole import CartPole
+from games_jax.flappy import Flappy
+from games_jax.flappy_gl import FlappyGL
 from games_jax.snake import Snake
 
-GAMES: dict[str, type] = {game.name: game for game in (Snake, CartPole)}
+GAMES: dict[str, type] = {game.name: game for game in (Snake, Flappy, FlappyGL, CartPole)}

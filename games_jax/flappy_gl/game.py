@@ -1,0 +1,152 @@
+"""The rules of Flappy-GL."""
+
+from typing import Annotated, Any, ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from msgspec import Meta
+
+from games_jax.component import CountOrZero, component, static
+from games_jax.course import (
+    Course,
+    FitnessName,
+    Gap,
+    MaxScore,
+    PipeSpacing,
+    SensesName,
+    heights_met,
+    require_countable_ticks,
+    whole_number_between,
+)
+from games_jax.flappy_gl.state import (
+    BIRD_RADIUS,
+    BIRD_X,
+    CEILING,
+    FLOOR,
+    PIPE_WIDTH,
+    FlappyGLState,
+)
+from games_jax.random import Draws
+
+_START_Y, _FIRST_PIPE_X = 200, 550
+_LOWEST_OPENING = 80
+_KICK_PER_STRENGTH = 3 / 0.73
+# The original's moves are multiples of 1/200 before rounding down. Half of that settles each tie
+# as its arithmetic does.
+_TIE_BREAK = 1 / 400
+
+
+@component
+class FlappyGL:
+    """Jump through the gaps in an endless row of pipes. Units are pixels and ticks.
+
+    Observation: `"original"` (the offsets from the gap's lower left corner) or `"rich"` (our 7).
+    Action: 1 jumps, if `cooldown` ticks have gone by without a jump.
+    Score: pipes passed. Reaching `max_score` is a win.
+    Ending: a pipe, the floor, the ceiling, or `max_score`.
+    """
+
+    name: ClassVar[str] = "flappy-gl"
+    rules_version: ClassVar[int] = 1
+    action_count: ClassVar[int] = 2
+
+    gravity: Annotated[float, Meta(ge=0, le=10)] = 0.05
+    flap_strength: Annotated[float, Meta(gt=0, le=100)] = 0.73
+    speed: Annotated[float, Meta(ge=0.01, le=PIPE_WIDTH)] = 4.0
+    gap: Gap = 125.0
+    pipe_spacing: PipeSpacing = 300.0
+    max_score: MaxScore = 1000
+    cooldown: CountOrZero = 15
+    highest_opening: Annotated[int, Meta(ge=_LOWEST_OPENING, le=CEILING)] = 324
+    observation: SensesName = static(default="rich")
+    fitness: FitnessName = static(default="clearance")
+
+    def __post_init__(self) -> None:
+        require_countable_ticks(self.max_score, self.pipe_spacing / self.speed)
+
+    @property
+    def observation_size(self) -> int:
+        return 2 if self.observation == "original" else 7
+
+    def height_of(self, draws: Draws, pipe: Array) -> Array:
+        """Return the lower edge of a pipe's gap."""
+        return whole_number_between(draws, pipe, _LOWEST_OPENING, self.highest_opening)
+
+    def reset(self, key: Array) -> FlappyGLState:
+        zero, no = jnp.int32(0), jnp.bool(False)
+        course = Course.start(key, self.height_of)
+        y, pipe_x = jnp.float32(_START_Y), jnp.float32(_FIRST_PIPE_X)
+        return self._moved(FlappyGLState(course, y, pipe_x, zero, no, zero, zero, no, no, no))
+
+    def observe(self, state: FlappyGLState) -> Array:
+        ahead, above_opening = state.pipe_x - BIRD_X, state.y - state.course.height
+        if self.observation == "original":
+            return jnp.stack([ahead, above_opening])
+        return jnp.stack(
+            [
+                ahead * (1 / 100) - 1,
+                (above_opening - self.gap / 2) * (1 / 50),
+                self._rise(state) * (1 / 5),
+                jnp.minimum(state.arc, 60) * (1 / 15) - 2,
+                (state.y - (FLOOR + CEILING) / 2) * (1 / 100),
+                (state.course.next_height - state.course.height) * (1 / 100),
+                jnp.where(ahead < 0, 1.0, -1.0),
+            ]
+        )
+
+    def step(self, state: FlappyGLState, action: Array) -> FlappyGLState:
+        jumps = self._jumps(state, action)
+        won = state.score >= self.max_score
+        # As in the original, the bird still decides in the tick that ends its flight.
+        state = state._replace(
+            arc=jnp.where(jumps, 0, state.arc),
+            has_jumped=state.has_jumped | jumps,
+            won=won,
+            done=won | state.dead,
+        )
+        return self._moved(state)
+
+    def _jumps(self, state: FlappyGLState, action: Any) -> Array:
+        return (action == 1) & (state.arc > self.cooldown) & ~state.dead
+
+    def _rise(self, state: FlappyGLState) -> Array:
+        """Return the whole pixels that the next move gains."""
+        time = (state.arc - state.has_jumped).astype(np.float32)
+        fall = self.gravity / 2 * time * time
+        rise = jnp.where(state.has_jumped, self.flap_strength * time - _TIE_BREAK, _TIE_BREAK)
+        kick = self.flap_strength * _KICK_PER_STRENGTH + 0.5
+        take_off = jnp.where(state.arc == 1, kick, 0)
+        return jnp.floor(jnp.where(state.has_jumped & (state.arc < 2), take_off, rise - fall))
+
+    def _moved(self, state: FlappyGLState) -> FlappyGLState:
+        pipe_x = state.pipe_x - jnp.where(state.done, 0, self.speed)
+        room = self._room(state, pipe_x)
+        flies = (room >= 0) & ~state.done
+        passed = flies & (pipe_x <= BIRD_X - BIRD_RADIUS - PIPE_WIDTH)
+        return state._replace(
+            course=state.course.flown(room, passed, state.score, self.height_of),
+            y=state.y + jnp.where(flies, self._rise(state), 0),
+            pipe_x=pipe_x + jnp.where(passed, self.pipe_spacing, 0),
+            arc=state.arc + flies,
+            distance=state.distance + flies,
+            score=state.score + passed,
+            dead=~flies & ~state.won,
+        )
+
+    def _room(self, state: FlappyGLState, pipe_x: Array) -> Array:
+        """Measure from the bird, which has yet to move, to the nearest thing that kills."""
+        opening = state.course.height
+        to_edges = jnp.minimum(state.y - FLOOR, CEILING - state.y)
+        to_pipe = jnp.minimum(state.y - opening, opening + self.gap - state.y)
+        is_at_pipe = (pipe_x < BIRD_X + BIRD_RADIUS) & (pipe_x > BIRD_X - BIRD_RADIUS - PIPE_WIDTH)
+        return jnp.where(is_at_pipe, jnp.minimum(to_pipe, to_edges), to_edges) - BIRD_RADIUS
+
+    def fitness_of(self, state: FlappyGLState) -> Array:
+        if self.fitness == "original":
+            return state.score.astype(np.float32)
+        return state.course.fitness(state.distance * self.speed / self.pipe_spacing)
+
+    def record(self, states: FlappyGLState, actions: np.ndarray) -> dict[str, Any]:
+        jumps = self._jumps(states, np.pad(actions, (0, 1)))[:-1]
+        return {"openings": heights_met(states), "actions": jumps.astype(int).tolist()}
