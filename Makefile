@@ -4,7 +4,7 @@ VENV := .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test lint wheel-check benchmark benchmark-gpu benchmark-learning
+.PHONY: demo install test lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
@@ -29,6 +29,9 @@ wheel-check: $(VENV)/has-dev
 	venv/bin/pip install --quiet jaxevo-*.whl; \
 	venv/bin/jaxevo train snake --generations 20 --out run; \
 	venv/bin/jaxevo eval run --episodes 100 --json
+
+reproduce: install
+	$(BIN)/python -m experiments.reproduce
 
 benchmark: install
 	$(BIN)/python -m experiments.benchmarks.speed

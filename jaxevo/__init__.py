@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from jaxevo.training import (
         Champion,
         Config,
+        QLearning,
         Run,
         Stop,
         Validation,
@@ -30,6 +31,7 @@ __all__ = [
     "Interrupted",
     "JaxevoError",
     "MLPSettings",
+    "QLearning",
     "Run",
     "Stop",
     "Validation",

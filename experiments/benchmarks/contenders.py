@@ -34,7 +34,7 @@ class Training(NamedTuple):
 
     def rate(self, after: int = 0, until: int = -1) -> float:
         """Return live steps a second between the ends of two generations."""
-        steps, seconds = (np.append(0, self.metrics[name]) for name in ("steps", "seconds"))
+        steps, seconds = (np.pad(self.metrics[name], (1, 0)) for name in ("steps", "seconds"))
         return (steps[until] - steps[after]) / (seconds[until] - seconds[after])
 
 

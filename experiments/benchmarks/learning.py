@@ -1,4 +1,4 @@
-"""Train the Snake presets against the clock, and score each champion on unseen games."""
+"""Train presets against the clock, and score each champion on unseen games."""
 
 import tempfile
 
@@ -6,17 +6,24 @@ import tyro
 
 import jaxevo
 
-SECONDS = {"snake": 30, "snake-20": 120, "snake-rays": 60}
+SECONDS = {
+    "snake": 30,
+    "snake-20": 120,
+    "snake-rays": 60,
+    "flappy": 10,
+    "flappy-gl": 30,
+    "flappy-gl-qlearning": 60,
+}
 
 
 def main(*, presets: tuple[str, ...] = tuple(SECONDS), seeds: int = 10) -> None:
     """Print a Markdown table with a row for each run.
 
     Args:
-        presets: Which of the Snake presets to train.
+        presets: Which presets to train.
         seeds: How many seeds of each, from 0.
     """
-    print("| Preset | Seconds | Seed | Restarts | Mean apples | Won |\n|---|---|---|---|---|---|")
+    print("| Preset | Seconds | Seed | Restarts | Mean score | Won |\n|---|---|---|---|---|---|")
     for preset in presets:
         for seed in range(seeds):
             with tempfile.TemporaryDirectory() as out:

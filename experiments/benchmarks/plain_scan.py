@@ -26,6 +26,7 @@ def main(folder: RunFolder) -> None:
     game, policy = config.game, config.policy.build(config.game)
     search = read_checkpoint(folder.checkpoint, config, make_plan(config)).state.trainer.search
     key = jax.random.key(0)
+    assert isinstance(config.algorithm, jaxevo.GA)
     genomes = jax.jit(config.algorithm.ask)(key, search)
     longest = int(jaxevo.evaluate(game, policy, genomes, key[None]).steps.max())
 

@@ -14,6 +14,7 @@ import tyro
 from experiments.benchmarks.contenders import Bench, peer_python
 
 SNAKE = "snake-rays --set policy.activation=sigmoid"
+FLAPPY = "flappy --set policy.hidden=[6]"
 GPU_POPULATIONS = (4096, 65_536, 524_288)
 
 
@@ -47,11 +48,14 @@ def _on_cpu(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
     one, two = Bench(scratch, 1), Bench(scratch, 2)
     has_two = len(os.sched_getaffinity(0)) > 1
     snake = one.jaxevo(f"{SNAKE} --set population=400 --time-limit {seconds}")
-    yield _rates("Snake, 1 core", snake.rate(), "tuned C", one.tuned_c(seconds))
+    tuned_c = one.tuned_c(seconds)
+    yield _rates("Snake, 1 core", snake.rate(), "tuned C", tuned_c)
     yield _rates("Snake, 1 core", snake.rate(), "plain vmap + scan", one.plain_scan(snake))
     if has_two:
         same_work = f"{SNAKE} --set population=400 --generations {len(snake.metrics['steps'])}"
         yield _rates("Snake, 2 cores", two.jaxevo(same_work).rate(), "jaxevo, 1 core", snake.rate())
+    flappy = one.jaxevo(f"{FLAPPY} --set population=4096 --time-limit {seconds}")
+    yield _rates("Flappy, 1 core", flappy.rate(), "tuned C's Snake", tuned_c)
     yield from _cartpole(one, "1 core", 4096, python)[0]
     if has_two:
         yield from _cartpole(two, "2 cores", 4096, python)[0]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from msgspec import Meta
 
 from games_jax import random
@@ -126,9 +126,12 @@ class Flappy:
     def step(self, state: FlappyState, action: Array) -> FlappyState:
         velocity = state.fine_velocity + self.gravity
         y, target_x = state.fine_y + velocity, state.fine_target_x - self.speed
-        room = self._room(state, y, target_x)
+        # Without the barrier, XLA would test for a crash again for each field of the state.
+        room, is_past = lax.optimization_barrier(
+            (self._room(state, y, target_x), self._has_passed(state))
+        )
         dead = room < 0
-        passed = self._has_passed(state) & ~dead
+        passed = is_past & ~dead
         score = state.score + passed
         won = score >= self.max_score
         target_x += jnp.where(passed, self.fine_stride(score), 0)

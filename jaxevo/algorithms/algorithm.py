@@ -19,8 +19,8 @@ class Space(Protocol):
 class Algorithm(Protocol):
     """Proposes genomes and learns from their fitness, which it maximises. A `component`."""
 
-    def init(self, key: Array, space: Space, population: int) -> Any:
-        """Return the state before the first generation."""
+    def init(self, key: Array, space: Space, population: int, start: Array | None = None) -> Any:
+        """Return the state before the first generation, which grows from `start` if given."""
 
     def ask(self, key: Array, state: Any) -> Array:
         """Return the next genomes to score, as [population, genes]."""

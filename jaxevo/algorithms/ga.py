@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import random
-from games_jax.component import CountOrZero, Share, component, part, static
+from games_jax.component import CountOrZero, Finite, Share, component, part, static
 from jaxevo.algorithms.algorithm import Space
 from jaxevo.operators import (
     CROSSOVERS,
@@ -16,6 +16,7 @@ from jaxevo.operators import (
     SELECTIONS,
     Crossover,
     GaussianMutation,
+    Mating,
     Mutation,
     Selection,
     TruncationSelection,
@@ -32,6 +33,8 @@ class GAState(NamedTuple):
     genomes: Array
     fitness: Array
     has_parents: Array
+    is_viable: Array | None = None  # whether any fitness has yet reached `restart_below`
+    ranks: Array | None = None  # for `keep_places`: how the individual in each place ranked
 
 
 @component
@@ -41,6 +44,10 @@ class GA:
     The best `elites` pass on unchanged and are scored again, so that luck does not last. They
     fill at most half of the population. The candidate is the best genome, or with `average`
     above 0 the mean of that top fraction, which evens out mutation noise.
+
+    Until some fitness reaches `restart_below`, random genomes replace the elites, and every gene
+    of a child mutates. With `keep_places`, elites stay in their rows, and children take the
+    others' rows in order of rank; otherwise the elites come first.
 
     >>> from jaxevo.policies import MLP
     >>> ga, key = GA(), jax.random.key(0)
@@ -58,18 +65,32 @@ class GA:
     selection: Selection = part(default=TruncationSelection(), kinds=SELECTIONS)
     crossover: Crossover = part(default=UniformCrossover(), kinds=CROSSOVERS)
     mutation: Mutation = part(default=GaussianMutation(), kinds=MUTATIONS)
+    mating: Mating = part(default=Mating())
+    restart_below: Finite | None = None
+    keep_places: bool = static(default=False)
 
-    def init(self, key: Array, space: Space, population: int) -> GAState:
+    def init(
+        self, key: Array, space: Space, population: int, start: Array | None = None
+    ) -> GAState:
         kept = max(
-            self.selection.reach(population),
+            self.mating.reach(self.selection, population),
             self._elite_count(population),
             top_count(self.average, population),
         )
-        genomes = jnp.zeros((kept, space.genes), np.float32)
-        return GAState(space, genomes, jnp.zeros(population, np.float32), jnp.bool(False))
+        has_start = jnp.bool(start is not None)
+        genome = jnp.zeros(space.genes) if start is None else start
+        return GAState(
+            space=space,
+            genomes=lax.broadcast(jnp.asarray(genome, np.float32), (kept,)),
+            fitness=jnp.zeros(population, np.float32),
+            has_parents=has_start,
+            is_viable=None if self.restart_below is None else has_start,
+            ranks=jnp.arange(population) if self.keep_places else None,
+        )
 
     def ask(self, key: Array, state: GAState) -> Array:
-        return lax.cond(state.has_parents, self._breed, self._found, key, state)
+        genomes = lax.cond(state.has_parents, self._breed, self._found, key, state)
+        return genomes if state.ranks is None else genomes[state.ranks]
 
     def tell(self, state: GAState, genomes: Array, fitness: Array) -> GAState:
         fitness = jnp.asarray(fitness, np.float32)
@@ -78,7 +99,13 @@ class GA:
         order = best_first(fitness)
         kept = genomes[order[: len(state.genomes)]]
         kept = jnp.where(kept == 0, 0, kept)  # gathering across devices turns -0 into 0 anyway
-        return GAState(state.space, kept, fitness[order], jnp.isfinite(fitness).any())
+        is_finite, is_viable, ranks = jnp.isfinite(fitness), state.is_viable, state.ranks
+        if is_viable is not None and self.restart_below is not None:
+            is_viable |= jnp.any(is_finite & (fitness >= self.restart_below))
+        if ranks is not None:
+            has_survivors = True if is_viable is None else is_viable
+            ranks = jnp.where(has_survivors, jnp.argsort(order), jnp.arange(len(order)))
+        return GAState(state.space, kept, fitness[order], is_finite.any(), is_viable, ranks)
 
     def candidate(self, state: GAState) -> Array:
         count = top_count(self.average, len(state.fitness))
@@ -93,15 +120,29 @@ class GA:
         return genomes.astype(np.float32)
 
     def _breed(self, key: Array, state: GAState) -> Array:
-        population = len(state.fitness)
+        population, elites = len(state.fitness), self._elite_count(len(state.fitness))
         selection_key, crossover_key, mutation_key = random.split(key, 3)
-        mothers, fathers = self.selection(selection_key, state.fitness, 2 * population).reshape(
-            2, -1
-        )
+        mothers, fathers = self.mating(selection_key, self.selection, state.fitness, elites)
         ranks = jnp.arange(population)
-        is_elite = (ranks < self._elite_count(population)) & jnp.isfinite(state.fitness)
+        is_elite = (ranks < elites) & jnp.isfinite(state.fitness)
         # The barrier keeps the drawing of parents out of the loop over genes.
         mothers, fathers = lax.optimization_barrier((jnp.where(is_elite, ranks, mothers), fathers))
         mothers, fathers = state.genomes[mothers], state.genomes[fathers]
-        children = self.mutation(mutation_key, self.crossover(crossover_key, mothers, fathers))
-        return jnp.where(is_elite[:, None], mothers, children.astype(np.float32))
+        children = self._cross(crossover_key, mothers, fathers, state.space)
+        survivors, mutants = mothers, self.mutation(mutation_key, children)
+        if state.is_viable is not None:
+            survivors = jnp.where(
+                state.is_viable, mothers, self._found(random.fold_in(key, 3), state)
+            )
+            mutants = jnp.where(
+                state.is_viable, mutants, self.mutation.changed(mutation_key, children)
+            )
+        return jnp.where(is_elite[:, None], survivors, mutants.astype(np.float32))
+
+    def _cross(self, key: Array, mothers: Array, fathers: Array, space: Space) -> Array:
+        if not self.mating.twins:
+            return self.crossover(key, mothers, fathers, space)
+        # Twins have their parents swapped, so the same draws make them each other's complement.
+        hers, his = (jnp.pad(rows, ((0, len(rows) % 2), (0, 0))) for rows in (mothers, fathers))
+        twins = [self.crossover(key, hers[first::2], his[first::2], space) for first in (0, 1)]
+        return jnp.stack(twins, axis=1).reshape(-1, space.genes)[: len(mothers)]

@@ -37,6 +37,9 @@ def train(
     seed: Number = None,
     generations: Number = None,
     time_limit: Seconds = None,
+    start_from: Annotated[
+        Path | None, arg(metavar="DIR|FILE", help_behavior_hint=_NO_DEFAULT_SHOWN)
+    ] = None,
     settings: Settings = (),
 ) -> None:
     """Train a champion.
@@ -47,6 +50,7 @@ def train(
         seed: Decides every random draw of the run.
         generations: Stop after this many, in place of the config's stopping rule.
         time_limit: Stop after this much training, in place of the config's stopping rule.
+        start_from: A champion to start from. The run takes over its network.
         settings: Change a setting, as in game.size=12 or policy.hidden=[32,16].
     """
     run = jaxevo.train(
@@ -55,6 +59,7 @@ def train(
         seed=seed,
         generations=generations,
         time_limit=time_limit,
+        start_from=start_from,
         overrides=_parsed(settings),
     )
     _print_run(run)

@@ -1,7 +1,7 @@
 """Working through a queue of episodes on one device, with lanes that are refilled as they end."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import Game
-from games_jax.indexing import put, take
+from games_jax.indexing import put, take, where
 from jaxevo.evaluation.episode import Episode, Outcome, advance, begin, blank_outcomes, conclude
 from jaxevo.evaluation.layout import Layout
 from jaxevo.policies import Policy
@@ -73,14 +73,14 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
         games, genomes, keys = jax.vmap(queue.job, out_axes=(game_axes, 0, 0))(numbers)
         weights = lax.optimization_barrier(jax.vmap(policy.decode, out_axes=-1)(genomes))
         fresh = jax.vmap(begin, (game_axes, None, 0))(games, policy, keys)
-        episodes = _where(lanes.idle, fresh, lanes.episodes)
+        episodes = where(lanes.idle, fresh, lanes.episodes)
 
         def is_playing(episodes: Episode) -> Array:
             return has_job & ~episodes.state.done
 
         def step(episodes: Episode) -> Episode:
             moved, _ = jax.vmap(advance, (game_axes, None, -1, 0))(games, policy, weights, episodes)
-            return _where(is_playing(episodes), moved, episodes)
+            return where(is_playing(episodes), moved, episodes)
 
         if layout.burst is None:
             few = jnp.where(jobs_taken < queue.length, int(width * _BUSY_SHARE_AT_REFILL), 0)
@@ -107,13 +107,6 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
     )
     outcomes = lax.while_loop(has_work, refill_and_play, empty).outcomes
     return jax.tree.map(lambda column: column[:spare], outcomes)
-
-
-def _where(lanes: Array, chosen: Any, otherwise: Any) -> Any:
-    def choose(a: Array, b: Array) -> Array:
-        return lax.select(lax.broadcast_in_dim(lanes, a.shape, (0,)), a, b)
-
-    return jax.tree.map(choose, chosen, otherwise)
 
 
 def _store_all(outcomes: Outcome, slots: Array, results: Outcome, layout: Layout) -> Outcome:

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple, Protocol
 
+import jax.numpy as jnp
 from jax import Array
 
 from games_jax import Game, random
 from games_jax.component import Count, component, part, static
+from games_jax.game import lined_up
 from jaxevo.algorithms import Space
 from jaxevo.evaluation.evaluator import evaluate, evaluate_one
 from jaxevo.evaluation.layout import Layout, judging_layout
@@ -19,6 +21,7 @@ class Scores(NamedTuple):
     fitness: Array
     score: Array
     steps: Array
+    keys: Array | None = None  # of each genome's first episode
 
 
 class Verdict(NamedTuple):
@@ -63,8 +66,11 @@ class GameProblem:
 
     def score(self, key: Array, genomes: Array) -> Scores:
         shape = (self.episodes,) if self.shared_episodes else (len(genomes), self.episodes)
-        played = evaluate(self.game, self.policy, genomes, random.split(key, *shape), self.layout)
-        return Scores(mean(played.fitness), mean(played.score), played.steps)
+        game = lined_up(self.game, len(genomes))
+        keys = random.split(key, *shape)
+        played = evaluate(game, self.policy, genomes, keys, self.layout)
+        firsts = jnp.broadcast_to(keys[..., 0], len(genomes))
+        return Scores(mean(played.fitness), mean(played.score), played.steps, firsts)
 
     def validate(self, key: Array, genome: Array) -> Verdict:
         keys = random.split(key, self.validation_episodes)

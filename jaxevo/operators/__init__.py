@@ -9,6 +9,7 @@ from jaxevo.operators.crossover import (
     SimulatedBinaryCrossover,
     UniformCrossover,
 )
+from jaxevo.operators.mating import Mating
 from jaxevo.operators.mutation import (
     MUTATIONS,
     GaussianMutation,
@@ -17,6 +18,7 @@ from jaxevo.operators.mutation import (
     ResetMutation,
     UniformMutation,
 )
+from jaxevo.operators.network_crossover import BiasCrossover, NeuronCrossover
 from jaxevo.operators.selection import (
     SELECTIONS,
     RankSelection,
@@ -31,12 +33,15 @@ __all__ = [
     "CROSSOVERS",
     "MUTATIONS",
     "SELECTIONS",
+    "BiasCrossover",
     "BlendCrossover",
     "Crossover",
     "GaussianMutation",
     "KPointCrossover",
+    "Mating",
     "MultiplicativeMutation",
     "Mutation",
+    "NeuronCrossover",
     "NoCrossover",
     "RankSelection",
     "ResetMutation",

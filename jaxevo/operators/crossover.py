@@ -1,6 +1,6 @@
 """Crossover: one child from each pair of parents."""
 
-from typing import Annotated, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,12 +9,13 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import NonNegative, Share, component, static
+from jaxevo.operators.network_crossover import BiasCrossover, NeuronCrossover
 
 
 class Crossover(Protocol):
-    """Mixes two arrays of shape [children, genes] into a third."""
+    """Mixes two arrays of shape [children, genes] into a third. `space` is what they encode."""
 
-    def __call__(self, key: Array, mothers: Array, fathers: Array) -> Array: ...
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array: ...
 
 
 @component
@@ -23,7 +24,7 @@ class NoCrossover:
 
     name: ClassVar[str] = "none"
 
-    def __call__(self, key: Array, mothers: Array, fathers: Array) -> Array:
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
         return mothers
 
 
@@ -34,7 +35,7 @@ class UniformCrossover:
     name: ClassVar[str] = "uniform"
     rate: Share = 0.5
 
-    def __call__(self, key: Array, mothers: Array, fathers: Array) -> Array:
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
         return jnp.where(random.uniform(key, mothers.shape) < self.rate, fathers, mothers)
 
 
@@ -45,7 +46,7 @@ class KPointCrossover:
     name: ClassVar[str] = "k_point"
     points: Annotated[int, Meta(ge=1, le=32)] = static(default=1)
 
-    def __call__(self, key: Array, mothers: Array, fathers: Array) -> Array:
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
         children, genes = mothers.shape
         gaps = genes - 1
         cuts = jnp.zeros((children, 0), np.int32)
@@ -67,7 +68,7 @@ class BlendCrossover:
     name: ClassVar[str] = "blend"
     alpha: NonNegative = 0.3
 
-    def __call__(self, key: Array, mothers: Array, fathers: Array) -> Array:
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
         share = (1 + 2 * self.alpha) * random.uniform(key, mothers.shape) - self.alpha
         return mothers + share * (fathers - mothers)
 
@@ -79,7 +80,7 @@ class SimulatedBinaryCrossover:
     name: ClassVar[str] = "simulated_binary"
     eta: NonNegative = 15.0
 
-    def __call__(self, key: Array, mothers: Array, fathers: Array) -> Array:
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
         signed = random.symmetric(key, mothers.shape)
         draw = abs(signed)
         spread = jnp.where(draw < 0.5, 2 * draw, 0.5 / (1 - draw)) ** (1 / (self.eta + 1))
@@ -93,6 +94,8 @@ CROSSOVERS: dict[str, type] = {
         KPointCrossover,
         BlendCrossover,
         SimulatedBinaryCrossover,
+        NeuronCrossover,
+        BiasCrossover,
         NoCrossover,
     )
 }

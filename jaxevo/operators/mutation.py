@@ -13,6 +13,9 @@ from games_jax.component import NonNegative, Share, component
 class Mutation(Protocol):
     """Changes an array of genes, of any shape."""
 
+    def changed(self, key: Array, genomes: Array) -> Array:
+        """Return what each gene becomes if it is chosen."""
+
     def __call__(self, key: Array, genomes: Array) -> Array: ...
 
 
@@ -24,8 +27,7 @@ class _GeneMutation(abc.ABC):
     scale: NonNegative = 0.3
 
     @abc.abstractmethod
-    def changed(self, key: Array, genomes: Array) -> Array:
-        """Return what each gene becomes if it is chosen."""
+    def changed(self, key: Array, genomes: Array) -> Array: ...
 
     def __call__(self, key: Array, genomes: Array) -> Array:
         choice_key, change_key = random.split(key, 2)
@@ -65,12 +67,17 @@ class ResetMutation(_GeneMutation):
 
 @component
 class MultiplicativeMutation(_GeneMutation):
-    """Multiply by a uniform factor between 1 - `scale` and 1 + `scale`."""
+    """Multiply by a uniform factor between 1 - `scale` and 1 + `scale`.
+
+    `jitter` adds a second uniform draw to the factor, which makes its extremes rarer.
+    """
 
     name: ClassVar[str] = "multiplicative"
+    jitter: NonNegative = 0.0
 
     def changed(self, key: Array, genomes: Array) -> Array:
-        return genomes * (1 + self.scale * random.symmetric(key, genomes.shape))
+        first, second = (random.symmetric(key, genomes.shape) for key in random.split(key, 2))
+        return genomes * (1 + self.scale * first + self.jitter * second)
 
 
 MUTATIONS: dict[str, type] = {

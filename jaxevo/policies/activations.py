@@ -1,5 +1,6 @@
 """Activation functions, by name."""
 
+import itertools
 from collections.abc import Callable
 from typing import Literal
 
@@ -10,6 +11,7 @@ from jax import Array
 _NUMERATOR = (0.13446794, 0.003574313, 2.1939115e-05, 1.5292448e-08)
 _DENOMINATOR = (0.46780124, 0.026174802, 0.00034157178, 8.547689e-07)
 _SATURATION = 8.0
+_STEPWISE_KNOTS = ((0, 0.5), (1.098612, 0.75), (2.944439, 0.95), (5.293306, 0.995))
 
 
 def tanh(value: Array) -> Array:
@@ -29,14 +31,23 @@ def sigmoid(value: Array) -> Array:
     return 0.5 + 0.5 * tanh(0.5 * value)
 
 
+def stepwise_sigmoid(value: Array) -> Array:
+    """Return the FANN library's default sigmoid: straight lines between six points on it."""
+    size, rise = abs(value), jnp.zeros_like(value)
+    for (start, low), (end, high) in itertools.pairwise(_STEPWISE_KNOTS):
+        rise += jnp.clip(size - start, 0, end - start) * ((high - low) / (end - start))
+    return 0.5 + jnp.sign(value) * jnp.where(size < _STEPWISE_KNOTS[-1][0], rise, 0.5)
+
+
 def relu(value: Array) -> Array:
     """Return the positive part."""
     return jnp.maximum(value, 0)
 
 
-ActivationName = Literal["sigmoid", "tanh", "relu"]
+ActivationName = Literal["sigmoid", "stepwise_sigmoid", "tanh", "relu"]
 ACTIVATIONS: dict[ActivationName, Callable[[Array], Array]] = {
     "sigmoid": sigmoid,
+    "stepwise_sigmoid": stepwise_sigmoid,
     "tanh": tanh,
     "relu": relu,
 }

@@ -9,13 +9,13 @@ import numpy as np
 from jax import Array, lax
 from msgspec import Meta
 
-from games_jax import Game, random
+from games_jax import Game, SettingError, random
 from games_jax.component import Positive, check_fields, component, static
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName
 from jaxevo.policies.layers import Layer, forward, make_layer
 
 Width = Annotated[int, Meta(ge=1, le=16_384)]
-StartName = Literal["glorot", "uniform"]
+StartName = Literal["glorot", "uniform", "normal"]
 
 _MOST_UNROLLED_COMPARISONS = 16
 
@@ -25,10 +25,12 @@ class MLP:
     """Layers of the given sizes, inputs first. The action is the largest output, the first on ties.
 
     A genome holds each layer's weights, input by input, and then its biases. The last layer has
-    no activation, since a saturated one would turn different outputs into ties.
+    no activation, since a saturated one would turn different outputs into ties. A single output
+    chooses between two actions: 1 when it is above zero, where a sigmoid would pass 0.5.
 
     `start="glorot"` draws weights with variance 2 / (inputs + outputs) and zeroes the biases.
-    `start="uniform"` draws every gene between -1 and 1. Both are multiplied by `start_scale`.
+    `start="uniform"` draws every gene between -1 and 1, and `start="normal"` with variance 1.
+    All are multiplied by `start_scale`.
 
     >>> import jax
     >>> network = MLP(24, 16, 4, activation="sigmoid")
@@ -57,7 +59,7 @@ class MLP:
 
     @property
     def action_count(self) -> int:
-        return self.sizes[-1]
+        return max(self.sizes[-1], 2)
 
     @property
     def genes(self) -> int:
@@ -66,6 +68,8 @@ class MLP:
     def init(self, key: Array) -> Array:
         if self.start == "uniform":
             return self.start_scale * random.symmetric(key, (self.genes,))
+        if self.start == "normal":
+            return self.start_scale * random.normal(key, (self.genes,))
         deviations = [
             np.repeat([math.sqrt(2 / (inputs + outputs)), 0], [inputs * outputs, outputs])
             for inputs, outputs in itertools.pairwise(self.sizes)
@@ -73,14 +77,22 @@ class MLP:
         deviation = np.concatenate(deviations, dtype=np.float32)
         return self.start_scale * deviation * random.normal(key, (self.genes,))
 
-    def decode(self, genome: Array) -> list[Layer]:
+    def split(self, genome: Array) -> list[tuple[Array, Array]]:
+        """Return each layer's weights, as [inputs, outputs], and its biases."""
         if genome.shape != (self.genes,):
             raise ValueError(f"a {self.sizes} network has {self.genes} genes, not {genome.shape}")
         layers = []
         for inputs, outputs in itertools.pairwise(self.sizes):
             weights, biases, genome = jnp.split(genome, [inputs * outputs, (inputs + 1) * outputs])
-            layers.append(make_layer(weights.reshape(inputs, outputs), biases))
+            layers.append((weights.reshape(inputs, outputs), biases))
         return layers
+
+    def join(self, layers: list[tuple[Array, Array]]) -> Array:
+        """Undo `split`."""
+        return jnp.concatenate([array.ravel() for layer in layers for array in layer])
+
+    def decode(self, genome: Array) -> list[Layer]:
+        return [make_layer(*layer) for layer in self.split(genome)]
 
     def blank_memory(self) -> tuple[()]:
         return ()
@@ -90,10 +102,12 @@ class MLP:
         return forward(weights, observation, ACTIVATIONS[self.activation])
 
     def act(self, weights: list[Layer], memory: Any, observation: Array) -> tuple[Array, Any]:
-        return lax.optimization_barrier(_largest(self.outputs(weights, observation))), memory
+        return lax.optimization_barrier(_action(self.outputs(weights, observation))), memory
 
 
-def _largest(outputs: Array) -> Array:
+def _action(outputs: Array) -> Array:
+    if len(outputs) == 1:
+        return (outputs[0] > 0).astype(np.int32)
     if len(outputs) > _MOST_UNROLLED_COMPARISONS:
         return jnp.argmax(outputs).astype(np.int32)
     choice, best = jnp.int32(0), outputs[0]
@@ -113,9 +127,14 @@ class MLPSettings:
     activation: ActivationName = static(default="tanh")
     start: StartName = static(default="glorot")
     start_scale: Positive = 1.0
+    single_output: bool = static(default=False)
 
     def build(self, game: Game) -> MLP:
-        sizes = (game.observation_size, *self.hidden, game.action_count)
+        if self.single_output and game.action_count != 2:
+            problem = f"it chooses between two actions, and {game.name} has {game.action_count}"
+            raise SettingError("policy.single_output", problem)
+        outputs = 1 if self.single_output else game.action_count
+        sizes = (game.observation_size, *self.hidden, outputs)
         return MLP(
             *sizes, activation=self.activation, start=self.start, start_scale=self.start_scale
         )

@@ -3,17 +3,22 @@
 from jaxevo.training.champion import Champion, Evaluation, load
 from jaxevo.training.config import Config, Stop, Validation
 from jaxevo.training.config_file import load_config
+from jaxevo.training.generation import Generation, load_generation
+from jaxevo.training.q_learning import QLearning
 from jaxevo.training.run import Run, resume, train
 
 __all__ = [
     "Champion",
     "Config",
     "Evaluation",
+    "Generation",
+    "QLearning",
     "Run",
     "Stop",
     "Validation",
     "load",
     "load_config",
+    "load_generation",
     "resume",
     "train",
 ]

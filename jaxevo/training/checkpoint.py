@@ -8,9 +8,10 @@ import numpy as np
 
 from jaxevo.errors import JaxevoError
 from jaxevo.training.config import Config
+from jaxevo.training.config_file import stored_table
 from jaxevo.training.loop import LoopState, Plan, first_state
 from jaxevo.training.storage import reading_arrays, write_arrays
-from jaxevo.training.tables import flatten, from_table, to_table
+from jaxevo.training.tables import Table, flatten, from_table
 
 # Settings that may change when a run is resumed, since no result depends on them.
 FREE_SETTINGS = ("stop", "devices", "checkpoint_seconds")
@@ -22,13 +23,13 @@ class Checkpoint(NamedTuple):
     state: LoopState
     steps: int = 0
     seconds: float = 0.0
+    best_score: float | None = None  # of any individual in training
 
 
 def write_checkpoint(path: Path, config: Config, checkpoint: Checkpoint) -> None:
     """Store `checkpoint`, with the settings that it is good for."""
-    settings = {key: value for key, value in to_table(config).items() if key not in FREE_SETTINGS}
-    details = {"settings": settings, "steps": checkpoint.steps, "seconds": checkpoint.seconds}
-    arrays = {_name(place): leaf for place, leaf in jax.tree.leaves_with_path(checkpoint.state)}
+    details = {"settings": _fixed_settings(config), **checkpoint._asdict()}
+    arrays = {_name(place): leaf for place, leaf in jax.tree.leaves_with_path(details.pop("state"))}
     write_arrays(path, "checkpoint", arrays, details)
 
 
@@ -44,17 +45,21 @@ def read_checkpoint(path: Path, config: Config, plan: Plan) -> Checkpoint:
             return array
 
         state = jax.tree.map_with_path(stored, jax.eval_shape(first_state, plan))
-        return Checkpoint(state, details["steps"], details["seconds"])
+        return Checkpoint(state, details["steps"], details["seconds"], details["best_score"])
 
 
 def _name(place: Any) -> str:
     return jax.tree_util.keystr(place, simple=True, separator=".")
 
 
+def _fixed_settings(config: Config) -> Table:
+    return {key: value for key, value in stored_table(config).items() if key not in FREE_SETTINGS}
+
+
 def _require_same_settings(path: Path, made_with: Config, config: Config) -> None:
-    before, now = flatten(to_table(made_with)), flatten(to_table(config))
+    before, now = flatten(_fixed_settings(made_with)), flatten(_fixed_settings(config))
     for key in before | now:
-        if key.partition(".")[0] not in FREE_SETTINGS and before.get(key) != now.get(key):
+        if before.get(key) != now.get(key):
             raise JaxevoError(
                 f"{path} was made with {key} = {before.get(key)}, but config.toml now has "
                 f"{now.get(key)}. Put it back, or start a new run with `jaxevo train`."

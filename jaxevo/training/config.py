@@ -9,6 +9,7 @@ from games_jax.component import (
     LARGEST_COUNT,
     Count,
     CountOrZero,
+    Finite,
     NonNegative,
     Positive,
     Share,
@@ -19,6 +20,7 @@ from games_jax.component import (
 from jaxevo.algorithms import ALGORITHMS, GA, Algorithm
 from jaxevo.policies import POLICIES, MLPSettings
 from jaxevo.policies.policy import PolicySettings
+from jaxevo.training.q_learning import QLearning
 from jaxevo.training.tables import to_table
 
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -35,12 +37,16 @@ class Validation:
 
 @component
 class Stop:
-    """A run ends when it meets any of these. The last two are the champion's, on validation."""
+    """A run ends when it meets any of these.
+
+    `score` and `win_rate` are the champion's, on validation. `best_score` is any individual's.
+    """
 
     generations: Count | None = None
     seconds: Positive | None = None
-    score: Annotated[float, Meta(ge=-1e38, le=1e38)] | None = None
+    score: Finite | None = None
     win_rate: Share | None = None
+    best_score: Finite | None = None
 
     def __post_init__(self) -> None:
         if all(rule is None for rule in vars(self).values()):
@@ -53,7 +59,9 @@ class Config:
 
     game: Game = part(kinds=GAMES)
     policy: PolicySettings = part(default=MLPSettings(), kinds=POLICIES)
-    algorithm: Algorithm = part(default=GA(), kinds=ALGORITHMS)
+    algorithm: Algorithm | QLearning = part(
+        default=GA(), kinds={**ALGORITHMS, QLearning.name: QLearning}
+    )
     validation: Validation = part(default=Validation())
     stop: Stop = part(default=Stop(generations=100))
     seed: Seed = static(default=0)
@@ -64,10 +72,13 @@ class Config:
     checkpoint_seconds: NonNegative = static(default=10.0)
     devices: Count | None = static(default=None)
     lanes: Annotated[int, Meta(ge=1, le=2**22)] | None = static(default=None)
+    start_from: Annotated[str, Meta(min_length=1)] | None = static(default=None)
 
     def __post_init__(self) -> None:
         to_table(self)  # refuses parts that config.toml could not describe
         genes = self.policy.build(self.game).genes
+        if isinstance(self.algorithm, QLearning):
+            return  # it has one genome, and plays no set number of episodes
         if self.population * genes > _MOST_GENES:
             raise SettingError(
                 "population",

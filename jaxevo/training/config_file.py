@@ -13,6 +13,7 @@ from jaxevo.presets import preset_texts
 from jaxevo.training.config import Config
 from jaxevo.training.storage import FORMAT, require_known_format
 from jaxevo.training.tables import Table, from_table, overridden, to_table
+from jaxevo.training.warm_start import START_FILE, read_start
 
 Source = str | os.PathLike[str] | Config
 
@@ -30,7 +31,14 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     else:
         config = _read_file(Path(source))
     # Going through the full table lets a new `name` be compared with a default one too.
-    return from_table(Config, overridden(to_table(config), overrides or {}))
+    return from_table(Config, _changed(to_table(config), overrides or {}))
+
+
+def _changed(table: Table, changes: Mapping[str, Any]) -> Table:
+    """Apply `changes`. A champion to start from brings its own policy, which they then adjust."""
+    if isinstance(start := changes.get("start_from"), str | os.PathLike):
+        table = table | {"policy": to_table(read_start(Path(start)).player.policy)}
+    return overridden(table, changes)
 
 
 def _read_file(path: Path) -> Config:
@@ -58,13 +66,15 @@ def _read_file(path: Path) -> Config:
             )
     if not table.get("end"):
         table.pop("end", None)
+    if isinstance(table.get("start_from"), str):
+        table["start_from"] = path.parent / table["start_from"]
     try:
-        return from_table(Config, _on_its_preset(table))
+        return from_table(Config, _changed(_preset_beneath(table), table))
     except JaxevoError as error:
         raise JaxevoError(f"{path}: {error}") from None
 
 
-def _on_its_preset(table: Table) -> Table:
+def _preset_beneath(table: Table) -> Table:
     if "preset" not in table:
         return table
     preset = str(table.pop("preset"))
@@ -73,13 +83,18 @@ def _on_its_preset(table: Table) -> Table:
     base = to_table(load_config(preset))
     if "stop" in table:
         del base["stop"]
-    return overridden(base, table)
+    return base
 
 
 def _unknown_preset(name: str) -> str:
     return f"{name!r} is not a preset or a TOML file. {suggestion(name, preset_texts())}"
 
 
+def stored_table(config: Config) -> Table:
+    """Return the settings as a run folder keeps them, beside its own copy of `start_from`."""
+    return to_table(config) | ({"start_from": START_FILE} if config.start_from else {})
+
+
 def config_text(config: Config) -> str:
     """Return TOML that holds every setting, and a last line that shows it to be whole."""
-    return tomli_w.dumps({"format": FORMAT, **to_table(config), "end": {}})
+    return tomli_w.dumps({"format": FORMAT, **stored_table(config), "end": {}})

@@ -26,8 +26,12 @@ def is_finished(stop: Stop, plan: Plan, checkpoint: Checkpoint) -> bool:
     return bool(
         int(checkpoint.state.generation) >= (stop.generations or LARGEST_COUNT)
         or checkpoint.seconds >= (stop.seconds or math.inf)
-        or plan.is_reached_by(champion)
+        or plan.is_reached_by(champion, _or_lowest(checkpoint.best_score))
     )
+
+
+def _or_lowest(score: float | None) -> float:
+    return -math.inf if score is None else score
 
 
 def drive(
@@ -44,16 +48,18 @@ def drive(
             first = int(now.state.generation) + 1
             generations = min(generations, (stop.generations or LARGEST_COUNT) - first + 1)
             state, figures = advance(plan, now.state, np.int32(generations), np.float32(steps))
-            figures = jax.device_get(figures)
+            sample, figures = figures.sample, jax.device_get(figures._replace(sample=None))
             rows = _as_rows(figures, first, now, time.perf_counter() - origin)
-            before, now = now, Checkpoint(state, rows[-1].steps, rows[-1].seconds)
+            best = float(max(_or_lowest(now.best_score), *(row.best_score for row in rows)))
+            totals = rows[-1].steps, rows[-1].seconds, best if math.isfinite(best) else None
+            before, now = now, Checkpoint(state, *totals)
             append_rows(folder.metrics, rows)
             show(rows[-1])
 
             finished = is_finished(stop, plan, now)
             leaves = finished or bool(signals)
             if leaves or now.seconds - saved_at >= config.checkpoint_seconds:
-                folder.save(config, now)
+                folder.save(config, now, sample)
                 saved_at = now.seconds
             if finished:
                 return now
@@ -69,7 +75,7 @@ def drive(
 
 def _as_rows(figures: Rows, first: int, before: Checkpoint, seconds: float) -> list[Row]:
     count = int(figures.length)
-    report, champion_score = jax.tree.map(lambda column: column[:count], figures[1:])
+    report, champion_score = jax.tree.map(lambda column: column[:count], figures[1:3])
     steps = np.cumsum(report.steps.exact())
     # The clock is read once a call; the generations within it share that time by their steps.
     times = before.seconds + (seconds - before.seconds) * steps / max(steps[-1], 1)
@@ -83,5 +89,6 @@ def _as_rows(figures: Rows, first: int, before: Checkpoint, seconds: float) -> l
         times.round(6).tolist(),
         report.non_finite.tolist(),
         report.restarts.tolist(),
+        report.mean_score,
     )
     return [Row(*values) for values in zip(*columns, strict=True)]

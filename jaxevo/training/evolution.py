@@ -11,8 +11,7 @@ from games_jax import random
 from games_jax.component import Count, CountOrZero, component, part, static
 from jaxevo.algorithms import Algorithm
 from jaxevo.evaluation import Problem, Verdict
-from jaxevo.evaluation.means import mean
-from jaxevo.training.trainer import Report, StepCount
+from jaxevo.training.trainer import Report, Sample
 
 _SMOOTHING = 0.1
 _GAIN_THAT_COUNTS = 0.05
@@ -55,12 +54,17 @@ class Evolution:
     problem: Problem = part()
     population: Count = static()
     restart_after: CountOrZero = 0
+    start: Array | None = None
+
+    @property
+    def genomes_per_generation(self) -> int:
+        return self.population
 
     def init(self, key: Array) -> EvolutionState:
-        search = self.algorithm.init(key, self.problem.space, self.population)
+        search = self.algorithm.init(key, self.problem.space, self.population, self.start)
         return jax.tree.map(jnp.asarray, EvolutionState(search, Trend.unknown(), jnp.int32(0)))
 
-    def step(self, key: Array, state: EvolutionState) -> tuple[EvolutionState, Report]:
+    def step(self, key: Array, state: EvolutionState) -> tuple[EvolutionState, Report, Sample]:
         restart_key, ask_key, episode_key = random.split(key, 3)
         state = lax.cond(
             (self.restart_after > 0) & (state.trend.stalled >= self.restart_after),
@@ -71,18 +75,10 @@ class Evolution:
         replicated = self.problem.layout.replicated
         genomes = self.algorithm.ask(ask_key, replicated(state.search))
         scores = self.problem.score(episode_key, genomes)
-        finite = jnp.isfinite(scores.fitness)
-        report = Report(
-            best_fitness=jnp.max(scores.fitness, where=finite, initial=-np.inf),
-            mean_fitness=mean(scores.fitness, where=finite),
-            best_score=jnp.max(scores.score, where=finite, initial=-np.inf),
-            steps=StepCount.of(scores.steps),
-            non_finite=jnp.sum(~finite),
-            restarts=state.restarts,
-        )
+        report = Report.of(scores, state.restarts)
         search = replicated(self.algorithm.tell(state.search, genomes, replicated(scores.fitness)))
         trend = state.trend.after(report.mean_fitness)
-        return EvolutionState(search, trend, state.restarts), report
+        return EvolutionState(search, trend, state.restarts), report, Sample.of(genomes, scores)
 
     def candidate(self, state: EvolutionState) -> Array:
         return self.algorithm.candidate(state.search)

@@ -14,9 +14,12 @@ from jaxevo.training.champion import CHAMPION_FILE, Champion, Player, player_det
 from jaxevo.training.checkpoint import Checkpoint, write_checkpoint
 from jaxevo.training.config import Config
 from jaxevo.training.config_file import config_text
+from jaxevo.training.generation import GENERATION_FILE, write_generation
 from jaxevo.training.loop import Best
 from jaxevo.training.metrics import flush_rows
 from jaxevo.training.storage import reading_arrays, replacing, write_arrays
+from jaxevo.training.trainer import Sample
+from jaxevo.training.warm_start import START_FILE
 
 
 class RunFolder:
@@ -29,6 +32,8 @@ class RunFolder:
         self.champion = path / CHAMPION_FILE
         self.history = path / "history.safetensors"
         self.checkpoint = path / "checkpoint.safetensors"
+        self.generation = path / GENERATION_FILE
+        self.start = path / START_FILE
 
     @staticmethod
     def unused(stem: Path) -> "RunFolder":
@@ -40,13 +45,15 @@ class RunFolder:
         return RunFolder(path)
 
     @contextlib.contextmanager
-    def created(self, config: Config) -> Iterator[None]:
+    def created(self, config: Config, start: Champion | None) -> Iterator[None]:
         """Start a run here, and hold the folder until the block ends."""
         text = config_text(config)
         self._require_unused()
         _make_folder(self.path)
         with self.locked():
             self._require_unused()  # another process may have got here first
+            if start:
+                start.save(self.start)
             self.write_config(text)
             yield
 
@@ -69,7 +76,7 @@ class RunFolder:
         with replacing(self.config) as file:
             file.write(text.encode())
 
-    def save(self, config: Config, checkpoint: Checkpoint) -> None:
+    def save(self, config: Config, checkpoint: Checkpoint, sample: Sample | None = None) -> None:
         """Store the run so far. The checkpoint goes last, so it is never ahead of the rest."""
         checkpoint = checkpoint._replace(state=jax.device_get(checkpoint.state))
         player, champion = Player(config.game, config.policy), checkpoint.state.champion
@@ -78,6 +85,8 @@ class RunFolder:
             _as_champion(player, champion).save(self.champion)
             history = _distinct(checkpoint.state.history)._asdict()
             write_arrays(self.history, "history", history, player_details(player))
+        if sample:
+            write_generation(self.generation, player, int(checkpoint.state.generation), sample)
         write_checkpoint(self.checkpoint, config, checkpoint)
 
     def read_history(self) -> list[Champion]:

@@ -9,9 +9,9 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from games_jax import random
-from games_jax.indexing import put
+from games_jax.indexing import put, take
 from jaxevo.training.streams import Stream, stream_key
-from jaxevo.training.trainer import Report, StepCount, Trainer
+from jaxevo.training.trainer import Report, Sample, StepCount, Trainer
 
 MOST_GENERATIONS_PER_CALL = 1024
 _NEAR_PERFECT_WIN_RATE = 0.95
@@ -53,11 +53,12 @@ class Plan(NamedTuple):
     validate_every: int
     target_score: float
     target_win_rate: float
+    target_best_score: float = np.inf
 
-    def is_reached_by(self, champion: Best) -> Array:
-        """Tell whether `champion` is good enough to end the run."""
+    def is_reached_by(self, champion: Best, best_score: Array | float) -> Array:
+        """Tell whether `champion`, or the best score in training, is good enough to end the run."""
         good = (champion.score >= self.target_score) | (champion.win_rate >= self.target_win_rate)
-        return good & (champion.generation > 0)
+        return (good | (best_score >= self.target_best_score)) & (champion.generation > 0)
 
 
 class Rows(NamedTuple):
@@ -66,6 +67,7 @@ class Rows(NamedTuple):
     length: Array
     report: Report
     champion_score: Array
+    sample: Sample  # of the last generation
 
 
 @jax.jit
@@ -91,27 +93,31 @@ def run_generations(
     def goes_on(carry: tuple[LoopState, Rows, Array]) -> Array:
         state, rows, steps = carry
         has_allowance = (rows.length < most_generations) & (steps < most_steps)
-        return has_allowance & ~plan.is_reached_by(state.champion)
+        best_score = jnp.where(rows.length, take(rows.report.best_score, rows.length - 1), -np.inf)
+        return has_allowance & ~plan.is_reached_by(state.champion, best_score)
 
     def one_more(carry: tuple[LoopState, Rows, Array]) -> tuple[LoopState, Rows, Array]:
         state, rows, steps = carry
-        state, report = _generation(plan, state)
+        state, report, sample = _generation(plan, state)
         columns = put(
             (rows.report, rows.champion_score), rows.length, (report, state.champion.score)
         )
-        return state, Rows(rows.length + 1, *columns), steps + report.steps.rough
+        return state, Rows(rows.length + 1, *columns, sample), steps + report.steps.rough
 
-    state, rows, _ = lax.while_loop(goes_on, one_more, (state, _blank_rows(), jnp.float32(0)))
+    sample = Sample.blank(plan.trainer.genomes_per_generation, len(state.champion.genome))
+    state, rows, _ = lax.while_loop(goes_on, one_more, (state, _blank_rows(sample), jnp.float32(0)))
     return state, rows
 
 
-def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report]:
+def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Sample]:
     generation = state.generation + 1
     key = random.fold_in(stream_key(plan.seed_words, Stream.TRAINING), generation)
-    trained, report = plan.trainer.step(key, state.trainer)
+    trained, report, sample = plan.trainer.step(key, state.trainer)
 
     def challenge() -> tuple[Best, Best]:
         genome = plan.trainer.candidate(trained)
+        if plan.trainer.start is not None:  # so that the run cannot end worse than it began
+            genome = jnp.where(generation == 1, plan.trainer.start, genome)
         # The same episodes every time, so that candidates are compared on equal terms.
         verdict = plan.trainer.validate(stream_key(plan.seed_words, Stream.VALIDATION), genome)
         is_sound = jnp.isfinite(verdict.score) & jnp.isfinite(genome).all()
@@ -124,7 +130,7 @@ def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report]:
     is_early = (generation < plan.validate_every) & (lax.population_count(generation) == 1)
     is_due = is_early | (generation % plan.validate_every == 0) | (state.champion.generation == 0)
     champion, history = lax.cond(is_due, challenge, lambda: (state.champion, state.history))
-    return LoopState(generation, trained, champion, history), report
+    return LoopState(generation, trained, champion, history), report, sample
 
 
 def _history_slot(generation: Array) -> Array:
@@ -132,7 +138,9 @@ def _history_slot(generation: Array) -> Array:
     return 2 * doublings + ((generation >> jnp.maximum(doublings - 1, 0)) & 1)
 
 
-def _blank_rows() -> Rows:
+def _blank_rows(sample: Sample) -> Rows:
     floats, counts = (jnp.zeros(MOST_GENERATIONS_PER_CALL, kind) for kind in (np.float32, np.int32))
     steps = StepCount(counts.astype(np.uint32), floats)
-    return Rows(jnp.int32(0), Report(floats, floats, floats, steps, counts, counts), floats)
+    return Rows(
+        jnp.int32(0), Report(floats, floats, floats, steps, counts, counts, floats), floats, sample
+    )

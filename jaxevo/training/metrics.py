@@ -24,6 +24,7 @@ class Row(NamedTuple):
     seconds: float
     non_finite: int
     restarts: int
+    mean_score: float
 
 
 _HEADER = ",".join(Row._fields)

@@ -1,22 +1,26 @@
 """From a config to a plan that this machine can run."""
 
 import math
+from typing import Any
 
 import jax
 import psutil
 
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import GameProblem, choose_layout, claim_devices
+from jaxevo.training.champion import Champion
 from jaxevo.training.config import Config
 from jaxevo.training.evolution import Evolution
 from jaxevo.training.loop import Plan
+from jaxevo.training.q_learning import QLearning, QTrainer
 from jaxevo.training.streams import seed_words
+from jaxevo.training.trainer import Trainer
 
 _BYTES_PER_GENE = 4
 _BYTES_PER_EPISODE = 40
 
 
-def make_plan(config: Config) -> Plan:
+def make_plan(config: Config, start: Champion | None = None) -> Plan:
     """Claim the devices and assemble the trainer, or raise `JaxevoError` if it cannot run here."""
     devices = claim_devices(config.devices)[: config.population]
     policy = config.policy.build(config.game)
@@ -31,21 +35,33 @@ def make_plan(config: Config) -> Plan:
     _require_memory(config, policy.genes, devices)
     stop = config.stop
     return Plan(
-        trainer=Evolution(config.algorithm, problem, config.population, config.restart_after),
+        trainer=_trainer(config, problem, None if start is None else start.genome),
         seed_words=seed_words(config.seed),
         validate_every=config.validation.every,
         target_score=math.inf if stop.score is None else stop.score,
         target_win_rate=math.inf if stop.win_rate is None else stop.win_rate,
+        target_best_score=math.inf if stop.best_score is None else stop.best_score,
     )
+
+
+def _trainer(config: Config, problem: GameProblem, start: Any) -> Trainer:
+    if isinstance(config.algorithm, QLearning):
+        return QTrainer(config.algorithm, problem, config.population, start)
+    return Evolution(config.algorithm, problem, config.population, config.restart_after, start)
 
 
 def _require_memory(config: Config, genes: int, devices: tuple[jax.Device, ...]) -> None:
     """Refuse a run whose population and results alone cannot fit."""
-    needed = config.population * (genes * _BYTES_PER_GENE + config.episodes * _BYTES_PER_EPISODE)
+    each = genes * _BYTES_PER_GENE + config.episodes * _BYTES_PER_EPISODE
+    advice = "population, episodes or policy.hidden"
+    if isinstance(config.algorithm, QLearning):
+        each = config.algorithm.horizon * (config.game.observation_size + 4) * _BYTES_PER_GENE
+        advice = "population or algorithm.horizon"
+    needed = config.population * each
     limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
     available = sum(limits) or psutil.virtual_memory().total
     if needed > available:
         raise JaxevoError(
             f"population: this run needs at least {needed / 2**30:.1f} GiB of memory, and there is "
-            f"{available / 2**30:.1f} GiB. Lower population, episodes or policy.hidden."
+            f"{available / 2**30:.1f} GiB. Lower {advice}."
         )

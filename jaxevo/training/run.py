@@ -13,14 +13,16 @@ from jaxevo.evaluation.devices import single_precision
 from jaxevo.training.champion import Champion, load
 from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint
 from jaxevo.training.config import Config, Stop
-from jaxevo.training.config_file import Source, config_text, load_config
+from jaxevo.training.config_file import Source, config_text, load_config, stored_table
 from jaxevo.training.driver import drive, is_finished
 from jaxevo.training.folder import RunFolder
+from jaxevo.training.generation import Generation, load_generation
 from jaxevo.training.loop import Plan, first_state
 from jaxevo.training.metrics import count_rows, keep_rows, read_metrics
 from jaxevo.training.plan import make_plan
 from jaxevo.training.progress import showing_progress
 from jaxevo.training.tables import flatten, from_table
+from jaxevo.training.warm_start import starting_champion
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Run:
         """Return earlier champions, oldest first: up to two for each doubling of the generation."""
         return RunFolder(self.folder).read_history()
 
+    def last_generation(self) -> Generation:
+        """Return the first 400 individuals of the last generation, with their fitness."""
+        return load_generation(self.folder)
+
 
 @single_precision()
 def train(
@@ -51,6 +57,7 @@ def train(
     seed: int | None = None,
     generations: int | None = None,
     time_limit: float | None = None,
+    start_from: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
 ) -> Run:
@@ -62,6 +69,7 @@ def train(
         seed: Replaces the config's seed.
         generations: With `time_limit`, replaces the config's whole stopping rule.
         time_limit: Seconds of training and validation, without start-up and compilation.
+        start_from: A champion file or run folder to start from, in place of random genomes.
         overrides: Settings to change, such as `{"game.size": 12}`.
         progress: Whether to show live figures on standard error.
 
@@ -69,12 +77,13 @@ def train(
         JaxevoError: A setting or a file is at fault.
         Interrupted: Ctrl-C or SIGTERM came; the run is saved and `resume` goes on with it.
     """
-    changes = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
+    changes = {**(overrides or {}), **_given(seed=seed, start_from=start_from)}
     config = _resolved(source, generations, time_limit, changes)
-    plan = make_plan(config)
+    start = starting_champion(config)
+    plan = make_plan(config, start)
     name = config.game.name if isinstance(source, Config) else Path(source).stem
     folder = RunFolder.unused(Path("runs", name)) if out is None else RunFolder(Path(out))
-    with folder.created(config):
+    with folder.created(config, start):
         return _carry_on(config, plan, folder, None, progress)
 
 
@@ -101,7 +110,8 @@ def resume(
                 f"{key} cannot change in mid-run; only {', '.join(FREE_SETTINGS)} can."
             )
     config = _resolved(files.config, generations, time_limit, overrides)
-    plan = make_plan(dataclasses.replace(config, devices=None))
+    start = starting_champion(config)
+    plan = make_plan(dataclasses.replace(config, devices=None), start)
 
     def stored() -> Checkpoint | None:
         exists = files.checkpoint.exists()
@@ -111,7 +121,7 @@ def resume(
     checkpoint = stored()
     if checkpoint and is_finished(config.stop, plan, checkpoint) and files.champion.exists():
         return _as_run(config, files, checkpoint)
-    plan = make_plan(config)
+    plan = make_plan(config, start)
     with files.locked():
         if not (checkpoint := stored()):
             _require_full_replay(files, config.stop)
@@ -129,6 +139,10 @@ def _require_full_replay(folder: RunFolder, stop: Stop) -> None:
         )
 
 
+def _given(**settings: Any) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
 def _resolved(
     source: Source,
     generations: int | None,
@@ -136,8 +150,7 @@ def _resolved(
     changes: Mapping[str, Any] | None,
 ) -> Config:
     """The limits replace the source's stopping rule, and rules among `changes` join them."""
-    limits = {"generations": generations, "seconds": seconds}
-    limits = {key: limit for key, limit in limits.items() if limit is not None}
+    limits = _given(generations=generations, seconds=seconds)
     config = load_config(source)
     if limits:
         config = dataclasses.replace(config, stop=from_table(Stop, limits, "stop."))
@@ -151,7 +164,7 @@ def _carry_on(
         with showing_progress(config.stop, enabled=progress) as show:
             checkpoint = checkpoint or Checkpoint(first_state(plan))
             keep_rows(folder.metrics, int(checkpoint.state.generation))
-            if load_config(folder.config) != config:
+            if stored_table(load_config(folder.config)) != stored_table(config):
                 folder.write_config(config_text(config))
             if is_finished(config.stop, plan, checkpoint):
                 folder.save(config, checkpoint)  # brings back a champion file that went missing
@@ -168,7 +181,7 @@ def _as_run(config: Config, folder: RunFolder, checkpoint: Checkpoint) -> Run:
     if int(checkpoint.state.champion.generation) == 0:
         raise JaxevoError(
             f"{folder.path} has no champion: no candidate had finite genes, fitness and score. "
-            "Check the game's settings and the mutation scale."
+            "Check the game's settings, and the mutation scale or learning rate."
         )
     generations = int(checkpoint.state.generation)
     champion = load(folder.champion)

@@ -2,10 +2,16 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo.evaluation import Verdict
+from jaxevo.evaluation import Scores, Verdict
+from jaxevo.evaluation.means import mean
+
+_LARGEST_SAMPLE = 400
+_MOST_SAMPLED_GENES = 2**20
 
 
 class StepCount(NamedTuple):
@@ -35,15 +41,60 @@ class Report(NamedTuple):
     steps: StepCount
     non_finite: Array
     restarts: Array
+    mean_score: Array
+
+    @staticmethod
+    def of(scores: Scores, restarts: Array) -> "Report":
+        """Sum up a population's results."""
+        finite = jnp.isfinite(scores.fitness)
+        return Report(
+            best_fitness=jnp.max(scores.fitness, where=finite, initial=-np.inf),
+            mean_fitness=mean(scores.fitness, where=finite),
+            best_score=jnp.max(scores.score, where=finite, initial=-np.inf),
+            steps=StepCount.of(scores.steps),
+            non_finite=jnp.sum(~finite),
+            restarts=restarts,
+            mean_score=mean(scores.score, where=finite),
+        )
+
+
+class Sample(NamedTuple):
+    """The first individuals of a generation, for the viewer. `keys` are raw words."""
+
+    genomes: Array
+    fitness: Array
+    keys: Array
+
+    @staticmethod
+    def blank(population: int, genes: int) -> "Sample":
+        """Return room for the sample of such a population."""
+        size = max(min(population, _LARGEST_SAMPLE, _MOST_SAMPLED_GENES // genes), 1)
+        return Sample(jnp.zeros((size, genes)), jnp.zeros(size), jnp.zeros((size, 2), np.uint32))
+
+    @staticmethod
+    def of(genomes: Array, scores: Scores) -> "Sample":
+        """Take the sample of a scored population."""
+        blank = Sample.blank(*genomes.shape)
+        keys = blank.keys if scores.keys is None else jax.random.key_data(scores.keys)
+        columns = genomes, scores.fitness, keys
+        return Sample(*(column[: len(blank.keys)] for column in columns))
 
 
 class Trainer(Protocol):
     """Improves a genome, a generation at a time. A `component`."""
 
+    @property
+    def start(self) -> Array | None:
+        """The genome that it starts from, unless that is a random one."""
+
+    @property
+    def genomes_per_generation(self) -> int:
+        """How many different players a generation has."""
+
     def init(self, key: Array) -> Any:
         """Return the state before the first generation."""
 
-    def step(self, key: Array, state: Any) -> tuple[Any, Report]:
+    def step(self, key: Array, state: Any) -> tuple[Any, Report, Sample]:
         """Run one generation."""
 
     def candidate(self, state: Any) -> Array:

@@ -9,7 +9,12 @@ def referee_flappy(
 ):
     """Return the score, and the ticks that the flight lasts."""
     is_original = (gravity, flap_strength, speed, gap, pipe_spacing) == (1300, 400, 200, 130, 300)
-    y, velocity, stride, score = Fraction(300 + 20 * record["bird_index"]), 0, Fraction(speed, 60), 0
+    y, velocity, stride, score = (
+        Fraction(300 + 20 * record["bird_index"]),
+        0,
+        Fraction(speed, 60),
+        0,
+    )
     for tick, action in enumerate(record["actions"]):
         left = 700 + pipe_spacing * score + stride * (max(score - 3, 0) - tick)
         centre = record["gap_centres"][score]

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxevo import operators
+from jaxevo import MLP, operators
 
 KEY = jax.random.key(0)
 
@@ -48,7 +48,7 @@ def test_simulated_binary_crossover_has_the_textbook_spread():
 @pytest.mark.parametrize("kind", operators.CROSSOVERS.values())
 def test_equal_parents_have_an_equal_child(kind):
     parents = np.random.default_rng(0).normal(size=(7, 9)).astype("f")
-    np.testing.assert_array_equal(kind()(KEY, parents, parents), parents)
+    np.testing.assert_array_equal(kind()(KEY, parents, parents, MLP(2, 2, 1)), parents)
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,15 @@ def test_uniform_start_fills_its_range():
 def test_a_genome_of_the_wrong_length_is_refused():
     with pytest.raises(ValueError, match="468 genes"):
         MLP(24, 16, 4).decode(np.zeros(469))
+
+
+def test_the_stepwise_sigmoid_joins_fanns_knots_and_jumps_at_the_ends():
+    knots = [-5.293305, -2.944439, -1.098612, 1.098612, 2.944439, 5.293306]
+    values = np.linspace(-8, 8, 1001, dtype=np.float32)
+    expected = np.interp(values, knots, [0.005, 0.05, 0.25, 0.75, 0.95, 0.995], left=0, right=1)
+    np.testing.assert_allclose(ACTIVATIONS["stepwise_sigmoid"](values), expected, atol=1e-6)
+
+
+def test_a_normal_start_draws_every_gene_alike():
+    genomes = jax.vmap(MLP(24, 16, 4, start="normal", start_scale=0.25).init)(keys(50))
+    assert stats.kstest(genomes.ravel(), stats.norm(0, 0.25).cdf).pvalue > 1e-3

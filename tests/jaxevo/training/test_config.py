@@ -20,7 +20,7 @@ def test_a_written_config_reads_back_the_same(preset, tmp_path):
     config = load_config(preset, {"seed": 2**63 - 1})
     (tmp_path / "c.toml").write_text(config_text(config))
     assert load_config(tmp_path / "c.toml") == config
-    assert tomllib.loads(config_text(config))["algorithm"]["mutation"]["rate"] > 0
+    assert tomllib.loads(config_text(config))["policy"]["start_scale"] > 0
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_written_config_reads_back_the_same(preset, tmp_path):
         ({"episodes": 10**9}, "population times episodes"),
         ({"seed": -1}, "seed: -1"),
         ({"policy.hidden": [8, 0]}, "policy.hidden: [8, 0] is not valid"),
-        ({"policy.activation": "gelu"}, "choose from sigmoid, tanh, relu"),
+        ({"policy.activation": "gelu"}, "choose from sigmoid, stepwise_sigmoid, tanh"),
         ({"algorithm.mutation.rate": 1.5}, "algorithm.mutation.rate: 1.5"),
         ({"algorithm.mutation.scale": float("inf")}, "algorithm.mutation.scale: inf"),
         ({"algorithm.mutation.scale": float("nan")}, "algorithm.mutation.scale: nan"),

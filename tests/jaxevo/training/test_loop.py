@@ -43,7 +43,7 @@ class FirstGene:
 def run(problem, generations, *, every=1, target=np.inf, restart_after=0, most_steps=np.inf):
     plan = Plan(Evolution(GA(), problem, 50, restart_after), seed_words(0), every, target, np.inf)
     state, rows = jax.device_get(run_generations(plan, first_state(plan), generations, most_steps))
-    return state, *jax.tree.map(lambda column: column[: rows.length], rows[1:])
+    return state, *jax.tree.map(lambda column: column[: rows.length], rows[1:3])
 
 
 def test_the_champion_is_the_last_generations_best_when_both_agree():

@@ -54,6 +54,25 @@ def test_steps_count_live_training_moves_only(tmp_path):
     )
 
 
+@pytest.mark.parametrize("preset", ["flappy-original", "snake-original"])
+def test_the_saved_generation_plays_again_to_its_row_of_metrics(preset, tmp_path):
+    run = jaxevo.train(preset, out=tmp_path, generations=4, progress=False)
+    last = run.last_generation()
+    played = jaxevo.evaluate(last.game, last.policy, last.genomes, last.keys[:, None])
+    np.testing.assert_allclose(played.fitness[:, 0], last.fitness, rtol=1e-6)
+    assert (last.number, last.fitness.max()) == (4, np.float32(run.metrics()["best_fitness"][-1]))
+
+
+def test_a_run_stopped_by_a_training_score_stays_finished(tmp_path):
+    run = jaxevo.train("flappy-original", out=tmp_path, progress=False)
+    before = contents(tmp_path)
+    assert jaxevo.resume(tmp_path, progress=False).generations == run.generations
+    assert contents(tmp_path) == before
+    assert (
+        jaxevo.resume(tmp_path, generations=run.generations + 3, progress=False).steps > run.steps
+    )
+
+
 def test_its_config_repeats_a_run_and_another_seed_does_not(finished_run, tmp_path):
     again = jaxevo.train(finished_run.folder / "config.toml", out=tmp_path / "a", progress=False)
     assert_same_run(again.folder, finished_run.folder)
@@ -226,12 +245,24 @@ def test_numbers_that_fix_no_shape_do_not_recompile(finished_run, tmp_path, monk
     assert not [event for event in compiles if "backend_compile" in event]
 
 
+# Generations, and a mean score that they must pass. Untrained players score under a tenth of it.
+LEARNING_GOALS = {
+    "cartpole": (100, 480),
+    "flappy": (15, 900),
+    "flappy-gl": (20, 50),
+    "flappy-gl-original": (200, 5),
+    "flappy-gl-qlearning": (200, 10),
+    "flappy-original": (40, 30),
+}
+
+
 @pytest.mark.parametrize("preset", preset_texts())
 def test_each_preset_learns(preset, tmp_path):
+    generations, score = LEARNING_GOALS.get(preset, (100, 5))
     run = jaxevo.train(
-        preset, out=tmp_path, generations=100, overrides={"devices": 1}, progress=False
+        preset, out=tmp_path, generations=generations, overrides={"devices": 1}, progress=False
     )
-    assert run.champion.evaluate(50, devices=1).score_mean > (480 if preset == "cartpole" else 5)
+    assert run.champion.evaluate(50, devices=1).score_mean > score
 
 
 def test_a_run_folder_of_format_1_opens_and_resumes(tmp_path):

@@ -1,0 +1,1 @@
+"""The original projects' experiments, run again beside our best."""

@@ -1,0 +1,85 @@
+"""Training many seeds of a preset, and scoring each on unseen games."""
+
+import dataclasses
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import jaxevo
+from viewer.charts import Curve
+
+TEST_EPISODES = 100
+_QUICK_SEEDS, _QUICK_GENERATIONS, _QUICK_EPISODES = 2, 3, 4
+
+
+class Trial(NamedTuple):
+    """One run, and its champion's mean score on test episodes."""
+
+    run: jaxevo.Run
+    metrics: dict[str, np.ndarray]
+    test_score: float
+
+    def first(self, column: str, score: float, by: str = "best_score") -> float:
+        """Return `column` in the first generation that reaches `score`, or infinity."""
+        reached = self.metrics[column][self.metrics[by] >= score]
+        return reached[0] if len(reached) else np.inf
+
+
+def curves(trials: Sequence[Trial], x: str, y: str = "champion_score") -> list[Curve]:
+    """Return two columns of each trial's metrics."""
+    return [(trial.metrics[x], trial.metrics[y]) for trial in trials]
+
+
+def scores(trials: Sequence[Trial]) -> list[float]:
+    """Return each trial's test score."""
+    return [trial.test_score for trial in trials]
+
+
+@dataclasses.dataclass(frozen=True)
+class Study:
+    """Trains in `scratch`. A quick one cuts every run short, and each comparison to two sides."""
+
+    scratch: Path
+    quick: bool
+
+    def trials(
+        self,
+        preset: str,
+        seeds: int,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        tested_with: Mapping[str, Any] | None = None,
+        starts: Sequence[Trial] = (),
+        **limits: Any,
+    ) -> list[Trial]:
+        """Train seeds from 0. With `starts`, each goes on from that trial's champion."""
+        print(f"{preset} {dict(settings or {})}", file=sys.stderr, flush=True)
+        if self.quick:
+            seeds, limits = _QUICK_SEEDS, {"generations": _QUICK_GENERATIONS}
+        trials = []
+        for seed in range(seeds):
+            run = jaxevo.train(
+                preset,
+                out=tempfile.mkdtemp(dir=self.scratch),
+                seed=seed,
+                start_from=starts[seed].run.folder if starts else None,
+                overrides=settings,
+                progress=False,
+                **limits,
+            )
+            champion = run.champion.with_settings(tested_with or {})
+            trials.append(Trial(run, run.metrics(), self.test(champion, seed)))
+        return trials
+
+    def test(self, champion: jaxevo.Champion, seed: int) -> float:
+        """Return a champion's mean score on test episodes."""
+        episodes = _QUICK_EPISODES if self.quick else TEST_EPISODES
+        return champion.evaluate(episodes, seed=seed).score_mean
+
+    def sides(self, choices: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the sides of a comparison."""
+        return dict(list(choices.items())[: 2 if self.quick else None])

@@ -1,0 +1,118 @@
+"""Crossovers that know which genes belong to which neuron."""
+
+from typing import Any, ClassVar, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from games_jax import random
+from games_jax.component import Share, component, static
+
+Layers = list[tuple[Array, Array]]
+
+
+class Network(Protocol):
+    """A space whose genomes are fully connected layers, such as an `MLP`."""
+
+    def split(self, genome: Array) -> Layers:
+        """Return each layer's weights, as [inputs, outputs], and its biases."""
+
+    def join(self, layers: Layers) -> Array:
+        """Undo `split`."""
+
+
+def _for_each_child(cross: Any, key: Array, mothers: Array, fathers: Array, space: Any) -> Array:
+    if not hasattr(space, "split"):
+        raise ValueError("this crossover needs the parents' network, such as an MLP, as its space")
+    network: Network = space
+
+    def child(key: Array, mother: Array, father: Array) -> Array:
+        return network.join(cross(key, network.split(mother), network.split(father)))
+
+    return jax.vmap(child)(random.split(key, len(mothers)), mothers, fathers)
+
+
+@component
+class BiasCrossover:
+    """Keep the mother's weights, and take the father's biases from a random neuron onward.
+
+    The inputs count as neurons, though they have no bias, so some children get all of his.
+    """
+
+    name: ClassVar[str] = "biases"
+
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
+        return _for_each_child(self._cross, key, mothers, fathers, space)
+
+    def _cross(self, key: Array, mother: Layers, father: Layers) -> Layers:
+        starts = np.cumsum([len(mother[0][0]), *(len(biases) for _, biases in mother)])
+        cut = random.below(key, starts[-1])
+        return [
+            (weights, jnp.where(start + np.arange(len(hers)) >= cut, his, hers))
+            for start, (weights, hers), (_, his) in zip(starts[:-1], mother, father, strict=True)
+        ]
+
+
+@component
+class NeuronCrossover:
+    """Take each neuron whole from one parent: from the father with probability `rate`.
+
+    A neuron is its bias and incoming weights; in the last hidden layer, its outgoing weights too.
+    With `align`, the father's hidden neurons are first reordered to match the mother's. That
+    changes nothing in what he computes, and keeps a child from getting one feature twice.
+    """
+
+    name: ClassVar[str] = "neuron"
+    rate: Share = 0.5
+    align: bool = static(default=True)
+
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
+        return _for_each_child(self._cross, key, mothers, fathers, space)
+
+    def _cross(self, key: Array, mother: Layers, father: Layers) -> Layers:
+        father = aligned(father, mother) if self.align else father
+        from_father = [
+            random.uniform(random.fold_in(key, depth), biases.shape) < self.rate
+            for depth, (_, biases) in enumerate(mother)
+        ]
+        weight_masks = [mask[None] for mask in from_father]
+        if len(mother) > 1:
+            weight_masks[-1] = from_father[-2][:, None]
+        masks = list(zip(weight_masks, from_father, strict=True))
+        return jax.tree.map(jnp.where, masks, father, mother)
+
+
+def aligned(layers: Layers, model: Layers) -> Layers:
+    """Reorder each hidden layer's neurons, so that their weights lie near those of `model`."""
+    layers = list(layers)
+    for depth in range(len(layers) - 1):
+        apart = _neurons(model, depth)[:, None] - _neurons(layers, depth)[None]
+        order = _closest_first(jnp.sum(apart * apart, axis=-1))
+        (incoming, biases), (outgoing, later_biases) = layers[depth : depth + 2]
+        layers[depth] = incoming[:, order], biases[order]
+        layers[depth + 1] = outgoing[order], later_biases
+    return layers
+
+
+def _neurons(layers: Layers, depth: int) -> Array:
+    incoming, biases = layers[depth]
+    # Weights into another hidden layer say nothing until that layer is in order too.
+    outgoing = [layers[-1][0]] if depth == len(layers) - 2 else []
+    return jnp.concatenate([incoming.T, biases[:, None], *outgoing], axis=1)
+
+
+def _closest_first(distances: Array) -> Array:
+    """Give each row a column of its own, always pairing the closest two that are left."""
+    size = len(distances)
+    places = jnp.arange(size)
+
+    def pair(_: int, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        left, order = carry
+        row, column = jnp.divmod(jnp.argmin(left), size)
+        is_taken = (places == row)[:, None] | (places == column)[None]
+        return jnp.where(is_taken, np.inf, left), jnp.where(places == row, column, order)
+
+    finite = jnp.nan_to_num(distances, nan=np.finfo(np.float32).max)
+    return lax.fori_loop(0, size, pair, (finite, places))[1]

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from experiments.reproduce.__main__ import PROJECTS, main
+from experiments.reproduce.tables import spread
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_quick_mode_writes_tables_and_a_figure(project, tmp_path):
+    main(project, tmp_path, quick=True)
+    rows = [line for line in (tmp_path / f"{project}.md").read_text().splitlines() if "|" in line]
+    assert "| Write-up | Original program |" in rows[0]
+    assert all(row.split("|")[-2].strip() and "nan" not in row for row in rows)
+    assert len(Image.open(tmp_path / f"{project}.png").getcolors(2**20)) > 50
+
+
+def test_seeds_that_never_reach_a_goal_count_in_the_median():
+    assert spread([1, 2, 3, np.inf, np.inf]) == "3 (2 to never)"
+    assert spread([1, 2, np.inf, np.inf, np.inf]) == "never (2 to never)"

@@ -1,0 +1,68 @@
+import jax
+import numpy as np
+import pytest
+
+import jaxevo
+from jaxevo import MLP, JaxevoError
+from jaxevo.training.q_network import Feedback, QWeights, action_values, q_lambda_returns
+from tests.support import assert_same_run
+
+SMALL = {"algorithm.name": "q_learning", "population": 64, "validation.episodes": 10}
+
+
+def train(preset, out, generations, **changes):
+    overrides = SMALL | changes
+    return jaxevo.train(
+        preset, out=out, generations=generations, overrides=overrides, progress=False
+    )
+
+
+def returns(trace_decay, **changes):
+    no = [False] * 3
+    moves = Feedback([10, 20, 30], [True] * 3, [1, 2, 4], no, no)._replace(**changes)
+    return q_lambda_returns(Feedback(*map(np.array, moves)), 40.0, 0.5, trace_decay).tolist()
+
+
+def test_returns_match_their_closed_forms():
+    assert returns(0) == [1 + 20 / 2, 2 + 30 / 2, 4 + 40 / 2]
+    assert returns(1)[0] == 1 + 2 / 2 + 4 / 4 + 40 / 8
+    assert returns(0.5)[1] == (2 + 30 / 2) / 2 + (2 + 4 / 2 + 40 / 4) / 2
+    assert returns(1, is_greedy=[True, True, False])[0] == 1 + 2 / 2 + 30 / 4
+    assert returns(1, done=[False, True, False]) == [1 + 2 / 2, 2, 24]
+    assert returns(1, done=[False, True, False], won=[False, True, False])[1] == 2 + 20 / 2
+
+
+@pytest.mark.parametrize("sizes", [(3, 4), (3, 8, 1), (3, 8, 8, 2)])
+def test_the_champion_takes_the_action_of_highest_value(sizes):
+    network = MLP(*sizes, start="normal")
+    genome = network.init(jax.random.key(1))
+    weights = QWeights.of(network, genome)
+    weights = weights._replace(value=jax.tree.map(lambda leaf: leaf + 1, weights.value))
+    seen = np.random.default_rng(0).normal(size=(100, 3)).astype("f")
+    actions, _ = jax.vmap(network.act, (None, None, 0))(network.decode(genome), (), seen)
+    assert len(set(actions.tolist())) > 1
+    np.testing.assert_array_equal(action_values(network, weights, seen.T).argmax(axis=0), actions)
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes", "score"), [("cartpole", {}, 400), ("snake", {"game.size": 6}, 8)]
+)
+def test_it_learns_other_games_untuned(preset, changes, score, tmp_path):
+    run = train(preset, tmp_path, 300, **changes)
+    assert run.champion.evaluate(100).score_mean > score
+    metrics = run.metrics()
+    assert metrics["steps"].tolist() == [64 * 64 * n for n in range(1, 301)]
+    assert metrics["mean_fitness"][-1] > 3 * metrics["mean_fitness"][0]
+
+
+def test_a_resumed_run_is_the_same_on_any_devices(tmp_path):
+    whole = train("snake", tmp_path / "whole", 12, devices=1, **{"game.size": 6})
+    train("snake", tmp_path / "parts", 5, devices=3, **{"game.size": 6})
+    parts = jaxevo.resume(tmp_path / "parts", generations=12, progress=False)
+    assert_same_run(whole.folder, parts.folder)
+    np.testing.assert_array_equal(whole.last_generation().genomes, parts.last_generation().genomes)
+
+
+def test_a_run_too_large_for_memory_is_refused(tmp_path):
+    with pytest.raises(JaxevoError, match=r"Lower population or algorithm\.horizon"):
+        train("cartpole", tmp_path, 1, population=2**30)

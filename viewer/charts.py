@@ -1,0 +1,93 @@
+"""Charts in the viewer's palette. They use no pyplot, so no back end is ever chosen."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import EngFormatter
+
+from jaxevo.errors import JaxevoError
+from jaxevo.training.storage import replacing
+from viewer import theme
+
+Curve = tuple[np.ndarray, np.ndarray]
+_MOST_POINTS = 1000
+
+
+def _hex(colour: theme.Colour) -> str:
+    return "#" + bytes(colour).hex()
+
+
+_STYLE: Any = {
+    "figure.facecolor": _hex(theme.BACKGROUND),
+    "figure.dpi": 110,
+    "figure.titleweight": "bold",
+    "axes.facecolor": _hex(theme.PANEL),
+    "axes.edgecolor": _hex(theme.PANEL),
+    "axes.labelcolor": _hex(theme.MUTED),
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.prop_cycle": cycler(color=[_hex(colour) for colour in theme.SERIES]),
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": _hex(theme.RAISED),
+    "xtick.color": _hex(theme.MUTED),
+    "ytick.color": _hex(theme.MUTED),
+    "text.color": _hex(theme.TEXT),
+    "text.parse_math": False,  # a folder's name may hold a dollar sign
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.linewidth": 1.8,
+}
+
+
+@contextlib.contextmanager
+def chart(path: Path, rows: int, columns: int, title: str = "") -> Iterator[list[Axes]]:
+    """Yield a grid of axes, and then save it in the format that `path` ends with."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((4.8 * columns, 3.7 * rows + 0.4), layout="constrained")
+        formats = figure.canvas.get_supported_filetypes().keys() & {"png", "svg", "pdf"}
+        if (suffix := path.suffix.lower().removeprefix(".")) not in formats:
+            raise JaxevoError(f"--out {path}: a chart's file ends in .png, .svg or .pdf.")
+        figure.suptitle(title)
+        yield list(figure.subplots(rows, columns, squeeze=False).ravel())
+        with replacing(path) as file:
+            figure.savefig(file, format=suffix)
+
+
+def median_and_band(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:
+    """Return shared x values, and the three quartiles there. A run that has ended stays level."""
+    xs = np.unique(np.concatenate([x for x, _ in curves]))
+    xs = xs[xs >= max(x[0] for x, _ in curves)]
+    xs = xs[np.unique(np.linspace(0, len(xs) - 1, _MOST_POINTS).round().astype(int))]
+    values = np.array([y[np.searchsorted(x, xs, side="right") - 1] for x, y in curves], float)
+    values[~np.isfinite(values)] = np.nan
+    return xs, np.percentile(values, [25, 50, 75], axis=0)
+
+
+def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Curve]], x_name: str) -> None:
+    """Draw each group's median, in a band that holds the middle half of its runs."""
+    for label, curves in groups.items():
+        xs, (low, median, high) = median_and_band(curves)
+        (line,) = axes.plot(xs, median, label=label, marker="o" if len(xs) == 1 else "")
+        if len(curves) > 1:
+            axes.fill_between(xs, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+    axes.set_xlabel(x_name)
+    if x_name == "steps":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def draw_samples(axes: Axes, groups: Mapping[str, Sequence[float]], x_name: str) -> None:
+    """Draw a row of dots for each group, with a bar at its median."""
+    for row, values in enumerate(groups.values()):
+        spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(values)) * (len(values) > 1)
+        axes.scatter(values, row + spread, s=22, alpha=0.8, linewidths=0)
+        axes.vlines(np.median(values), row - 0.32, row + 0.32, color=_hex(theme.TEXT))
+    axes.set_yticks(range(len(groups)), list(groups))
+    axes.set(xlabel=x_name, ylim=(len(groups) - 0.4, -0.6))
