@@ -4,11 +4,12 @@ VENV := .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning
+.PHONY: demo install test lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning benchmark-viewer
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
 	$(BIN)/jaxevo eval $(DEMO)
+	$(BIN)/jaxevo watch $(DEMO) --or-out $(DEMO)/champion.gif
 
 install: $(VENV)/has-jaxevo
 
@@ -28,13 +29,22 @@ wheel-check: $(VENV)/has-dev
 	$(BIN)/python -m venv "$$away/venv"; cd "$$away"; \
 	venv/bin/pip install --quiet jaxevo-*.whl; \
 	venv/bin/jaxevo train snake --generations 20 --out run; \
-	venv/bin/jaxevo eval run --episodes 100 --json
+	venv/bin/jaxevo eval run --episodes 100 --json; \
+	venv/bin/jaxevo watch run --out run.gif --seconds 1; \
+	venv/bin/jaxevo plot run --out run.png
 
 reproduce: install
 	$(BIN)/python -m experiments.reproduce
 
 benchmark: install
 	$(BIN)/python -m experiments.benchmarks.speed
+
+benchmark-viewer: install
+	$(BIN)/python -m experiments.benchmarks.viewing
+
+docs/images/snake.gif: install
+	set -e; run=$$(mktemp -d); $(BIN)/jaxevo train snake --out $$run; \
+	$(BIN)/jaxevo watch $$run --out $@ --seconds 5 --width 720
 
 benchmark-gpu: $(VENV)/has-cuda
 	$(BIN)/python -m experiments.benchmarks.speed --gpu

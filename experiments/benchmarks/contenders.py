@@ -47,20 +47,19 @@ class Bench:
 
     def run(self, *command: object) -> Finished:
         """Run a command to its end."""
-        cores = sorted(os.sched_getaffinity(0))[: self.cores]
         environment = os.environ | {
             "JAX_PLATFORMS": "cpu" if self.cores else "cuda",
             "JAX_ENABLE_COMPILATION_CACHE": "false",
         }
         lines, first, start = [], np.nan, time.perf_counter()
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[: self.cores]))
         with subprocess.Popen(
-            [str(word) for word in command],
+            ["taskset", "--cpu-list", cores, *map(str, command)],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             cwd=HERE.parents[1],
             env=environment,
-            preexec_fn=lambda: os.sched_setaffinity(0, cores),
         ) as process:
             for line in process.stdout or ():
                 if np.isnan(first) and line.startswith(("gen 1 ", "{")):

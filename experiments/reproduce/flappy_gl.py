@@ -36,10 +36,7 @@ def reproduce(study: Study, figure: Path) -> list[str]:
     crossed = compare_crossovers(study, "flappy-gl", 30, 20, {"population": 128})
     with chart(figure, 2, 3, "Flappy Bird in OpenGL") as axes:
         draw_solved(axes[0], ORIGINAL, groups)
-        samples = {
-            "Write-up:\nthe bird that scores": [100.0],
-            "Author's network": [SAVED_NETWORK_PIPES],
-        }
+        samples = {"The author's\nnetwork": [SAVED_NETWORK_PIPES]}
         samples |= {name: scores(trials) for name, trials in groups.items()}
         draw_samples(axes[1], samples, "mean pipes, of 1,000")
         axes[1].set_title("Champions on unseen courses")

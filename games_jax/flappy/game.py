@@ -87,7 +87,13 @@ class Flappy:
         """Return the centre of a pipe's gap."""
         return whole_number_between(draws, pipe, _HIGHEST_GAP, _LOWEST_GAP)
 
-    def fine_stride(self, pipe: Any) -> Array:
+    def pipes(self, state: FlappyState, offsets: np.ndarray) -> tuple[Array, Array]:
+        """Return the left edges and gap centres of a run of pipes; offset 0 is the current one."""
+        along = jnp.cumsum(self._fine_stride(state.score + offsets)) / X_PARTS
+        lefts = state.target_x - PIPE_WIDTH + along - along[-offsets[0]]
+        return lefts, self.height_of(state.course.draws, state.score + offsets)
+
+    def _fine_stride(self, pipe: Any) -> Array:
         """Return the distance to a pipe from the one before. Recycling one loses a tick."""
         return self.pipe_spacing * X_PARTS + jnp.where(pipe >= _RECYCLED_PIPES, self.speed, 0)
 
@@ -134,7 +140,7 @@ class Flappy:
         passed = is_past & ~dead
         score = state.score + passed
         won = score >= self.max_score
-        target_x += jnp.where(passed, self.fine_stride(score), 0)
+        target_x += jnp.where(passed, self._fine_stride(score), 0)
         flap = -self.flap_strength * (Y_PARTS / TICKS_PER_SECOND)
         return state._replace(
             course=state.course.flown(room * (1 / Y_PARTS), passed, state.score, self.height_of),

@@ -73,6 +73,11 @@ class FlappyGL:
         """Return the lower edge of a pipe's gap."""
         return whole_number_between(draws, pipe, _LOWEST_OPENING, self.highest_opening)
 
+    def pipes(self, state: FlappyGLState, offsets: np.ndarray) -> tuple[Array, Array]:
+        """Return the left edges and openings of a run of pipes; offset 0 is the current one."""
+        lefts = state.pipe_x + self.pipe_spacing * offsets
+        return lefts, self.height_of(state.course.draws, state.score + offsets)
+
     def reset(self, key: Array) -> FlappyGLState:
         zero, no = jnp.int32(0), jnp.bool(False)
         course = Course.start(key, self.height_of)
@@ -87,7 +92,7 @@ class FlappyGL:
             [
                 ahead * (1 / 100) - 1,
                 (above_opening - self.gap / 2) * (1 / 50),
-                self._rise(state) * (1 / 5),
+                self.rise(state) * (1 / 5),
                 jnp.minimum(state.arc, 60) * (1 / 15) - 2,
                 (state.y - (FLOOR + CEILING) / 2) * (1 / 100),
                 (state.course.next_height - state.course.height) * (1 / 100),
@@ -110,7 +115,7 @@ class FlappyGL:
     def _jumps(self, state: FlappyGLState, action: Any) -> Array:
         return (action == 1) & (state.arc > self.cooldown) & ~state.dead
 
-    def _rise(self, state: FlappyGLState) -> Array:
+    def rise(self, state: FlappyGLState) -> Array:
         """Return the whole pixels that the next move gains."""
         time = (state.arc - state.has_jumped).astype(np.float32)
         fall = self.gravity / 2 * time * time
@@ -127,7 +132,7 @@ class FlappyGL:
         passed = flies & (pipe_x <= BIRD_X - BIRD_RADIUS - PIPE_WIDTH)
         return state._replace(
             course=state.course.flown(room, passed, state.score, self.height_of),
-            y=state.y + jnp.where(flies, self._rise(state), 0),
+            y=state.y + jnp.where(flies, self.rise(state), 0),
             pipe_x=pipe_x + jnp.where(passed, self.pipe_spacing, 0),
             arc=state.arc + flies,
             distance=state.distance + flies,

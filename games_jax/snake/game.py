@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -13,7 +14,7 @@ from games_jax.indexing import take
 from games_jax.snake import body
 from games_jax.snake.fitness import FITNESS, FitnessName
 from games_jax.snake.senses import SENSES, SensesName
-from games_jax.snake.state import START_LENGTH, UP, Cell, SnakeState
+from games_jax.snake.state import START_LENGTH, UP, Cell, SnakeState, unit_step
 
 
 @component
@@ -130,6 +131,14 @@ class Snake:
             return take(turns.ravel(), state.heading * turns.shape[1] + action)
         reverses = (action == state.heading ^ 1) & (state.moves > 0)
         return jnp.where(reverses, state.heading, action)
+
+    def segments(self, state: SnakeState) -> tuple[Array, Array]:
+        """Return a row of [x, y] for each cell from the head back, and how many are the snake's."""
+        moves = state.moves - state.dead
+        back = jax.vmap(body.recall, (None, 0))(state.trail, moves - jnp.arange(self.size**2))
+        strides = jnp.stack(unit_step(back), axis=1).at[0].set(0)
+        length = jnp.minimum(state.score + START_LENGTH, moves + 1)
+        return jnp.stack(state.head)[None] - jnp.cumsum(strides, axis=0), length
 
     def fitness_of(self, state: SnakeState) -> Array:
         return FITNESS[self.fitness].value(state)

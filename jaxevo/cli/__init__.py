@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import tyro
 
+from jaxevo import plugins
 from jaxevo.cli.commands import COMMANDS
 from jaxevo.errors import Interrupted, JaxevoError
 
@@ -17,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
         tyro.extras.subcommand_cli_from_dict(
-            COMMANDS,
+            COMMANDS | plugins.commands(),
             prog="jaxevo",
             description="Evolve game-playing agents at compiled speed.",
             args=arguments,

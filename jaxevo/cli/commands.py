@@ -1,25 +1,29 @@
 """The commands. Each one's signature and docstring are its options and its help."""
 
+import contextlib
 import dataclasses
 import json as json_module
-import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from tyro.conf import UseAppendAction, arg
+from tyro.conf import arg
 
 import jaxevo
-from jaxevo.errors import JaxevoError
+from jaxevo import plugins
+from jaxevo.cli.options import (
+    ChampionPath,
+    Number,
+    OptionalChampion,
+    Seconds,
+    Settings,
+    Whole,
+    named,
+    parse_settings,
+)
 from jaxevo.presets import preset_texts
 
-_NO_DEFAULT_SHOWN = ""
-Number = Annotated[int | None, arg(metavar="N", help_behavior_hint=_NO_DEFAULT_SHOWN)]
-Seconds = Annotated[float | None, arg(metavar="SECONDS", help_behavior_hint=_NO_DEFAULT_SHOWN)]
-Settings = Annotated[
-    UseAppendAction[tuple[str, ...]],
-    arg(name="set", metavar="KEY=VALUE", help_behavior_hint="(repeatable)"),
-]
+_SECONDS_BETWEEN_WATCHED_SAVES = 2
 
 
 def list_presets() -> None:
@@ -33,13 +37,12 @@ def list_presets() -> None:
 def train(
     source: Annotated[str, arg(metavar="PRESET|FILE.toml")],
     /,
-    out: Annotated[Path | None, arg(metavar="DIR", help_behavior_hint=_NO_DEFAULT_SHOWN)] = None,
+    out: Annotated[Path | None, named("DIR")] = None,
     seed: Number = None,
     generations: Number = None,
     time_limit: Seconds = None,
-    start_from: Annotated[
-        Path | None, arg(metavar="DIR|FILE", help_behavior_hint=_NO_DEFAULT_SHOWN)
-    ] = None,
+    start_from: OptionalChampion = None,
+    watch: bool = False,
     settings: Settings = (),
 ) -> None:
     """Train a champion.
@@ -51,18 +54,22 @@ def train(
         generations: Stop after this many, in place of the config's stopping rule.
         time_limit: Stop after this much training, in place of the config's stopping rule.
         start_from: A champion to start from. The run takes over its network.
+        watch: Show the population in a window as it learns.
         settings: Change a setting, as in game.size=12 or policy.hidden=[32,16].
     """
-    run = jaxevo.train(
-        source,
-        out=out,
-        seed=seed,
-        generations=generations,
-        time_limit=time_limit,
-        start_from=start_from,
-        overrides=_parsed(settings),
-    )
-    _print_run(run)
+    often = {"checkpoint_seconds": _SECONDS_BETWEEN_WATCHED_SAVES} if watch else {}
+    with plugins.viewer().beside_training() if watch else contextlib.nullcontext() as on_start:
+        run = jaxevo.train(
+            source,
+            out=out,
+            seed=seed,
+            generations=generations,
+            time_limit=time_limit,
+            start_from=start_from,
+            overrides=often | parse_settings(settings),
+            on_start=on_start,
+        )
+        _print_run(run)
 
 
 def resume(
@@ -80,22 +87,20 @@ def resume(
         time_limit: Stop at this total of training time, in place of the run's stopping rule.
         settings: Change devices, checkpoint_seconds or a stop setting.
     """
-    overrides = _parsed(settings)
+    overrides = parse_settings(settings)
     _print_run(
         jaxevo.resume(folder, generations=generations, time_limit=time_limit, overrides=overrides)
     )
 
 
 def evaluate(
-    champion: Annotated[Path, arg(metavar="DIR|FILE")],
+    champion: ChampionPath,
     /,
-    episodes: Annotated[int, arg(metavar="N")] = 1000,
-    seed: Annotated[int, arg(metavar="N")] = 0,
+    episodes: Whole = 1000,
+    seed: Whole = 0,
     settings: Settings = (),
     json: bool = False,
-    record: Annotated[
-        Path | None, arg(metavar="FILE.json", help_behavior_hint=_NO_DEFAULT_SHOWN)
-    ] = None,
+    record: Annotated[Path | None, named("FILE.json")] = None,
 ) -> None:
     """Score a champion on episodes that it has never seen.
 
@@ -107,7 +112,7 @@ def evaluate(
         json: Print one JSON object.
         record: Also write every episode's moves and random draws to this file.
     """
-    overrides = _parsed(settings)
+    overrides = parse_settings(settings)
     devices = overrides.pop("devices", None)
     player = jaxevo.load(champion).with_settings(overrides)
     result = player.evaluate(episodes, seed=seed, devices=devices, record=record)
@@ -119,19 +124,6 @@ def evaluate(
     print(
         f"score  mean {result.score_mean:.2f}, min {result.score_min:g}, max {result.score_max:g}"
     )
-
-
-def _parsed(settings: Sequence[str]) -> dict[str, Any]:
-    overrides = {}
-    for setting in settings:
-        key, equals, text = (piece.strip() for piece in setting.partition("="))
-        if not (key and equals):
-            raise JaxevoError(f"--set {setting}: write KEY=VALUE, as in --set population=100.")
-        try:
-            overrides[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            overrides[key] = text  # a bare word
-    return overrides
 
 
 def _print_run(run: "jaxevo.Run") -> None:

@@ -17,7 +17,7 @@ from jaxevo.evaluation.layout import Layout
 from jaxevo.evaluation.native import call_natively
 from jaxevo.policies import Policy
 
-_STEPS_PER_CALL = 2048
+STEPS_PER_CALL = 2048
 
 
 def record_episode(
@@ -33,26 +33,33 @@ def record_episode(
 
 
 def _play_in_parts(game: Game, policy: Policy, genome: ArrayLike, key: Array) -> Iterator[Any]:
-    episode = _begin(game, policy, key)
+    episode = begin_one(game, policy, key)
     first = without_keys(episode.state), np.int32(0)
     yield jax.tree.map(lambda leaf: np.asarray(leaf)[None], first)
     while not episode.state.done:
-        episode, count, log = _play_part(game, policy, genome, episode)
+        episode, count, log = play_part(game, policy, genome, episode, np.int32(STEPS_PER_CALL))
         filled = slice(int(count))
         yield jax.tree.map(lambda column, filled=filled: np.asarray(column)[filled], log)
 
 
-_begin = jax.jit(begin)
+begin_one = jax.jit(begin)
 
 
 @jax.jit
-def _play_part(*arguments: Any) -> tuple[Episode, Array, Any]:
-    return call_natively(_log_steps, *arguments) if Layout().is_cpu else _log_steps(*arguments)
+def play_part(*arguments: Any) -> tuple[Episode, Array, Any]:
+    """`log_steps`, compiled once for records and replays, so that both round alike."""
+    return call_natively(log_steps, *arguments) if Layout().is_cpu else log_steps(*arguments)
 
 
-def _log_steps(
-    game: Game, policy: Policy, genome: Array, episode: Episode
+def log_steps(
+    game: Game,
+    policy: Policy,
+    genome: Array,
+    episode: Episode,
+    most: Array,
+    room: int = STEPS_PER_CALL,
 ) -> tuple[Episode, Array, Any]:
+    """Play at most `most` steps. Also return their count, and a log with `room` for so many."""
     weights = lax.optimization_barrier(policy.decode(genome))
 
     def step(carry: tuple[Episode, Array, Any]) -> tuple[Episode, Array, Any]:
@@ -61,11 +68,11 @@ def _log_steps(
         return episode, count + 1, put(log, count, (without_keys(episode.state), action))
 
     log = jax.tree.map(
-        lambda leaf: jnp.zeros((_STEPS_PER_CALL, *leaf.shape), leaf.dtype),
+        lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype),
         (without_keys(episode.state), jnp.int32(0)),
     )
     return lax.while_loop(
-        lambda carry: ~carry[0].state.done & (carry[1] < _STEPS_PER_CALL),
+        lambda carry: ~carry[0].state.done & (carry[1] < most),
         step,
         (episode, jnp.int32(0), log),
     )

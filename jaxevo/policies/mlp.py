@@ -101,6 +101,11 @@ class MLP:
         """Return the last layer's values."""
         return forward(weights, observation, ACTIVATIONS[self.activation])
 
+    def activations(self, weights: list[Layer], memory: Any, observation: Array) -> list[Array]:
+        """Return the values of each layer after the inputs, for the viewer."""
+        sums = [self.outputs(weights[:depth], observation) for depth in range(1, len(self.sizes))]
+        return [*map(ACTIVATIONS[self.activation], sums[:-1]), sums[-1]]
+
     def act(self, weights: list[Layer], memory: Any, observation: Array) -> tuple[Array, Any]:
         return lax.optimization_barrier(_action(self.outputs(weights, observation))), memory
 

@@ -1,5 +1,6 @@
 """A trained player: its file, its moves and its results on test episodes."""
 
+import base64
 import dataclasses
 import functools
 import json
@@ -14,11 +15,13 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from games_jax import GAMES, Game, random
-from games_jax.component import Count, component, part, static
+from games_jax.component import Count, CountOrZero, component, part, static
+from jaxevo import plugins
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import (
     Layout,
     Outcome,
+    Replay,
     claim_devices,
     evaluate_one,
     judging_layout,
@@ -47,6 +50,7 @@ class Player:
 @component
 class _Trial:
     episodes: Count = static(default=1)
+    episode: CountOrZero = static(default=0)
     seed: Seed = static(default=0)
     devices: Count | None = static(default=None)
 
@@ -144,12 +148,22 @@ class Champion:
         with replacing(path) as file:
             file.write(b'{"episodes": [')
             for number in range(trial.episodes):
-                key = key_of_test_episode(seed_words(trial.seed), number)
+                key = key_of_test_episode(number, trial.seed)
                 states, actions = record_episode(self.game, self.policy, self.genome, key)
                 entry = {"score": states.score[-1].item(), **self.game.record(states, actions)}
                 file.write((b",\n" if number else b"\n") + json.dumps(entry).encode())
                 yield [states.score[-1]], [states.won[-1]], [len(actions)]
             file.write(b"\n]}\n")
+
+    def replay(self, episode: int = 0, *, seed: int = 0) -> Replay:
+        """Return a test episode, as `evaluate` records it, with every step in reach."""
+        claim_devices()
+        return Replay(self.game, self.policy, self.genome, key_of_test_episode(episode, seed))
+
+    @single_precision()
+    def _repr_html_(self) -> str:
+        gif = base64.b64encode(plugins.viewer().animation(self)).decode()
+        return f'<img alt="the champion at play" src="data:image/gif;base64,{gif}">'
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` opens anywhere."""
@@ -200,9 +214,14 @@ def read_player(path: Path, details: Mapping[str, Any]) -> Player:
     return player
 
 
+def key_of_test_episode(episode: int, seed: int) -> Array:
+    """Return the key of one of a seed's test episodes, which are numbered from 0."""
+    trial = from_table(_Trial, {"episode": episode, "seed": seed})
+    return _test_keys(seed_words(trial.seed), np.int32(trial.episode))
+
+
 @jax.jit
-def key_of_test_episode(words: np.ndarray, number: ArrayLike) -> Array:
-    """Return the key of a test episode, or of each in an array of episode numbers."""
+def _test_keys(words: np.ndarray, number: ArrayLike) -> Array:
     return random.fold_in(stream_key(words, Stream.TEST), number)
 
 
@@ -210,7 +229,7 @@ def key_of_test_episode(words: np.ndarray, number: ArrayLike) -> Array:
 def _play_tests(
     game: Game, policy: Policy, genome: Array, words: np.ndarray, numbers: Array, layout: Layout
 ) -> Outcome:
-    return evaluate_one(game, policy, genome, key_of_test_episode(words, numbers), layout)
+    return evaluate_one(game, policy, genome, _test_keys(words, numbers), layout)
 
 
 @jax.jit

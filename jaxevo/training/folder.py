@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from jaxevo.training.storage import reading_arrays, replacing, write_arrays
 from jaxevo.training.trainer import Sample
 from jaxevo.training.warm_start import START_FILE
 
+_SECONDS_BETWEEN_LOOKS = 0.05
+
 
 class RunFolder:
     """The files of one run."""
@@ -34,6 +37,14 @@ class RunFolder:
         self.checkpoint = path / "checkpoint.safetensors"
         self.generation = path / GENERATION_FILE
         self.start = path / START_FILE
+
+    @staticmethod
+    def existing(path: Path) -> "RunFolder":
+        """Return the folder of a run that has been started."""
+        folder = RunFolder(path)
+        if not folder.config.is_file():
+            raise JaxevoError(f"{path} is not a run folder: it has no {folder.config.name}.")
+        return folder
 
     @staticmethod
     def unused(stem: Path) -> "RunFolder":
@@ -70,6 +81,17 @@ class RunFolder:
             raise JaxevoError(f"cannot write in {self.path}: {error.strerror}.") from error
         with lock:
             yield
+
+    def wait_for_generation(self) -> None:
+        """Wait while a process that has saved no generation yet is training here."""
+        while not self.generation.exists():
+            try:
+                with self.locked():
+                    return
+            except JaxevoError as error:
+                if error.__cause__:  # the folder cannot be written, so nothing trains there
+                    return
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
 
     def write_config(self, text: str) -> None:
         """Replace config.toml."""

@@ -53,8 +53,13 @@ def keep_rows(path: Path, generations: int) -> None:
 
 
 def _ends_at(lines: list[str], generation: int) -> bool:
-    cells = lines[-1].split(",") if len(lines) == generation else []
-    return len(cells) == len(Row._fields) and all(cells) and cells[0] == str(generation)
+    is_in_place = len(lines) == generation and lines[-1].startswith(f"{generation},")
+    return is_in_place and _is_whole(lines[-1])
+
+
+def _is_whole(line: str) -> bool:
+    cells = line.split(",")
+    return len(cells) == len(Row._fields) and all(cells)
 
 
 def append_rows(path: Path, rows: Iterable[Row]) -> None:
@@ -70,7 +75,18 @@ def flush_rows(path: Path) -> None:
 
 
 def read_metrics(path: Path) -> dict[str, np.ndarray]:
-    """Return each column as an array."""
-    columns = list(Row.__annotations__.items())
-    table = np.loadtxt(path, columns, delimiter=",", skiprows=1, ndmin=1, encoding="utf-8-sig")
+    """Return each column as an array. A run that is writing the file may leave its last row out."""
+    header, *rows = _lines(path) or [""]
+    if rows and not _is_whole(rows[-1]):
+        rows.pop()
+    if not rows:
+        raise JaxevoError(f"{path} has no generation yet. Let the run play one.")
+    try:
+        if header != _HEADER:
+            raise ValueError("its first line is not the header")
+        table = np.loadtxt(rows, list(Row.__annotations__.items()), delimiter=",", ndmin=1)
+    except ValueError as error:
+        raise JaxevoError(
+            f"{path} is damaged or edited ({error}). Restore it from a copy."
+        ) from None
     return {name: table[name] for name in Row._fields}

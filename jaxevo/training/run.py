@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,7 @@ def train(
     start_from: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
+    on_start: Callable[[Path], None] | None = None,
 ) -> Run:
     """Train a preset, a TOML file or a `Config` into a new run folder.
 
@@ -72,6 +73,7 @@ def train(
         start_from: A champion file or run folder to start from, in place of random genomes.
         overrides: Settings to change, such as `{"game.size": 12}`.
         progress: Whether to show live figures on standard error.
+        on_start: Called with the run folder, once that is made.
 
     Raises:
         JaxevoError: A setting or a file is at fault.
@@ -84,6 +86,8 @@ def train(
     name = config.game.name if isinstance(source, Config) else Path(source).stem
     folder = RunFolder.unused(Path("runs", name)) if out is None else RunFolder(Path(out))
     with folder.created(config, start):
+        if on_start:
+            on_start(folder.path)
         return _carry_on(config, plan, folder, None, progress)
 
 
@@ -101,9 +105,7 @@ def resume(
     The limits are totals for the whole run. `overrides` can change only `stop`, `devices` and
     `checkpoint_seconds`. A run that has met its stopping rule is left as it is.
     """
-    files = RunFolder(Path(folder))
-    if not files.config.is_file():
-        raise JaxevoError(f"{folder} is not a run folder: it has no {files.config.name}.")
+    files = RunFolder.existing(Path(folder))
     for key in flatten(overrides or {}):
         if key.partition(".")[0] not in FREE_SETTINGS:
             raise JaxevoError(

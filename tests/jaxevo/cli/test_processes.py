@@ -54,18 +54,21 @@ def test_importing_opens_no_device_and_changes_no_setting():
     code = """
 import os, pkgutil, jax
 before = dict(jax.config.values), dict(os.environ)
-import games_jax, jaxevo
-for package in (games_jax, jaxevo):
+import games_jax, jaxevo, viewer
+for package in (games_jax, jaxevo, viewer):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
         if not module.name.endswith("__main__"):
             __import__(module.name)
 assert all(jax.config.values[key] == value for key, value in before[0].items())
-assert os.environ == before[1]
+assert all(os.environ[key] == value for key, value in before[1].items())
+assert not [key for key in os.environ.keys() - before[1] if "JAX" in key or "XLA" in key]
+import pygame, sys
+assert not pygame.display.get_init() and "matplotlib.pyplot" not in sys.modules
 jaxevo.load_config("snake")
 from jaxevo.evaluation.devices import usable_cores
 print(len(jaxevo.claim_devices()) == usable_cores())
 """
-    assert run_python(code) == "True\n"
+    assert run_python(code).endswith("True\n")
 
 
 def test_training_uses_the_devices_of_a_jax_that_is_already_running(tmp_path):

@@ -1,0 +1,60 @@
+import jax
+import numpy as np
+import pygame
+
+import jaxevo
+from games_jax import CartPole, Flappy
+from tests.support import DATA
+from tests.viewer.screen import Screen
+from viewer import theme
+from viewer.play_show import PlayShow
+
+ARROWS = (pygame.K_UP, pygame.K_DOWN, pygame.K_RIGHT, pygame.K_LEFT)
+
+
+def test_copying_a_champions_moves_gives_the_champions_game():
+    champion = jaxevo.load(DATA / "format_1_run")
+    show = PlayShow(champion.game, champion, seed=3)
+    screen, replay = Screen(show), champion.replay(seed=3)
+    screen.wait(5)
+    assert show.steps == 0
+    for step in range(1, 60):
+        screen.press(ARROWS[replay.at(step).state.heading])
+        screen.wait(1.001 / 7)
+    person, rival = show.sights()
+    assert jax.tree.all(jax.tree.map(np.array_equal, person.view, rival.view))
+    assert person.state.score == rival.state.score > 3
+    apples = [screen.places_of(theme.CORAL, stage).mean(axis=0) for stage in show.stages]
+    np.testing.assert_allclose(*apples, atol=1)
+
+
+def test_a_bird_flaps_once_for_each_press_and_can_try_again(flappy_run):
+    show = PlayShow(Flappy(), flappy_run.champion, seed=0)
+    screen, start = Screen(show), show.state
+    for _ in range(3):  # a held key repeats
+        screen.send(pygame.KEYDOWN, key=pygame.K_SPACE)
+    screen.wait(10.5 / 60)
+    assert round(float(show.state.velocity)) == -400 + 9 * 1300 / 60
+    assert len(screen.places_of(theme.VIOLET, show.stages[0]))
+    screen.press(pygame.K_p)
+    screen.wait(1)
+    assert show.steps == 10
+    screen.press(pygame.K_p)
+    screen.wait(10)
+    assert show.state.done
+    screen.press(pygame.K_r)
+    assert show.state == start
+    screen.press(pygame.K_n)
+    assert show.state.course != start.course
+
+
+def test_a_held_arrow_keeps_pushing_the_cart_and_no_key_lets_it_roll():
+    show = PlayShow(CartPole(max_angle=0.7), None, seed=0)
+    screen = Screen(show)
+    screen.send(pygame.KEYDOWN, key=pygame.K_RIGHT)
+    screen.wait(4.1 / 12)
+    pushed = float(show.state.velocity)
+    screen.send(pygame.KEYUP, key=pygame.K_RIGHT)
+    screen.wait(4 / 12)
+    assert pushed > 0.7
+    assert abs(show.state.velocity - pushed) < 0.03

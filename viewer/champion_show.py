@@ -1,0 +1,82 @@
+"""A champion at play, beside its senses and its network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pygame
+from pygame import Rect
+from pygame.event import Event
+
+from jaxevo import Champion
+from viewer import panels, playback
+from viewer.canvas import Canvas, cut
+from viewer.games import drawing_of
+from viewer.network import draw_network
+
+
+class ChampionShow:
+    """Plays the last of `champions`. The others are earlier ones, oldest first."""
+
+    def __init__(
+        self, champions: Sequence[Champion], seed: int = 0, episode: int = 0, speed: float = 1
+    ) -> None:
+        self.champions, self.index = champions, len(champions) - 1
+        self.seed, self.episode = seed, episode
+        self.drawing = drawing_of(self.champion.game)
+        self.playback = playback.Playback(
+            self.drawing, self.champion.replay(episode, seed=seed), speed
+        )
+        self.stage = Rect(0, 0, 0, 0)
+        self._weights = self._matrices()
+
+    @property
+    def champion(self) -> Champion:
+        """The one on show."""
+        return self.champions[self.index]
+
+    @property
+    def title(self) -> str:
+        return self.champion.game.name
+
+    @property
+    def caption(self) -> str:
+        generation = f"champion of generation {self.champion.generation:,}"
+        return f"{generation}  ·  seed {self.seed}, episode {self.episode}"
+
+    @property
+    def keys(self) -> dict[str, str]:
+        earlier = {"[  ]": "an earlier or a later champion"} if len(self.champions) > 1 else {}
+        return playback.KEYS | {"N": "a new episode"} | earlier
+
+    def handle(self, event: Event) -> None:
+        match event.key if event.type == pygame.KEYDOWN else None:
+            case pygame.K_n:
+                self.episode += 1
+            case pygame.K_LEFTBRACKET | pygame.K_PAGEUP if self.index > 0:
+                self.index -= 1
+            case pygame.K_RIGHTBRACKET | pygame.K_PAGEDOWN if self.index + 1 < len(self.champions):
+                self.index += 1
+            case _:
+                self.playback.handle(event)
+                return
+        self.playback.load(self.champion.replay(self.episode, seed=self.seed))
+        self._weights = self._matrices()
+
+    def update(self, seconds: float) -> None:
+        self.playback.update(seconds)
+
+    def draw(self, canvas: Canvas, area: Rect) -> None:
+        drawing, sight = self.drawing, self.playback.sight()
+        area = self.playback.draw(canvas, area)
+        stage, side = panels.stage_and_side(canvas, area, drawing.aspect, 400)
+        self.stage = panels.draw_stage(canvas, stage, drawing, sight, drawing.colour)
+        side.top, side.height = self.stage.top, self.stage.height
+        score, network = cut(side, "top", canvas.px(76), canvas.px(panels.GAP))
+        panels.draw_score(canvas, score, sight.state, drawing.unit, drawing.colour)
+        names = drawing.sense_names(), drawing.action_names()
+        draw_network(canvas, canvas.panel(network), sight, self._weights, names)
+
+    def _matrices(self) -> list[np.ndarray]:
+        policy = self.champion.policy
+        layers = policy.split(self.champion.genome) if hasattr(policy, "split") else []
+        return [np.asarray(weights) for weights, _ in layers]

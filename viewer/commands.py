@@ -1,0 +1,126 @@
+"""The viewer's commands, and its hooks for the engine. Each loads pygame and JAX only when run."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from tyro.conf import arg
+
+from jaxevo.cli.options import (
+    ChampionPath,
+    Number,
+    OptionalChampion,
+    Seconds,
+    Settings,
+    Whole,
+    named,
+    parse_settings,
+)
+
+if TYPE_CHECKING:
+    import contextlib
+
+    from jaxevo import Champion
+
+Recording = Annotated[Path | None, named("FILE.gif|.mp4|.png")]
+Speed = Annotated[float | None, named("TIMES")]
+
+
+def watch(
+    source: ChampionPath,
+    /,
+    population: bool = False,
+    seed: Whole = 0,
+    episode: Whole = 0,
+    settings: Settings = (),
+    speed: Speed = None,
+    out: Recording = None,
+    or_out: Recording = None,
+    seconds: Seconds = None,
+    step: Number = None,
+    width: Number = None,
+) -> None:
+    """Watch a champion or a population play, in a window or as a recording.
+
+    Args:
+        source: A run folder or a champion file.
+        population: Show the run's latest generation, and follow the run while it trains.
+        seed: Chooses the test episodes, as for eval.
+        episode: Which of them to show, from 0.
+        settings: Change a game setting of the champion's, as in game.size=12.
+        speed: A multiple of the game's own pace. By default a film hurries to reach the end.
+        out: Record to this file, in place of a window.
+        or_out: Record to this file only if there is no display.
+        seconds: The longest that a film may be; 8 by default.
+        step: The step that a picture shows; by default the one halfway.
+        width: A recording's width in pixels.
+    """
+    launch = _launch(on_cpu=True)
+    take = {"seconds": seconds, "speed": speed, "step": step, "width": width}
+    out = out or (None if or_out is None or launch.has_display() else or_out)
+    launch.watch(source, population, seed, episode, parse_settings(settings), out, take)
+    if out:
+        print(f"saved in {out}")
+
+
+def play(
+    game: Annotated[str, arg(metavar="GAME")],
+    /,
+    against: OptionalChampion = None,
+    seed: Whole = 0,
+    settings: Settings = (),
+    speed: Speed = None,
+) -> None:
+    """Play a game yourself, with the keyboard.
+
+    Args:
+        game: A game's name, such as snake or flappy, or a preset.
+        against: A champion that plays the same episodes beside you, in its own game settings.
+        seed: Chooses the episodes, as for eval.
+        settings: Change a game setting, as in game.gap=160.
+        speed: A multiple of the usual pace.
+    """
+    _launch(on_cpu=True).play(game, against, seed, parse_settings(settings), speed)
+
+
+def plot(
+    first: Annotated[Path, arg(metavar="DIR")],
+    others: Annotated[tuple[Path, ...], named("DIR...")] = (),
+    /,
+    by: Literal["generation", "steps", "seconds"] = "generation",
+    out: Annotated[Path | None, named("FILE.png|.svg|.pdf")] = None,
+) -> None:
+    """Plot the best, mean and validation score of runs.
+
+    Args:
+        first: A run folder.
+        others: More of them. Runs that differ only in their seed make one curve, with a band.
+        by: What to plot against.
+        out: Save to this file, in place of a window.
+    """
+    _launch(on_cpu=True).plot([first, *others], by, out)
+    if out:
+        print(f"saved in {out}")
+
+
+def beside_training() -> "contextlib.AbstractContextManager[Callable[[Path], None]]":
+    """Yield a function that opens a window on a run, and wait for that window at the end."""
+    return _launch(on_cpu=False).beside_training()
+
+
+def animation(champion: "Champion") -> bytes:
+    """Return a GIF of a champion's first test episode."""
+    return _launch(on_cpu=False).animation(champion)
+
+
+def _launch(*, on_cpu: bool) -> Any:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    if on_cpu:  # one game is faster there, and a run may need all of the GPU's memory
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")
+    from viewer import launch
+
+    return launch
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"watch": watch, "play": play, "plot": plot}

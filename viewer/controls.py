@@ -1,0 +1,67 @@
+"""Ways of turning a person's keys into a game's actions."""
+
+import collections
+from collections.abc import Mapping, Set
+from typing import Any, Protocol
+
+import pygame
+
+UP = (pygame.K_UP, pygame.K_w)
+DOWN = (pygame.K_DOWN, pygame.K_s)
+RIGHT = (pygame.K_RIGHT, pygame.K_d)
+LEFT = (pygame.K_LEFT, pygame.K_a)
+Actions = Mapping[Any, int]  # by a tuple of the keys that give each
+
+
+class Controls(Protocol):
+    """One episode's keyboard."""
+
+    hint: str
+
+    def press(self, key: int) -> bool:
+        """Note a key going down, and tell whether it is one of the game's."""
+
+    def action(self, held: Set[int]) -> int:
+        """Return the next step's action."""
+
+
+def _by_key(actions: Actions) -> dict[int, int]:
+    return {key: action for keys, action in actions.items() for key in keys}
+
+
+class Taps:
+    """Each press is one step's action, in order. Between them comes `idle`, or else the last."""
+
+    def __init__(self, hint: str, actions: Actions, idle: int | None = None) -> None:
+        self.hint, self._actions, self._idle = hint, _by_key(actions), idle
+        self._waiting: collections.deque[int] = collections.deque(maxlen=3)
+        self._last = 0
+
+    def press(self, key: int) -> bool:
+        if key in self._actions:
+            self._waiting.append(self._actions[key])
+        return key in self._actions
+
+    def action(self, held: Set[int]) -> int:
+        if self._waiting:
+            self._last = self._waiting.popleft()
+            return self._last
+        return self._last if self._idle is None else self._idle
+
+
+class Holds:
+    """The actions of all held keys are added. With none held, the `idle` ones take turns."""
+
+    def __init__(self, hint: str, actions: Actions, idle: tuple[int, ...] = (0,)) -> None:
+        self.hint, self._actions, self._idle = hint, _by_key(actions), collections.deque(idle)
+        self._tapped: set[int] = set()  # a tap may be over before the next step
+
+    def press(self, key: int) -> bool:
+        self._tapped.add(key)
+        return key in self._actions
+
+    def action(self, held: Set[int]) -> int:
+        chosen = {self._actions[key] for key in (held | self._tapped) & self._actions.keys()}
+        self._tapped.clear()
+        self._idle.rotate()
+        return sum(chosen) if chosen else self._idle[0]

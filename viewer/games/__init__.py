@@ -1,0 +1,25 @@
+"""One drawing for each game."""
+
+from games_jax import Game
+from jaxevo.errors import JaxevoError
+from viewer.games.cartpole import CartPoleDrawing
+from viewer.games.drawing import Drawing
+from viewer.games.flappy import FlappyDrawing, FlappyGLDrawing
+from viewer.games.snake import SnakeDrawing
+
+DRAWINGS: dict[str, type[Drawing]] = {
+    "snake": SnakeDrawing,
+    "flappy": FlappyDrawing,
+    "flappy-gl": FlappyGLDrawing,
+    "cartpole": CartPoleDrawing,
+}
+
+
+def drawing_of(game: Game) -> Drawing:
+    """Return the game's drawing."""
+    if game.name not in DRAWINGS:
+        raise JaxevoError(
+            f"{game.name} has no drawing. Write a viewer.games.Drawing for it and add it to "
+            "viewer.games.DRAWINGS, or keep its moves with `jaxevo eval --record`."
+        )
+    return DRAWINGS[game.name](game)

@@ -1,0 +1,158 @@
+"""From a command's options to a window or a file."""
+
+import contextlib
+import io
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pygame
+
+import jaxevo
+from games_jax import GAMES, Game
+from jaxevo import Champion, JaxevoError
+from jaxevo.errors import suggestion
+from jaxevo.presets import preset_texts
+from jaxevo.training.champion import Player
+from jaxevo.training.folder import RunFolder
+from jaxevo.training.tables import from_table, overridden, to_table
+from viewer import recording
+from viewer.champion_show import ChampionShow
+from viewer.picture_show import PictureShow
+from viewer.play_show import PlayShow
+from viewer.population_show import PopulationShow
+from viewer.recording import Take
+from viewer.window import Window, has_display
+
+_LOWEST_PRIORITY = 19
+_NOTEBOOK_TAKE = Take(width=768)
+
+
+def watch(
+    source: Path,
+    population: bool,
+    seed: int,
+    episode: int,
+    overrides: Mapping[str, Any],
+    out: Path | None,
+    options: Mapping[str, Any],
+) -> None:
+    """Show a champion or a population."""
+    take = _take(options)
+    if population and (overrides or seed or episode):
+        raise JaxevoError(
+            "--population replays training, so it takes no --set, --seed or --episode."
+        )
+    if population:
+        RunFolder.existing(source).wait_for_generation()
+
+    def champions() -> ChampionShow:
+        changed = [champion.with_settings(overrides) for champion in _champions(source)]
+        return ChampionShow(changed, seed, episode, take.speed or 1)
+
+    makers: list[Callable[[], ChampionShow | PopulationShow]] = [champions]
+    if RunFolder(source).generation.exists():
+        makers.insert(0 if population else 1, lambda: PopulationShow(source, take.speed or 1))
+    elif population:
+        raise JaxevoError(f"{source} has saved no generation yet. `jaxevo resume` plays one.")
+    if out:
+        recording.require_known_suffix(out)
+        recording.record(makers[0](), out, take)
+        return
+    if population:  # a run that fills every core must not wait for the drawing
+        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", _LOWEST_PRIORITY))
+    window = Window(*makers)
+    _require_display("Record instead, with --out FILE.gif, FILE.mp4 or FILE.png")
+    window.run()
+
+
+def _take(options: Mapping[str, Any]) -> Take:
+    return from_table(Take, {key: v for key, v in options.items() if v is not None}, "--")
+
+
+def _champions(source: Path) -> list[Champion]:
+    latest, folder = jaxevo.load(source), RunFolder(source)
+    earlier = folder.read_history() if folder.history.exists() else []
+    return [*(one for one in earlier if one.generation < latest.generation), latest]
+
+
+def play(
+    name: str, against: Path | None, seed: int, overrides: Mapping[str, Any], speed: float | None
+) -> None:
+    """Let a person play."""
+    game, rival = _game_named(name, overrides), None
+    if against:
+        rival = jaxevo.load(against)
+        if rival.game.name != game.name:
+            raise JaxevoError(f"--against: {against} plays {rival.game.name}, not {game.name}.")
+        rival = rival.with_settings(overrides)
+    show = PlayShow(rival.game if rival else game, rival, seed, _take({"speed": speed}).speed or 1)
+    _require_display("Playing needs one; `jaxevo watch DIR --out FILE.gif` records a champion")
+    Window(lambda: show).run()
+
+
+def _game_named(name: str, overrides: Mapping[str, Any]) -> Game:
+    if name not in GAMES and name not in preset_texts():
+        raise JaxevoError(f"{name!r} is not a game. {suggestion(name, GAMES)}")
+    game = to_table(jaxevo.load_config(name).game) if name in preset_texts() else {"name": name}
+    return from_table(Player, overridden({"game": game, "policy": {"name": "mlp"}}, overrides)).game
+
+
+def plot(folders: Sequence[Path], by: str, out: Path | None) -> None:
+    """Show or save the learning curves of runs."""
+    from viewer.plots import plot_runs  # here, so that watching does not wait for Matplotlib
+
+    with shown_or_saved("plot", out) as path:
+        plot_runs(folders, by, path)
+
+
+@contextlib.contextmanager
+def shown_or_saved(title: str, out: Path | None) -> Iterator[Path]:
+    """Yield the path to draw a chart at. Without `out`, show the chart in a window."""
+    if out:
+        yield out
+        return
+    _require_display("Save the chart instead, with --out FILE.png")
+    with tempfile.TemporaryDirectory() as scratch:
+        yield (path := Path(scratch, "chart.png"))
+        picture = pygame.image.load(path)
+    Window(lambda: PictureShow(title, picture)).run()
+
+
+@contextlib.contextmanager
+def beside_training() -> Iterator[Callable[[Path], None]]:
+    """Yield a function that opens a window on a run, and wait for that window at the end."""
+    _require_display("Train without --watch, and record with `jaxevo watch DIR --out FILE.gif`")
+    pygame.display.quit()
+    windows: list[subprocess.Popen[bytes]] = []
+
+    def open_window(folder: Path) -> None:
+        # A process of its own shares no lock with training, and can be closed without ending it.
+        command = [sys.executable, "-m", "jaxevo", "watch", str(folder.absolute()), "--population"]
+        windows.append(subprocess.Popen(command))
+
+    try:
+        yield open_window
+        for window in windows:
+            window.wait()
+    finally:
+        for window in windows:
+            if window.poll() is None:
+                window.kill()
+                window.wait()
+
+
+def animation(champion: Champion) -> bytes:
+    """Return a GIF of a champion's first test episode."""
+    file = io.BytesIO()
+    recording.write(ChampionShow([champion]), file, ".gif", _NOTEBOOK_TAKE)
+    return file.getvalue()
+
+
+def _require_display(advice: str) -> None:
+    if not has_display():
+        raise JaxevoError(f"there is no display for a window. {advice}.")

@@ -1,0 +1,113 @@
+"""A person at play, alone or against a champion on the same episode."""
+
+import jax
+import numpy as np
+import pygame
+from pygame import Rect
+from pygame.event import Event
+
+from games_jax import Game
+from jaxevo import Champion, JaxevoError
+from jaxevo.training.champion import key_of_test_episode
+from viewer import panels, theme
+from viewer.canvas import Canvas, cut
+from viewer.games import drawing_of
+from viewer.sight import Sight, sight_at, sight_of_state
+
+_RIVAL = theme.VIOLET
+_reset = jax.jit(lambda game, key: game.reset(key))
+_step = jax.jit(lambda game, state, action: game.step(state, action))
+
+
+class PlayShow:
+    """Waits for the first key, and runs until the person's game ends."""
+
+    def __init__(self, game: Game, rival: Champion | None, seed: int, speed: float = 1) -> None:
+        self.drawing, self.rival, self.seed, self.speed = drawing_of(game), rival, seed, speed
+        self.game = self.drawing.human_game()
+        self.episode, self._held = 0, set[int]()
+        self.stages: list[Rect] = []
+        self._begin()
+        _step(self.game, self.state, np.int32(0))  # compile now, not at the first key
+
+    def _begin(self) -> None:
+        controls = self.drawing.controls()
+        if controls is None:
+            raise JaxevoError(f"{self.game.name} has no keyboard controls. Try `jaxevo watch`.")
+        self.controls, self.is_running = controls, False
+        self.state = _reset(self.game, key_of_test_episode(self.episode, self.seed))
+        self.steps, self._time_owed = 0, 0.0
+        self._replay = self.rival and self.rival.replay(self.episode, seed=self.seed)
+
+    @property
+    def title(self) -> str:
+        return self.game.name
+
+    @property
+    def caption(self) -> str:
+        return f"{self.controls.hint}  ·  seed {self.seed}, episode {self.episode}"
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return {"P": "pause", "R": "this episode again", "N": "a new episode"}
+
+    def handle(self, event: Event) -> None:
+        if event.type == pygame.KEYUP:
+            self._held.discard(event.key)
+        elif event.type == pygame.WINDOWFOCUSLOST:
+            self.is_running = False
+        elif event.type == pygame.KEYDOWN and event.key not in self._held:
+            self._held.add(event.key)
+            if event.key in (pygame.K_r, pygame.K_n):
+                self.episode += event.key == pygame.K_n
+                self._begin()
+            elif event.key == pygame.K_p:
+                self.is_running = not self.is_running
+            else:
+                self.is_running |= self.controls.press(event.key)
+
+    def update(self, seconds: float) -> None:
+        pace = self.speed * self.drawing.human_steps_per_second
+        self._time_owed += seconds * pace * self.is_running
+        while self._time_owed >= 1 and not self.state.done:
+            self.state = _step(self.game, self.state, np.int32(self.controls.action(self._held)))
+            self.steps, self._time_owed = self.steps + 1, self._time_owed - 1
+
+    def sights(self) -> list[Sight]:
+        """Return the person's game, and then the champion's."""
+        sights = [sight_of_state(self.drawing.view, self.game, self.state)]
+        if self._replay:
+            sights.append(Sight(*sight_at(self.drawing.view, self._replay, self.steps)[:3]))
+        return sights
+
+    def draw(self, canvas: Canvas, area: Rect) -> None:
+        drawing, sights, gap = self.drawing, self.sights(), canvas.px(panels.GAP)
+        colours, names = (drawing.colour, _RIVAL), ("you", "champion")
+        cards, stage = cut(area, "top", canvas.px(76), gap)
+        if drawing.shares_stage:
+            both = jax.tree.map(lambda *leaves: np.stack(leaves), *sights)
+            self.stages = [panels.draw_shared_stage(canvas, stage, drawing, both, colours)]
+        else:
+            self.stages = [
+                panels.draw_stage(canvas, part, drawing, sight, colour)
+                for part, sight, colour in zip(
+                    _shared(stage, len(sights), gap, drawing.aspect), sights, colours, strict=False
+                )
+            ]
+        span = self.stages[0].unionall(self.stages)
+        cards.update(span.left, span.top - gap - cards.height, span.width, cards.height)
+        for index, card in enumerate(_shared(cards, len(sights), gap, cards.width)):
+            state = sights[index].state
+            panels.draw_score(canvas, card, state, drawing.unit, colours[index], names[index])
+        if sights[0].state.done or not self.is_running:
+            advice = (
+                "R to try again, N for a new episode" if self.state.done else self.controls.hint
+            )
+            panels.draw_notice(canvas, (span.centerx, span.bottom - canvas.px(50)), advice)
+
+
+def _shared(area: Rect, count: int, gap: int, aspect: float) -> list[Rect]:
+    """Return places side by side in the middle of `area`, none wider than `aspect` needs."""
+    width = min((area.width + gap) // count - gap, round(area.height * aspect))
+    left = area.centerx - (count * (width + gap) - gap) // 2
+    return [Rect(left + i * (width + gap), area.top, width, area.height) for i in range(count)]

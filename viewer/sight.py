@@ -1,0 +1,69 @@
+"""All that a frame shows of a player, worked out in one compiled call."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from games_jax import Game
+from games_jax.random import without_keys
+from jaxevo.evaluation import Replay
+from jaxevo.evaluation.episode import Episode
+from jaxevo.policies import Policy
+
+View = Callable[[Any, Any], Any]
+
+
+class Sight(NamedTuple):
+    """One player as NumPy values, or many as arrays. `view` is what the drawing asked for."""
+
+    state: Any
+    view: Any
+    fitness: Any
+    observation: Any = None  # None hides the senses
+    action: Any = None
+    activations: Any = ()
+
+    def of_player(self, index: int) -> "Sight":
+        """Pick one out of many."""
+        return jax.tree.map(lambda column: column[index], self)
+
+
+def _plain(view: View, game: Game, state: Any) -> Sight:
+    return Sight(without_keys(state), view(game, state), game.fitness_of(state))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _of_many(view: View, game: Game, states: Any) -> Sight:
+    axes = jax.tree.map(lambda leaf: 0 if jnp.ndim(leaf) else None, game)
+    return jax.vmap(functools.partial(_plain, view), (axes, 0))(game, states)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _of_one(view: View, game: Game, policy: Policy, genome: Array, episode: Episode) -> Sight:
+    observation, weights = game.observe(episode.state), policy.decode(genome)
+    activations = getattr(policy, "activations", lambda *_: ())
+    return _plain(view, game, episode.state)._replace(
+        observation=observation,
+        action=policy.act(weights, episode.memory, observation)[0],
+        activations=activations(weights, episode.memory, observation),
+    )
+
+
+_of_state = jax.jit(_plain, static_argnums=0)
+
+
+def sight_of_state(view: View, game: Game, state: Any) -> Sight:
+    """Look at a game that no policy plays."""
+    return jax.device_get(_of_state(view, game, state))
+
+
+def sight_at(view: View, replay: Replay, step: int) -> Sight:
+    """Look at a replay after `step` moves."""
+    episode = replay.at(step)
+    if replay.is_group:
+        return jax.device_get(_of_many(view, replay.game, episode.state))
+    return jax.device_get(_of_one(view, replay.game, replay.policy, replay.genomes, episode))
