@@ -4,7 +4,7 @@ VENV := .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning benchmark-viewer
+.PHONY: demo install test lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning benchmark-viewer benchmark-box2d
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
@@ -38,6 +38,9 @@ reproduce: install
 
 benchmark: install
 	$(BIN)/python -m experiments.benchmarks.speed
+
+benchmark-box2d: install
+	$(BIN)/python -m experiments.benchmarks.box2d
 
 benchmark-viewer: install
 	$(BIN)/python -m experiments.benchmarks.viewing

@@ -5,7 +5,8 @@ from games_jax.component import SettingError, component, static
 from games_jax.contract import ContractError, check_game
 from games_jax.flappy import Flappy
 from games_jax.flappy_gl import FlappyGL
-from games_jax.game import Game, GameState
+from games_jax.game import Dial, Game, GameState
+from games_jax.jumpers import Jumpers
 from games_jax.registry import GAMES
 from games_jax.snake import Snake
 
@@ -13,10 +14,12 @@ __all__ = [
     "GAMES",
     "CartPole",
     "ContractError",
+    "Dial",
     "Flappy",
     "FlappyGL",
     "Game",
     "GameState",
+    "Jumpers",
     "SettingError",
     "Snake",
     "check_game",

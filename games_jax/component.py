@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import os
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
 import jax
@@ -41,12 +41,20 @@ def static(*, default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
+def parsed(parse: Callable[[Any], Any], *, default: Any) -> Any:
+    """Declare a static field whose value `parse` makes from a name, a path or a table.
+
+    Files keep the value itself, so that they do not depend on the path.
+    """
+    return dataclasses.field(default=default, metadata={"static": True, "parse": parse})
+
+
 def part(*, default: Any = dataclasses.MISSING, kinds: Mapping[str, type] | None = None) -> Any:
     """Declare a field that holds another component; `kinds` names the classes to choose from."""
     return dataclasses.field(default=default, metadata={"kinds": kinds})
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(static, part))
+@dataclass_transform(frozen_default=True, field_specifiers=(static, parsed, part))
 def component(cls: type[T]) -> type[T]:
     """Make `cls` a frozen dataclass and a pytree, whose fields are checked against their types."""
     check_together = getattr(cls, "__post_init__", lambda self: None)
@@ -87,6 +95,12 @@ def check_fields(instance: Any) -> None:
             if not dataclasses.is_dataclass(value) or isinstance(value, type):
                 raise SettingError(field.name, f"{value!r} is not valid: expected a component")
             continue
+        if "parse" in field.metadata:
+            try:
+                vars(instance)[field.name] = field.metadata["parse"](as_plain(value))
+            except ValueError as error:
+                raise SettingError(field.name, str(error)) from None
+            continue
         is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
         if not (is_traced_array or dataclasses.is_dataclass(value) or value is field.default):
             expected = _annotations(instance.__class__)[field.name]
@@ -94,9 +108,11 @@ def check_fields(instance: Any) -> None:
 
 
 def as_plain(value: Any) -> Any:
-    """Turn paths, and NumPy and JAX values, also inside a list, into Python's own."""
+    """Turn paths, structs, and NumPy and JAX values, also inside a list, into Python's own."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, msgspec.Struct):
+        return msgspec.json.decode(msgspec.json.encode(value))
     if isinstance(value, list | tuple):
         return [as_plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value

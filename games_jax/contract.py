@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from games_jax.game import Game
+from games_jax.game import Game, dials_of
 from games_jax.random import without_keys
 
 _MEMBERS = [name for name in vars(Game) if not name.startswith("_")]
@@ -46,6 +46,12 @@ def _require(holds: Any, fault: str) -> None:
         raise ContractError(fault)
 
 
+def _random_action(game: Game, choices: np.random.Generator) -> Any:
+    if dials := dials_of(game):
+        return np.array([choices.uniform(dial.low, dial.high) for dial in dials], np.float32)
+    return np.int32(choices.integers(game.action_count))
+
+
 def _check_types(game: Game, key: Array) -> None:
     first = jax.eval_shape(type(game).reset, game, key)
     for name in ("done", "won", "score"):
@@ -53,7 +59,9 @@ def _check_types(game: Game, key: Array) -> None:
         _require(shape == (), f"the state needs a scalar `{name}`")
     _require(first.done.dtype == first.won.dtype == bool, "`done` and `won` must be booleans")
 
-    second = jax.eval_shape(type(game).step, game, first, jnp.int32(0))
+    second = jax.eval_shape(
+        type(game).step, game, first, _random_action(game, np.random.default_rng(0))
+    )
     _require(
         len({jax.tree.structure(first), jax.tree.structure(second)}) == 1,
         "reset and step must return states of one structure",
@@ -84,14 +92,14 @@ def _check_play(game: Game, keys: Array, max_steps: int) -> None:
     starts = jax.jit(jax.vmap(game.reset))(keys)
     choices = np.random.default_rng(0)
     for lane, key in enumerate(keys):
-        states, actions = [reset(key)], list[np.int32]()
+        states, actions = [reset(key)], list[Any]()
         start = jax.tree.map(lambda leaf, lane=lane: leaf[lane], starts)
         _require(_agree(states[0], start), "reset must depend on its key alone")
         _require(not states[0].done, "an episode must not be done before its first step")
         while not states[-1].done:
             _require(len(actions) < max_steps, f"random play did not end in {max_steps} steps")
             _require(not states[-1].won, "a won episode must be done")
-            actions.append(np.int32(choices.integers(game.action_count)))
+            actions.append(_random_action(game, choices))
             state, observation = move_alone(states[-1], actions[-1])
             _require(np.isfinite(observation).all(), "an observation is not finite")
             twins = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (states[-1], actions[-1]))
@@ -102,7 +110,7 @@ def _check_play(game: Game, keys: Array, max_steps: int) -> None:
         _check_record(game, states, actions)
 
 
-def _check_record(game: Game, states: list[Any], actions: list[np.int32]) -> None:
+def _check_record(game: Game, states: list[Any], actions: list[Any]) -> None:
     stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *map(without_keys, states))
     record = game.record(stacked, np.array(actions))
     _require(len(record.get("actions", ())) == len(actions), "a record needs one action per step")
@@ -114,7 +122,8 @@ def _check_record(game: Game, states: list[Any], actions: list[np.int32]) -> Non
 
 def _agree(left: Any, right: Any) -> bool:
     def close(a: Array, b: Array) -> bool:
-        tolerance = 1e-5 if jnp.issubdtype(a.dtype, jnp.floating) else 0
-        return np.allclose(a, b, rtol=tolerance, atol=tolerance)
+        is_float = jnp.issubdtype(a.dtype, jnp.floating)
+        size = np.max(np.abs(a), where=np.isfinite(a), initial=1) if is_float else 0
+        return np.allclose(a, b, rtol=0, atol=1e-4 * size)
 
     return jax.tree.all(jax.tree.map(close, without_keys(left), without_keys(right)))

@@ -1,8 +1,22 @@
 """What the engine needs from a game."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import jax.numpy as jnp
 from jax import Array
+
+
+class Dial(NamedTuple):
+    """One number of a continuous action. `step` is the smallest change worth trying."""
+
+    name: str
+    low: float
+    high: float
+    step: float | None = None
+
+    def clip(self, value: Array) -> Array:
+        """Return the nearest value in range."""
+        return jnp.clip(value, self.low, self.high)
 
 
 class GameState(Protocol):
@@ -22,7 +36,19 @@ class GameState(Protocol):
 
 
 class Game(Protocol):
-    """One player's rules: a `component` whose leaves are the game's traced parameters."""
+    """One player's rules: a `component` whose leaves are the game's traced parameters.
+
+    A game may also have any of these:
+        dials: A tuple of `Dial`. An action is then a vector of `action_count` floats.
+        turns: How many actions a fixed plan needs. The observation's first value says which is due.
+        lower_is_better: True if that holds for the score. Fitness is always the higher the better.
+        is_deterministic: True if every episode is the same, so that one is enough for a test.
+        traits_of(state): Named floats that describe a finished episode.
+        lined_up(population): The game with a parameter for each place, for players who start apart.
+        unit: What the score counts.
+        review(): A warning about its settings, or None. It may play, so it is asked once a run.
+        non_finite_means: Makes a score that is not finite an error, with this explanation.
+    """
 
     @property
     def name(self) -> str:
@@ -60,8 +86,15 @@ class Game(Protocol):
 
 
 def lined_up(game: Game, population: int) -> Game:
-    """Return the game that a population plays together, with a parameter for each place.
-
-    A game whose players start apart, as birds on one course do, says so with a `lined_up` method.
-    """
+    """Return the game that a population plays together, with a parameter for each place."""
     return game.lined_up(population) if hasattr(game, "lined_up") else game
+
+
+def dials_of(game: Game) -> tuple[Dial, ...]:
+    """Return the numbers of a continuous action, or none if the actions are discrete."""
+    return getattr(game, "dials", ())
+
+
+def score_sign(game: Game) -> int:
+    """Return the factor that makes a better score a higher one."""
+    return -1 if getattr(game, "lower_is_better", False) else 1

@@ -3,6 +3,7 @@
 from games_jax.cartpole import CartPole
 from games_jax.flappy import Flappy
 from games_jax.flappy_gl import FlappyGL
+from games_jax.jumpers import Jumpers
 from games_jax.snake import Snake
 
-GAMES: dict[str, type] = {game.name: game for game in (Snake, Flappy, FlappyGL, CartPole)}
+GAMES: dict[str, type] = {game.name: game for game in (Snake, Flappy, FlappyGL, Jumpers, CartPole)}

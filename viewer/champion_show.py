@@ -68,13 +68,18 @@ class ChampionShow:
     def draw(self, canvas: Canvas, area: Rect) -> None:
         drawing, sight = self.drawing, self.playback.sight()
         area = self.playback.draw(canvas, area)
-        stage, side = panels.stage_and_side(canvas, area, drawing.aspect, 400)
+        stage, side = panels.stage_and_side(
+            canvas, area, drawing.aspect, 400 if self._weights else 290
+        )
         self.stage = panels.draw_stage(canvas, stage, drawing, sight, drawing.colour)
         side.top, side.height = self.stage.top, self.stage.height
-        score, network = cut(side, "top", canvas.px(76), canvas.px(panels.GAP))
+        score, details = cut(side, "top", canvas.px(76), canvas.px(panels.GAP))
         panels.draw_score(canvas, score, sight.state, drawing.unit, drawing.colour)
-        names = drawing.sense_names(), drawing.action_names()
-        draw_network(canvas, canvas.panel(network), sight, self._weights, names)
+        if self._weights:
+            names = drawing.sense_names(), drawing.action_names()
+            draw_network(canvas, canvas.panel(details), sight, self._weights, names)
+        else:
+            panels.draw_constants(canvas, details, self.champion.constants)
 
     def _matrices(self) -> list[np.ndarray]:
         policy = self.champion.policy

@@ -20,26 +20,27 @@ Curve = tuple[np.ndarray, np.ndarray]
 _MOST_POINTS = 1000
 
 
-def _hex(colour: theme.Colour) -> str:
+def hex_colour(colour: theme.Colour) -> str:
+    """Write a colour as Matplotlib takes it."""
     return "#" + bytes(colour).hex()
 
 
 _STYLE: Any = {
-    "figure.facecolor": _hex(theme.BACKGROUND),
+    "figure.facecolor": hex_colour(theme.BACKGROUND),
     "figure.dpi": 110,
     "figure.titleweight": "bold",
-    "axes.facecolor": _hex(theme.PANEL),
-    "axes.edgecolor": _hex(theme.PANEL),
-    "axes.labelcolor": _hex(theme.MUTED),
+    "axes.facecolor": hex_colour(theme.PANEL),
+    "axes.edgecolor": hex_colour(theme.PANEL),
+    "axes.labelcolor": hex_colour(theme.MUTED),
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
-    "axes.prop_cycle": cycler(color=[_hex(colour) for colour in theme.SERIES]),
+    "axes.prop_cycle": cycler(color=[hex_colour(colour) for colour in theme.SERIES]),
     "axes.grid": True,
     "axes.axisbelow": True,
-    "grid.color": _hex(theme.RAISED),
-    "xtick.color": _hex(theme.MUTED),
-    "ytick.color": _hex(theme.MUTED),
-    "text.color": _hex(theme.TEXT),
+    "grid.color": hex_colour(theme.RAISED),
+    "xtick.color": hex_colour(theme.MUTED),
+    "ytick.color": hex_colour(theme.MUTED),
+    "text.color": hex_colour(theme.TEXT),
     "text.parse_math": False,  # a folder's name may hold a dollar sign
     "legend.frameon": False,
     "legend.fontsize": 9,
@@ -48,10 +49,16 @@ _STYLE: Any = {
 
 
 @contextlib.contextmanager
-def chart(path: Path, rows: int, columns: int, title: str = "") -> Iterator[list[Axes]]:
+def chart(
+    path: Path,
+    rows: int,
+    columns: int,
+    title: str = "",
+    panel_size: tuple[float, float] = (4.8, 3.7),
+) -> Iterator[list[Axes]]:
     """Yield a grid of axes, and then save it in the format that `path` ends with."""
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((4.8 * columns, 3.7 * rows + 0.4), layout="constrained")
+        figure = Figure((panel_size[0] * columns, panel_size[1] * rows + 0.4), layout="constrained")
         formats = figure.canvas.get_supported_filetypes().keys() & {"png", "svg", "pdf"}
         if (suffix := path.suffix.lower().removeprefix(".")) not in formats:
             raise JaxevoError(f"--out {path}: a chart's file ends in .png, .svg or .pdf.")
@@ -88,6 +95,6 @@ def draw_samples(axes: Axes, groups: Mapping[str, Sequence[float]], x_name: str)
     for row, values in enumerate(groups.values()):
         spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(values)) * (len(values) > 1)
         axes.scatter(values, row + spread, s=22, alpha=0.8, linewidths=0)
-        axes.vlines(np.median(values), row - 0.32, row + 0.32, color=_hex(theme.TEXT))
+        axes.vlines(np.median(values), row - 0.32, row + 0.32, color=hex_colour(theme.TEXT))
     axes.set_yticks(range(len(groups)), list(groups))
     axes.set(xlabel=x_name, ylim=(len(groups) - 0.4, -0.6))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import contextlib
 
     from jaxevo import Champion
+    from jaxevo.landscape import Landscape
 
 Recording = Annotated[Path | None, named("FILE.gif|.mp4|.png")]
 Speed = Annotated[float | None, named("TIMES")]
@@ -112,6 +113,13 @@ def beside_training() -> "contextlib.AbstractContextManager[Callable[[Path], Non
 def animation(champion: "Champion") -> bytes:
     """Return a GIF of a champion's first test episode."""
     return _launch(on_cpu=False).animation(champion)
+
+
+def draw_landscape(landscape: "Landscape", path: Path) -> None:
+    """Save a picture of a Jumpers landscape and its weak points."""
+    from viewer import landscape_chart
+
+    landscape_chart.draw(landscape, path)
 
 
 def _launch(*, on_cpu: bool) -> Any:

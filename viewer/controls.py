@@ -1,10 +1,15 @@
-"""Ways of turning a person's keys into a game's actions."""
+"""Ways of turning a person's keys and mouse into a game's actions."""
 
+import abc
 import collections
 from collections.abc import Mapping, Set
-from typing import Any, Protocol
+from typing import Any
 
 import pygame
+from pygame import Rect
+from pygame.event import Event
+
+from viewer.canvas import Canvas
 
 UP = (pygame.K_UP, pygame.K_w)
 DOWN = (pygame.K_DOWN, pygame.K_s)
@@ -13,23 +18,36 @@ LEFT = (pygame.K_LEFT, pygame.K_a)
 Actions = Mapping[Any, int]  # by a tuple of the keys that give each
 
 
-class Controls(Protocol):
-    """One episode's keyboard."""
+class Controls(abc.ABC):
+    """One episode's keyboard and mouse."""
 
     hint: str
 
+    @abc.abstractmethod
+    def action(self, held: Set[int]) -> Any:
+        """Return the next step's action."""
+
     def press(self, key: int) -> bool:
         """Note a key going down, and tell whether it is one of the game's."""
+        return False
 
-    def action(self, held: Set[int]) -> int:
-        """Return the next step's action."""
+    def point(self, event: Event, stage: Rect) -> bool:
+        """Note a move or a click of the mouse, and tell whether it means anything."""
+        return False
+
+    def waits(self, state: Any) -> bool:
+        """Tell whether the game must stand still until the person has decided."""
+        return False
+
+    def draw(self, canvas: Canvas, stage: Rect) -> None:  # noqa: B027
+        """Show a decision in the making."""
 
 
 def _by_key(actions: Actions) -> dict[int, int]:
     return {key: action for keys, action in actions.items() for key in keys}
 
 
-class Taps:
+class Taps(Controls):
     """Each press is one step's action, in order. Between them comes `idle`, or else the last."""
 
     def __init__(self, hint: str, actions: Actions, idle: int | None = None) -> None:
@@ -49,7 +67,7 @@ class Taps:
         return self._last if self._idle is None else self._idle
 
 
-class Holds:
+class Holds(Controls):
     """The actions of all held keys are added. With none held, the `idle` ones take turns."""
 
     def __init__(self, hint: str, actions: Actions, idle: tuple[int, ...] = (0,)) -> None:

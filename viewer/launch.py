@@ -17,9 +17,9 @@ from games_jax import GAMES, Game
 from jaxevo import Champion, JaxevoError
 from jaxevo.errors import suggestion
 from jaxevo.presets import preset_texts
-from jaxevo.training.champion import Player
+from jaxevo.training.champion import game_from
 from jaxevo.training.folder import RunFolder
-from jaxevo.training.tables import from_table, overridden, to_table
+from jaxevo.training.tables import from_table, to_table
 from viewer import recording
 from viewer.champion_show import ChampionShow
 from viewer.picture_show import PictureShow
@@ -99,7 +99,7 @@ def _game_named(name: str, overrides: Mapping[str, Any]) -> Game:
     if name not in GAMES and name not in preset_texts():
         raise JaxevoError(f"{name!r} is not a game. {suggestion(name, GAMES)}")
     game = to_table(jaxevo.load_config(name).game) if name in preset_texts() else {"name": name}
-    return from_table(Player, overridden({"game": game, "policy": {"name": "mlp"}}, overrides)).game
+    return game_from(game, overrides)
 
 
 def plot(folders: Sequence[Path], by: str, out: Path | None) -> None:

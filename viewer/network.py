@@ -27,14 +27,19 @@ def draw_network(
     weights: Sequence[np.ndarray],
     names: tuple[Sequence[str], Sequence[str]],
 ) -> None:
-    """Draw a column for each layer. Without `weights`, only the senses and the action show."""
+    """Draw a column for each layer."""
     senses, actions = names
-    outputs = sight.activations or [np.arange(len(actions)) == sight.action]
+    is_continuous = np.ndim(sight.action) > 0
+    chosen = sight.action if is_continuous else np.arange(len(actions)) == sight.action
     layers = [
         np.nan_to_num(np.float32(values))[:_MOST_NEURONS]
-        for values in (sight.observation, *outputs)
+        for values in (sight.observation, *sight.activations)
     ]
-    xs = np.linspace(area.left + canvas.px(150), area.right - canvas.px(62), len(layers))
+    xs = np.linspace(
+        area.left + canvas.px(150),
+        area.right - canvas.px(110 if is_continuous else 62),
+        len(layers),
+    )
     pitches = [min(area.height / len(values), canvas.px(44)) for values in layers]
     columns = [
         [(x, area.centery + pitch * (row - (len(values) - 1) / 2)) for row in range(len(values))]
@@ -55,9 +60,10 @@ def draw_network(
     # A single output stands for the second of two actions.
     first = len(actions) - len(layers[-1]) if len(layers[-1]) == 1 else 0
     for action, (x, y) in enumerate(columns[-1], first):
-        is_chosen = bool(action == sight.action)
-        colour = theme.AMBER if is_chosen else theme.MUTED
-        canvas.text(actions[action], (x + canvas.px(16), y), 13, colour, bold=is_chosen)
+        is_chosen = bool(chosen[action]) and not is_continuous
+        words = actions[action] + (f" {chosen[action]:.3g}" if is_continuous else "")
+        colour = theme.AMBER if chosen[action] else theme.MUTED
+        canvas.text(words, (x + canvas.px(16), y), 13, colour, bold=is_chosen)
 
 
 def _shades(strengths: np.ndarray) -> list[int]:

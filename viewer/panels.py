@@ -1,6 +1,6 @@
 """The parts that every show is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,17 @@ def draw_standings(
         canvas.disc((inner.left + canvas.px(6), y), canvas.px(6), dot)
         cells = str(places[row] + 1), figure(state.score[row]), figure(sights.fitness[row])
         write(y, *cells, theme.MUTED if has_lost else theme.TEXT)
+
+
+def draw_constants(canvas: Canvas, area: Rect, constants: Mapping[str, float]) -> None:
+    """Draw a card of named numbers."""
+    inner = canvas.panel(area)
+    pitch = min(canvas.px(_ROW), inner.height / max(len(constants), 1))
+    size = min(15, 0.8 * pitch / canvas.unit)
+    for line, (name, value) in enumerate(constants.items()):
+        y = inner.top + (line + 0.5) * pitch
+        canvas.text(name.replace("_", " "), (inner.left, y), size, theme.MUTED)
+        canvas.text(f"{value:.4g}", (inner.right, y), size, anchor="midright")
 
 
 def draw_notice(canvas: Canvas, centre: Sequence[float], words: str) -> None:

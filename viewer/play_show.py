@@ -1,5 +1,7 @@
 """A person at play, alone or against a champion on the same episode."""
 
+from typing import Any
+
 import jax
 import numpy as np
 import pygame
@@ -7,6 +9,7 @@ from pygame import Rect
 from pygame.event import Event
 
 from games_jax import Game
+from games_jax.native import call_natively
 from jaxevo import Champion, JaxevoError
 from jaxevo.training.champion import key_of_test_episode
 from viewer import panels, theme
@@ -15,8 +18,9 @@ from viewer.games import drawing_of
 from viewer.sight import Sight, sight_at, sight_of_state
 
 _RIVAL = theme.VIOLET
+_MOUSE_EVENTS = (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION, pygame.MOUSEBUTTONUP)
 _reset = jax.jit(lambda game, key: game.reset(key))
-_step = jax.jit(lambda game, state, action: game.step(state, action))
+_step = jax.jit(lambda game, *move: call_natively(type(game).step, game, *move))
 
 
 class PlayShow:
@@ -28,7 +32,11 @@ class PlayShow:
         self.episode, self._held = 0, set[int]()
         self.stages: list[Rect] = []
         self._begin()
-        _step(self.game, self.state, np.int32(0))  # compile now, not at the first key
+        self._stepped()  # compile now, not at the first key
+        self._begin()
+
+    def _stepped(self) -> Any:
+        return _step(self.game, self.state, self.controls.action(self._held))
 
     def _begin(self) -> None:
         controls = self.drawing.controls()
@@ -54,6 +62,8 @@ class PlayShow:
     def handle(self, event: Event) -> None:
         if event.type == pygame.KEYUP:
             self._held.discard(event.key)
+        elif event.type in _MOUSE_EVENTS and self.stages:
+            self.is_running |= self.controls.point(event, self.stages[0])
         elif event.type == pygame.WINDOWFOCUSLOST:
             self.is_running = False
         elif event.type == pygame.KEYDOWN and event.key not in self._held:
@@ -70,7 +80,10 @@ class PlayShow:
         pace = self.speed * self.drawing.human_steps_per_second
         self._time_owed += seconds * pace * self.is_running
         while self._time_owed >= 1 and not self.state.done:
-            self.state = _step(self.game, self.state, np.int32(self.controls.action(self._held)))
+            if self.controls.waits(self.state):
+                self._time_owed = 0
+                break
+            self.state = self._stepped()
             self.steps, self._time_owed = self.steps + 1, self._time_owed - 1
 
     def sights(self) -> list[Sight]:
@@ -94,6 +107,7 @@ class PlayShow:
                     _shared(stage, len(sights), gap, drawing.aspect), sights, colours, strict=False
                 )
             ]
+        self.controls.draw(canvas, self.stages[0])
         span = self.stages[0].unionall(self.stages)
         cards.update(span.left, span.top - gap - cards.height, span.width, cards.height)
         for index, card in enumerate(_shared(cards, len(sights), gap, cards.width)):

@@ -7,14 +7,14 @@ from typing import Literal
 
 import tyro
 
-from experiments.reproduce import flappy, flappy_gl, snake
+from experiments.reproduce import flappy, flappy_gl, jumpers, snake
 from experiments.reproduce.study import Study
 
-PROJECTS = {"flappy": flappy, "flappy-gl": flappy_gl, "snake": snake}
+PROJECTS = {"flappy": flappy, "flappy-gl": flappy_gl, "snake": snake, "jumpers": jumpers}
 
 
 def main(
-    project: Literal["all", "flappy", "flappy-gl", "snake"] = "all",
+    project: Literal["all", "flappy", "flappy-gl", "snake", "jumpers"] = "all",
     /,
     out: Path = Path("runs/reproduce"),
     quick: bool = False,

@@ -78,6 +78,8 @@ class Study:
     def test(self, champion: jaxevo.Champion, seed: int) -> float:
         """Return a champion's mean score on test episodes."""
         episodes = _QUICK_EPISODES if self.quick else TEST_EPISODES
+        if getattr(champion.game, "is_deterministic", False):
+            return champion.validation_score
         return champion.evaluate(episodes, seed=seed).score_mean
 
     def sides(self, choices: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 from jaxevo.algorithms.algorithm import Algorithm, Space
 from jaxevo.algorithms.ga import GA
+from jaxevo.algorithms.local_search import BeamSearch, HillClimbing
+from jaxevo.algorithms.zoom import Zoom
 
-ALGORITHMS: dict[str, type] = {GA.name: GA}
+ALGORITHMS: dict[str, type] = {kind.name: kind for kind in (GA, HillClimbing, BeamSearch, Zoom)}
 
-__all__ = ["ALGORITHMS", "GA", "Algorithm", "Space"]
+__all__ = ["ALGORITHMS", "GA", "Algorithm", "BeamSearch", "HillClimbing", "Space", "Zoom"]

@@ -2,11 +2,18 @@
 
 from typing import Any, Protocol
 
+import jax
+import numpy as np
 from jax import Array
+
+from games_jax import random
 
 
 class Space(Protocol):
-    """The genomes to search among, as a pytree. Every policy is one."""
+    """The genomes to search among, as a pytree. Every policy is one.
+
+    A bounded space also has `gene_dials`: a `games_jax.Dial` for each gene.
+    """
 
     @property
     def genes(self) -> int:
@@ -17,7 +24,13 @@ class Space(Protocol):
 
 
 class Algorithm(Protocol):
-    """Proposes genomes and learns from their fitness, which it maximises. A `component`."""
+    """Proposes genomes and learns from their fitness, which it maximises. A `component`.
+
+    An algorithm may also have:
+        population_for(space, population): The population that it uses, if it decides that itself.
+        asked(state): How many of the next genomes, from the first, it wants scored. The others'
+            fitness is NaN. None at all means that it has converged.
+    """
 
     def init(self, key: Array, space: Space, population: int, start: Array | None = None) -> Any:
         """Return the state before the first generation, which grows from `start` if given."""
@@ -30,3 +43,14 @@ class Algorithm(Protocol):
 
     def candidate(self, state: Any) -> Array:
         """Return the genome that the algorithm now thinks best."""
+
+
+def random_genomes(key: Array, space: Space, count: int) -> Array:
+    """Draw genomes as the space does."""
+    return jax.vmap(space.init)(random.split(key, count)).astype(np.float32)
+
+
+def population_of(algorithm: Any, space: Space, population: int) -> int:
+    """Return how many genomes the algorithm's generations have, when this many are asked for."""
+    decides = hasattr(algorithm, "population_for")
+    return algorithm.population_for(space, population) if decides else population

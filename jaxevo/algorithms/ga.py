@@ -2,14 +2,14 @@
 
 from typing import ClassVar, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from games_jax import random
 from games_jax.component import CountOrZero, Finite, Share, component, part, static
-from jaxevo.algorithms.algorithm import Space
+from jaxevo.algorithms.algorithm import Space, random_genomes
+from jaxevo.algorithms.bounds import Bounds
 from jaxevo.operators import (
     CROSSOVERS,
     MUTATIONS,
@@ -116,8 +116,7 @@ class GA:
         return min(self.elites, population // 2)
 
     def _found(self, key: Array, state: GAState) -> Array:
-        genomes = jax.vmap(state.space.init)(random.split(key, len(state.fitness)))
-        return genomes.astype(np.float32)
+        return random_genomes(key, state.space, len(state.fitness))
 
     def _breed(self, key: Array, state: GAState) -> Array:
         population, elites = len(state.fitness), self._elite_count(len(state.fitness))
@@ -128,7 +127,8 @@ class GA:
         # The barrier keeps the drawing of parents out of the loop over genes.
         mothers, fathers = lax.optimization_barrier((jnp.where(is_elite, ranks, mothers), fathers))
         mothers, fathers = state.genomes[mothers], state.genomes[fathers]
-        children = self._cross(crossover_key, mothers, fathers, state.space)
+        bounds = Bounds.of(state.space)
+        children = bounds.to_unit(self._cross(crossover_key, mothers, fathers, state.space))
         survivors, mutants = mothers, self.mutation(mutation_key, children)
         if state.is_viable is not None:
             survivors = jnp.where(
@@ -137,7 +137,7 @@ class GA:
             mutants = jnp.where(
                 state.is_viable, mutants, self.mutation.changed(mutation_key, children)
             )
-        return jnp.where(is_elite[:, None], survivors, mutants.astype(np.float32))
+        return jnp.where(is_elite[:, None], survivors, bounds.from_unit(mutants).astype(np.float32))
 
     def _cross(self, key: Array, mothers: Array, fathers: Array, space: Space) -> Array:
         if not self.mating.twins:

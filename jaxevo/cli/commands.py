@@ -3,9 +3,10 @@
 import contextlib
 import dataclasses
 import json as json_module
+import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from tyro.conf import arg
 
@@ -21,6 +22,7 @@ from jaxevo.cli.options import (
     named,
     parse_settings,
 )
+from jaxevo.cli.summaries import evaluation_summary, landscape_summary, run_summary
 from jaxevo.presets import preset_texts
 
 _SECONDS_BETWEEN_WATCHED_SAVES = 2
@@ -69,7 +71,7 @@ def train(
             overrides=often | parse_settings(settings),
             on_start=on_start,
         )
-        _print_run(run)
+        print(run_summary(run))
 
 
 def resume(
@@ -88,8 +90,12 @@ def resume(
         settings: Change devices, checkpoint_seconds or a stop setting.
     """
     overrides = parse_settings(settings)
-    _print_run(
-        jaxevo.resume(folder, generations=generations, time_limit=time_limit, overrides=overrides)
+    print(
+        run_summary(
+            jaxevo.resume(
+                folder, generations=generations, time_limit=time_limit, overrides=overrides
+            )
+        )
     )
 
 
@@ -116,25 +122,52 @@ def evaluate(
     devices = overrides.pop("devices", None)
     player = jaxevo.load(champion).with_settings(overrides)
     result = player.evaluate(episodes, seed=seed, devices=devices, record=record)
-    if json:
-        print(json_module.dumps(dataclasses.asdict(result)))
-        return
-    print(f"{result.episodes:,} unseen games of {player.game.name}, {result.steps:,} steps")
-    print(f"won    {result.win_rate:.1%}")
     print(
-        f"score  mean {result.score_mean:.2f}, min {result.score_min:g}, max {result.score_max:g}"
+        json_module.dumps(dataclasses.asdict(result))
+        if json
+        else evaluation_summary(player, result)
     )
 
 
-def _print_run(run: "jaxevo.Run") -> None:
-    champion = run.champion
-    print(f"stopped at generation {run.generations:,}: {run.steps:,} steps in {run.seconds:.1f} s")
-    print(
-        f"champion of generation {champion.generation:,}: score {champion.validation_score:.2f}, "
-        f"won {champion.validation_win_rate:.1%} of {run.config.validation.episodes:,} "
-        "validation games"
-    )
-    print(f"saved in {run.folder}")
+def survey_landscape(
+    scene: Annotated[str, arg(metavar="SCENE.json")],
+    /,
+    angles: Whole = 48,
+    forces: Whole = 32,
+    shake: Annotated[float, arg(metavar="STEPS")] = 2.0,
+    settings: Settings = (),
+    json: bool = False,
+    out: Annotated[Path | None, named("FILE.png")] = None,
+) -> None:
+    """Try a grid of throws on a Jumpers scene, and find its weak points.
+
+    Args:
+        scene: A scene file, or a built-in tower such as tower5 or tower8-stone.
+        angles: How many, evenly spaced over the scene's range.
+        forces: How many, likewise.
+        shake: A shaky hand's standard deviation, in the scene's angle and force steps.
+        settings: Change a game setting, as in game.destructible=true, or devices.
+        json: Print one JSON object, with the whole grid.
+        out: Also draw the landscape and the weak points in this file.
+    """
+    from jaxevo.landscape import Survey, landscape
+    from jaxevo.training.champion import game_from
+    from jaxevo.training.tables import from_table
+
+    overrides = parse_settings(settings)
+    grid = {
+        "angles": angles,
+        "forces": forces,
+        "shake": shake,
+        "devices": overrides.pop("devices", None),
+    }
+    game: Any = game_from({"name": "jumpers", "scene": scene}, overrides)
+    found = landscape(game, from_table(Survey, grid, "--"))
+    if found.warning:
+        warnings.warn(found.warning, stacklevel=1)
+    print(json_module.dumps(found.as_table()) if json else landscape_summary(found))
+    if out:
+        plugins.viewer().draw_landscape(found, out)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -142,4 +175,5 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": train,
     "resume": resume,
     "eval": evaluate,
+    "landscape": survey_landscape,
 }

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -25,11 +26,13 @@ class Outcome(NamedTuple):
     score: Array
     won: Array
     steps: Array
+    traits: dict[str, Array]
 
 
-def blank_outcomes(count: int) -> Outcome:
+def blank_outcomes(game: Game, policy: Policy, count: int) -> Outcome:
     """Return room for the outcomes of `count` episodes."""
-    return Outcome(*(jnp.zeros(count, kind) for kind in (np.float32, np.float32, bool, np.int32)))
+    one = jax.eval_shape(lambda: conclude(game, begin(game, policy, jax.random.key(0))))
+    return jax.tree.map(lambda leaf: jnp.zeros(count, leaf.dtype), one)
 
 
 def begin(game: Game, policy: Policy, key: Array) -> Episode:
@@ -47,4 +50,5 @@ def conclude(game: Game, episode: Episode) -> Outcome:
     """Sum up a finished episode."""
     state = episode.state
     fitness = game.fitness_of(state).astype(np.float32)
-    return Outcome(fitness, state.score.astype(np.float32), state.won, episode.steps)
+    traits = game.traits_of(state) if hasattr(game, "traits_of") else {}
+    return Outcome(fitness, state.score.astype(np.float32), state.won, episode.steps, traits)

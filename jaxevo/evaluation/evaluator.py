@@ -10,15 +10,21 @@ from jax import Array, lax
 from jax.sharding import PartitionSpec
 
 from games_jax import Game
+from games_jax.native import call_natively
 from jaxevo.evaluation.episode import Outcome
 from jaxevo.evaluation.lanes import Queue, play_in_turn, play_together
 from jaxevo.evaluation.layout import DEVICE_AXIS, Layout, choose_layout
-from jaxevo.evaluation.native import call_natively
 from jaxevo.policies import Policy
 
 
 def evaluate(
-    game: Game, policy: Policy, genomes: Array, keys: Array, layout: Layout | None = None
+    game: Game,
+    policy: Policy,
+    genomes: Array,
+    keys: Array,
+    layout: Layout | None = None,
+    *,
+    count: Array | None = None,
 ) -> Outcome:
     """Play each genome on each of its keys. A result depends on its own job and nothing else.
 
@@ -28,6 +34,7 @@ def evaluate(
         genomes: [population, genes].
         keys: [population, episodes], or [episodes] for everyone to play the same ones.
         layout: By default, what `choose_layout` picks for JAX's default device.
+        count: Play only this many genomes, from the first. The others' outcomes are zero.
 
     Returns:
         Arrays of shape [population, episodes].
@@ -51,7 +58,7 @@ def evaluate(
             f"{game.name} needs a policy with {game.observation_size} inputs and "
             f"{game.action_count} actions, not {policy.observation_size} and {policy.action_count}"
         )
-    return _evaluate(game, policy, genomes, keys, layout or choose_layout(game, policy))
+    return _evaluate(game, policy, genomes, keys, count, layout or choose_layout(game, policy))
 
 
 def evaluate_one(game: Game, policy: Policy, genome: Array, keys: Array, layout: Layout) -> Outcome:
@@ -63,10 +70,12 @@ def evaluate_one(game: Game, policy: Policy, genome: Array, keys: Array, layout:
 
 
 @functools.partial(jax.jit, static_argnames="layout")
-def _evaluate(game: Game, policy: Policy, genomes: Array, keys: Array, layout: Layout) -> Outcome:
+def _evaluate(
+    game: Game, policy: Policy, genomes: Array, keys: Array, count: Array | None, layout: Layout
+) -> Outcome:
     shape = (len(genomes), keys.shape[-1])
     keys = lax.broadcast_in_dim(keys, shape, range(2 - keys.ndim, 2))
-    queue = Queue(game, genomes, keys, jnp.int32(keys.size))
+    queue = Queue(game, genomes, keys, jnp.int32(keys.size if count is None else count * shape[1]))
     play = _play_across_devices if len(layout.devices) > 1 else _play_on_one_device
     outcomes = play(policy, queue, layout)
     return layout.replicated(jax.tree.map(lambda flat: flat[: keys.size].reshape(shape), outcomes))

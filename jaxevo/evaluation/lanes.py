@@ -47,7 +47,8 @@ def play_in_turn(policy: Policy, queue: Queue) -> Outcome:
         )
         return put(outcomes, number, conclude(game, episode))
 
-    return lax.fori_loop(0, queue.length, play, blank_outcomes(queue.keys.size))
+    blank = blank_outcomes(queue.job(jnp.int32(0))[0], policy, queue.keys.size)
+    return lax.fori_loop(0, queue.length, play, blank)
 
 
 class _Lanes(NamedTuple):
@@ -103,7 +104,7 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
         episodes=jax.tree.map(lambda leaf: jnp.zeros((width, *leaf.shape), leaf.dtype), episode),
         idle=jnp.ones(width, bool),
         jobs_taken=jnp.int32(0),
-        outcomes=blank_outcomes(spare + 1),
+        outcomes=blank_outcomes(game, policy, spare + 1),
     )
     outcomes = lax.while_loop(has_work, refill_and_play, empty).outcomes
     return jax.tree.map(lambda column: column[:spare], outcomes)

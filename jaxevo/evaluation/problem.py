@@ -1,14 +1,16 @@
 """Problems: what an algorithm's genomes are scored on."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from games_jax import Game, random
 from games_jax.component import Count, component, part, static
-from games_jax.game import lined_up
+from games_jax.game import lined_up, score_sign
 from jaxevo.algorithms import Space
+from jaxevo.errors import JaxevoError
 from jaxevo.evaluation.evaluator import evaluate, evaluate_one
 from jaxevo.evaluation.layout import Layout, judging_layout
 from jaxevo.evaluation.means import mean
@@ -16,12 +18,16 @@ from jaxevo.policies import Policy
 
 
 class Scores(NamedTuple):
-    """A population's results: a mean over episodes for each genome, and every episode's steps."""
+    """A population's results: a mean over episodes for each genome, and every episode's steps.
+
+    Here and in a `Verdict`, a score is multiplied by `score_sign`, so that higher is always better.
+    """
 
     fitness: Array
     score: Array
     steps: Array
     keys: Array | None = None  # of each genome's first episode
+    played: Array | None = None  # which genomes were scored, if not all
 
 
 class Verdict(NamedTuple):
@@ -42,8 +48,8 @@ class Problem(Protocol):
     def layout(self) -> Layout:
         """The devices that it scores them on."""
 
-    def score(self, key: Array, genomes: Array) -> Scores:
-        """Score a population, for training."""
+    def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
+        """Score a population, for training; with `count`, only so many from the first."""
 
     def validate(self, key: Array, genome: Array) -> Verdict:
         """Judge a candidate for champion."""
@@ -64,16 +70,23 @@ class GameProblem:
     def space(self) -> Space:
         return self.policy
 
-    def score(self, key: Array, genomes: Array) -> Scores:
+    def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
         shape = (self.episodes,) if self.shared_episodes else (len(genomes), self.episodes)
         game = lined_up(self.game, len(genomes))
         keys = random.split(key, *shape)
-        played = evaluate(game, self.policy, genomes, keys, self.layout)
+        played = evaluate(game, self.policy, genomes, keys, self.layout, count=count)
         firsts = jnp.broadcast_to(keys[..., 0], len(genomes))
-        return Scores(mean(played.fitness), mean(played.score), played.steps, firsts)
+        scores = score_sign(self.game) * mean(played.score)
+        return Scores(mean(played.fitness), scores, played.steps, firsts)
 
     def validate(self, key: Array, genome: Array) -> Verdict:
         keys = random.split(key, self.validation_episodes)
         layout = judging_layout(self.policy, self.layout.devices)
         played = evaluate_one(self.game, self.policy, genome, keys, layout)
-        return Verdict(mean(played.score), mean(played.won))
+        return Verdict(score_sign(self.game) * mean(played.score), mean(played.won))
+
+
+def require_finite(game: Any, scores: Any) -> None:
+    """Raise `JaxevoError` if a score is not finite, in a game that says what that means."""
+    if hasattr(game, "non_finite_means") and not np.isfinite(scores).all():
+        raise JaxevoError(f"{game.non_finite_means}.")

@@ -10,11 +10,11 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from games_jax import Game
+from games_jax.game import dials_of
 from games_jax.indexing import put
+from games_jax.native import call_natively
 from games_jax.random import without_keys
 from jaxevo.evaluation.episode import Episode, advance, begin
-from jaxevo.evaluation.layout import Layout
-from jaxevo.evaluation.native import call_natively
 from jaxevo.policies import Policy
 
 STEPS_PER_CALL = 2048
@@ -34,12 +34,16 @@ def record_episode(
 
 def _play_in_parts(game: Game, policy: Policy, genome: ArrayLike, key: Array) -> Iterator[Any]:
     episode = begin_one(game, policy, key)
-    first = without_keys(episode.state), np.int32(0)
+    first = without_keys(episode.state), _no_action(game)
     yield jax.tree.map(lambda leaf: np.asarray(leaf)[None], first)
     while not episode.state.done:
         episode, count, log = play_part(game, policy, genome, episode, np.int32(STEPS_PER_CALL))
         filled = slice(int(count))
         yield jax.tree.map(lambda column, filled=filled: np.asarray(column)[filled], log)
+
+
+def _no_action(game: Game) -> np.ndarray:
+    return np.zeros(game.action_count, np.float32) if dials_of(game) else np.zeros((), np.int32)
 
 
 begin_one = jax.jit(begin)
@@ -48,7 +52,7 @@ begin_one = jax.jit(begin)
 @jax.jit
 def play_part(*arguments: Any) -> tuple[Episode, Array, Any]:
     """`log_steps`, compiled once for records and replays, so that both round alike."""
-    return call_natively(log_steps, *arguments) if Layout().is_cpu else log_steps(*arguments)
+    return call_natively(log_steps, *arguments)
 
 
 def log_steps(
@@ -69,7 +73,7 @@ def log_steps(
 
     log = jax.tree.map(
         lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype),
-        (without_keys(episode.state), jnp.int32(0)),
+        (without_keys(episode.state), _no_action(game)),
     )
     return lax.while_loop(
         lambda carry: ~carry[0].state.done & (carry[1] < most),

@@ -10,8 +10,8 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from games_jax import Game
+from games_jax.native import call_natively
 from jaxevo.evaluation.episode import Episode, begin
-from jaxevo.evaluation.native import call_natively
 from jaxevo.evaluation.recording import STEPS_PER_CALL, begin_one, log_steps, play_part
 from jaxevo.policies import Policy
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import jax.numpy as jnp
@@ -11,7 +12,8 @@ from msgspec import Meta
 
 from games_jax import Game, SettingError, random
 from games_jax.component import Positive, check_fields, component, static
-from jaxevo.policies.activations import ACTIVATIONS, ActivationName
+from games_jax.game import dials_of
+from jaxevo.policies.activations import ACTIVATIONS, ActivationName, tanh
 from jaxevo.policies.layers import Layer, forward, make_layer
 
 Width = Annotated[int, Meta(ge=1, le=16_384)]
@@ -27,6 +29,7 @@ class MLP:
     A genome holds each layer's weights, input by input, and then its biases. The last layer has
     no activation, since a saturated one would turn different outputs into ties. A single output
     chooses between two actions: 1 when it is above zero, where a sigmoid would pass 0.5.
+    With `ranges`, the action is continuous instead: tanh squeezes each output into its range.
 
     `start="glorot"` draws weights with variance 2 / (inputs + outputs) and zeroes the biases.
     `start="uniform"` draws every gene between -1 and 1, and `start="normal"` with variance 1.
@@ -42,6 +45,7 @@ class MLP:
     activation: ActivationName = static()
     start: StartName = static()
     start_scale: Positive
+    ranges: tuple[tuple[float, float], ...] = static()
 
     def __init__(
         self,
@@ -49,8 +53,11 @@ class MLP:
         activation: ActivationName = "tanh",
         start: StartName = "glorot",
         start_scale: float = 1.0,
+        ranges: Sequence[tuple[float, float]] = (),
     ) -> None:
-        vars(self).update(sizes=sizes, activation=activation, start=start, start_scale=start_scale)
+        vars(self).update(
+            sizes=sizes, activation=activation, start=start, start_scale=start_scale, ranges=ranges
+        )
         check_fields(self)
 
     @property
@@ -59,7 +66,7 @@ class MLP:
 
     @property
     def action_count(self) -> int:
-        return max(self.sizes[-1], 2)
+        return self.sizes[-1] if self.ranges else max(self.sizes[-1], 2)
 
     @property
     def genes(self) -> int:
@@ -107,10 +114,17 @@ class MLP:
         return [*map(ACTIVATIONS[self.activation], sums[:-1]), sums[-1]]
 
     def act(self, weights: list[Layer], memory: Any, observation: Array) -> tuple[Array, Any]:
-        return lax.optimization_barrier(_action(self.outputs(weights, observation))), memory
+        return lax.optimization_barrier(self.action_for(self.outputs(weights, observation))), memory
+
+    def action_for(self, outputs: Array) -> Array:
+        """Turn the last layer's values into an action."""
+        if not self.ranges:
+            return _choice(outputs)
+        low, high = np.array(self.ranges, np.float32).T
+        return jnp.clip((low + high) / 2 + (high - low) / 2 * tanh(outputs), low, high)
 
 
-def _action(outputs: Array) -> Array:
+def _choice(outputs: Array) -> Array:
     if len(outputs) == 1:
         return (outputs[0] > 0).astype(np.int32)
     if len(outputs) > _MOST_UNROLLED_COMPARISONS:
@@ -135,11 +149,15 @@ class MLPSettings:
     single_output: bool = static(default=False)
 
     def build(self, game: Game) -> MLP:
-        if self.single_output and game.action_count != 2:
+        if self.single_output and (game.action_count != 2 or dials_of(game)):
             problem = f"it chooses between two actions, and {game.name} has {game.action_count}"
             raise SettingError("policy.single_output", problem)
         outputs = 1 if self.single_output else game.action_count
         sizes = (game.observation_size, *self.hidden, outputs)
         return MLP(
-            *sizes, activation=self.activation, start=self.start, start_scale=self.start_scale
+            *sizes,
+            activation=self.activation,
+            start=self.start,
+            start_scale=self.start_scale,
+            ranges=[(dial.low, dial.high) for dial in dials_of(game)],
         )

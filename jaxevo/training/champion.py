@@ -28,6 +28,7 @@ from jaxevo.evaluation import (
     record_episode,
 )
 from jaxevo.evaluation.devices import single_precision
+from jaxevo.evaluation.problem import require_finite
 from jaxevo.policies import POLICIES, Policy
 from jaxevo.policies.policy import PolicySettings
 from jaxevo.training.config import Seed
@@ -87,9 +88,14 @@ class Champion:
         """The policy that its genome encodes."""
         return self.player.policy.build(self.game)
 
+    @property
+    def constants(self) -> dict[str, Any]:
+        """The genome as named numbers, for a policy whose genes have names."""
+        return getattr(self.policy, "constants", lambda _: {})(self.genome)
+
     @single_precision()
-    def act(self, observation: ArrayLike) -> int:
-        """Return the action for one observation."""
+    def act(self, observation: ArrayLike) -> Any:
+        """Return the action for one observation: an integer, or a list of floats."""
         observation = np.asarray(observation, np.float32)
         if observation.shape != (self.game.observation_size,):
             raise JaxevoError(
@@ -97,7 +103,7 @@ class Champion:
                 f"not an array of shape {observation.shape}."
             )
         claim_devices()
-        return int(_act(self.policy, self.genome, observation))
+        return _act(self.policy, self.genome, observation).tolist()
 
     def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
         """Return this champion in a changed game, such as `{"game.size": 12}`."""
@@ -126,6 +132,7 @@ class Champion:
         layout = judging_layout(self.policy, claim_devices(trial.devices))
         results = self._play(trial, layout) if record is None else self._record(trial, Path(record))
         scores, wins, steps = (np.concatenate(column) for column in zip(*results, strict=True))
+        require_finite(self.game, scores)
         return Evaluation(
             episodes=trial.episodes,
             score_mean=float(scores.mean(dtype=np.float64)),
@@ -193,6 +200,13 @@ def load(path: str | os.PathLike[str]) -> Champion:
             details["validation_score"],
             details["validation_win_rate"],
         )
+
+
+def game_from(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> Game:
+    """Build a game from its table, with changes such as `{"game.size": 12}`."""
+    return from_table(
+        Player, overridden({"game": table, "policy": {"name": "mlp"}}, overrides)
+    ).game
 
 
 def player_details(player: Player) -> dict[str, Any]:

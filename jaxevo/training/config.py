@@ -17,11 +17,14 @@ from games_jax.component import (
     part,
     static,
 )
-from jaxevo.algorithms import ALGORITHMS, GA, Algorithm
+from games_jax.game import dials_of, score_sign
+from jaxevo.algorithms import ALGORITHMS, GA, Algorithm, Space
+from jaxevo.algorithms.algorithm import population_of
 from jaxevo.policies import POLICIES, MLPSettings
 from jaxevo.policies.policy import PolicySettings
 from jaxevo.training.q_learning import QLearning
 from jaxevo.training.tables import to_table
+from jaxevo.training.trainer import Sample
 
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _MOST_GENES = 2**31  # random draws are numbered, and keys take the numbers from here on
@@ -47,9 +50,10 @@ class Stop:
     score: Finite | None = None
     win_rate: Share | None = None
     best_score: Finite | None = None
+    converged: bool = False
 
     def __post_init__(self) -> None:
-        if all(rule is None for rule in vars(self).values()):
+        if all(rule is None or rule is False for rule in vars(self).values()):
             raise SettingError("generations", "a run needs this or another stopping rule")
 
 
@@ -72,20 +76,47 @@ class Config:
     checkpoint_seconds: NonNegative = static(default=10.0)
     devices: Count | None = static(default=None)
     lanes: Annotated[int, Meta(ge=1, le=2**22)] | None = static(default=None)
+    log_tries: bool = static(default=False)
     start_from: Annotated[str, Meta(min_length=1)] | None = static(default=None)
+
+    @property
+    def space(self) -> Space:
+        """The genomes to search among."""
+        return self.policy.build(self.game)
+
+    @property
+    def score_sign(self) -> int:
+        """The factor that makes a better score a higher one."""
+        return score_sign(self.game)
+
+    @property
+    def genomes_per_generation(self) -> int:
+        """`population`, unless the algorithm decides that itself."""
+        return population_of(self.algorithm, self.space, self.population)
 
     def __post_init__(self) -> None:
         to_table(self)  # refuses parts that config.toml could not describe
-        genes = self.policy.build(self.game).genes
+        genes, population = self.space.genes, self.genomes_per_generation
+        if self.stop == Stop(converged=True) and not hasattr(self.algorithm, "asked"):
+            raise SettingError(
+                "stop.converged", "this algorithm never converges: set stop.generations"
+            )
         if isinstance(self.algorithm, QLearning):
+            if dials_of(self.game) or not isinstance(self.policy, MLPSettings):
+                raise SettingError("algorithm.name", "q_learning needs an mlp and discrete actions")
             return  # it has one genome, and plays no set number of episodes
-        if self.population * genes > _MOST_GENES:
+        if self.log_tries and Sample.size(population, genes) < population:
+            raise SettingError(
+                "log_tries",
+                f"it logs at most {Sample.size(population, genes)} individuals a generation",
+            )
+        if population * genes > _MOST_GENES:
             raise SettingError(
                 "population",
-                f"{self.population:,} genomes of {genes:,} genes are over the limit of "
+                f"{population:,} genomes of {genes:,} genes are over the limit of "
                 f"{_MOST_GENES:,} genes in all: lower population or policy.hidden",
             )
-        if self.population * self.episodes > LARGEST_COUNT // 2:
+        if population * self.episodes > LARGEST_COUNT // 2:
             raise SettingError(
                 "episodes", f"population times episodes must be at most {LARGEST_COUNT // 2:,}"
             )

@@ -66,12 +66,21 @@ def _read_file(path: Path) -> Config:
             )
     if not table.get("end"):
         table.pop("end", None)
-    if isinstance(table.get("start_from"), str):
-        table["start_from"] = path.parent / table["start_from"]
+    _anchor_paths(table, path.parent)
     try:
         return from_table(Config, _changed(_preset_beneath(table), table))
     except JaxevoError as error:
         raise JaxevoError(f"{path}: {error}") from None
+
+
+def _anchor_paths(table: Table, folder: Path) -> None:
+    """Make a file's paths relative to it. A scene or a map may be a built-in name instead."""
+    if isinstance(table.get("start_from"), str):
+        table["start_from"] = folder / table["start_from"]
+    game: Any = table.get("game")
+    for key in ("scene", "map") if isinstance(game, dict) else ():
+        if isinstance(game.get(key), str) and Path(game[key]).suffix:
+            game[key] = folder / game[key]
 
 
 def _preset_beneath(table: Table) -> Table:

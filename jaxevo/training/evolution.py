@@ -10,7 +10,8 @@ from jax import Array, lax
 from games_jax import random
 from games_jax.component import Count, CountOrZero, component, part, static
 from jaxevo.algorithms import Algorithm
-from jaxevo.evaluation import Problem, Verdict
+from jaxevo.algorithms.algorithm import population_of
+from jaxevo.evaluation import Problem, Scores, Verdict
 from jaxevo.training.trainer import Report, Sample
 
 _SMOOTHING = 0.1
@@ -48,7 +49,7 @@ class EvolutionState(NamedTuple):
 
 @component
 class Evolution:
-    """Ask, score, tell. After `restart_after` stalled generations (0: never), start again."""
+    """Ask, score, tell. Restart on convergence, or after `restart_after` stalled generations."""
 
     algorithm: Algorithm = part()
     problem: Problem = part()
@@ -58,7 +59,7 @@ class Evolution:
 
     @property
     def genomes_per_generation(self) -> int:
-        return self.population
+        return population_of(self.algorithm, self.problem.space, self.population)
 
     def init(self, key: Array) -> EvolutionState:
         search = self.algorithm.init(key, self.problem.space, self.population, self.start)
@@ -66,19 +67,32 @@ class Evolution:
 
     def step(self, key: Array, state: EvolutionState) -> tuple[EvolutionState, Report, Sample]:
         restart_key, ask_key, episode_key = random.split(key, 3)
+        is_stuck = (self.restart_after > 0) & (state.trend.stalled >= self.restart_after)
         state = lax.cond(
-            (self.restart_after > 0) & (state.trend.stalled >= self.restart_after),
+            is_stuck | self.has_converged(state),
             lambda: self.init(restart_key)._replace(restarts=state.restarts + 1),
             lambda: state,
         )
         # Only the population is split: each device breeds the share that it will play.
         replicated = self.problem.layout.replicated
         genomes = self.algorithm.ask(ask_key, replicated(state.search))
-        scores = self.problem.score(episode_key, genomes)
+        scores = self._score(episode_key, genomes, state)
         report = Report.of(scores, state.restarts)
         search = replicated(self.algorithm.tell(state.search, genomes, replicated(scores.fitness)))
         trend = state.trend.after(report.mean_fitness)
         return EvolutionState(search, trend, state.restarts), report, Sample.of(genomes, scores)
+
+    def _score(self, key: Array, genomes: Array, state: EvolutionState) -> Scores:
+        if not hasattr(self.algorithm, "asked"):
+            return self.problem.score(key, genomes)
+        count = self.algorithm.asked(state.search)
+        scores, played = self.problem.score(key, genomes, count), jnp.arange(len(genomes)) < count
+        return scores._replace(fitness=jnp.where(played, scores.fitness, np.nan), played=played)
+
+    def has_converged(self, state: EvolutionState) -> Array:
+        if not hasattr(self.algorithm, "asked"):
+            return jnp.bool(False)
+        return self.algorithm.asked(state.search) == 0
 
     def candidate(self, state: EvolutionState) -> Array:
         return self.algorithm.candidate(state.search)

@@ -10,6 +10,7 @@ import filelock
 import jax
 import numpy as np
 
+from games_jax.game import score_sign
 from jaxevo.errors import JaxevoError
 from jaxevo.training.champion import CHAMPION_FILE, Champion, Player, player_details, read_player
 from jaxevo.training.checkpoint import Checkpoint, write_checkpoint
@@ -36,6 +37,7 @@ class RunFolder:
         self.history = path / "history.safetensors"
         self.checkpoint = path / "checkpoint.safetensors"
         self.generation = path / GENERATION_FILE
+        self.tries = path / "tries.csv"
         self.start = path / START_FILE
 
     @staticmethod
@@ -142,7 +144,8 @@ def _make_folder(path: Path) -> bool:
 
 def _as_champion(player: Player, best: Best) -> Champion:
     genome = np.asarray(best.genome)
-    return Champion(player, genome, int(best.generation), float(best.score), float(best.win_rate))
+    score = score_sign(player.game) * float(best.score)
+    return Champion(player, genome, int(best.generation), score, float(best.win_rate))
 
 
 def _distinct(history: Best) -> Best:

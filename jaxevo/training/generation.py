@@ -44,7 +44,11 @@ class Generation:
 def write_generation(path: Path, player: Player, number: int, sample: Sample) -> None:
     """Store a sample of generation `number`."""
     details = {**player_details(player), "generation": number}
-    write_arrays(path, "generation", sample._asdict(), details)
+    played = np.asarray(sample.played)
+    arrays = {
+        name: np.asarray(getattr(sample, name))[played] for name in ("genomes", "fitness", "keys")
+    }
+    write_arrays(path, "generation", arrays, details)
 
 
 def load_generation(folder: str | os.PathLike[str]) -> Generation:

@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from games_jax import random
-from games_jax.indexing import put, take
+from games_jax.indexing import put
 from jaxevo.training.streams import Stream, stream_key
 from jaxevo.training.trainer import Report, Sample, StepCount, Trainer
 
@@ -54,10 +54,13 @@ class Plan(NamedTuple):
     target_score: float
     target_win_rate: float
     target_best_score: float = np.inf
+    ends_on_convergence: bool = False
 
-    def is_reached_by(self, champion: Best, best_score: Array | float) -> Array:
-        """Tell whether `champion`, or the best score in training, is good enough to end the run."""
+    def is_reached_by(self, state: LoopState, best_score: Array | float) -> Array:
+        """Tell whether this state, or the best score in training, ends the run."""
+        champion = state.champion
         good = (champion.score >= self.target_score) | (champion.win_rate >= self.target_win_rate)
+        good |= self.ends_on_convergence & self.trainer.has_converged(state.trainer)
         return (good | (best_score >= self.target_best_score)) & (champion.generation > 0)
 
 
@@ -68,6 +71,7 @@ class Rows(NamedTuple):
     report: Report
     champion_score: Array
     sample: Sample  # of the last generation
+    is_reached: Array  # whether that one met the plan's target
 
 
 @jax.jit
@@ -91,18 +95,22 @@ def run_generations(
     """
 
     def goes_on(carry: tuple[LoopState, Rows, Array]) -> Array:
-        state, rows, steps = carry
+        _, rows, steps = carry
         has_allowance = (rows.length < most_generations) & (steps < most_steps)
-        best_score = jnp.where(rows.length, take(rows.report.best_score, rows.length - 1), -np.inf)
-        return has_allowance & ~plan.is_reached_by(state.champion, best_score)
+        return has_allowance & ~rows.is_reached
 
     def one_more(carry: tuple[LoopState, Rows, Array]) -> tuple[LoopState, Rows, Array]:
         state, rows, steps = carry
         state, report, sample = _generation(plan, state)
+        is_reached = plan.is_reached_by(state, report.best_score)
         columns = put(
             (rows.report, rows.champion_score), rows.length, (report, state.champion.score)
         )
-        return state, Rows(rows.length + 1, *columns, sample), steps + report.steps.rough
+        return (
+            state,
+            Rows(rows.length + 1, *columns, sample, is_reached),
+            steps + report.steps.rough,
+        )
 
     sample = Sample.blank(plan.trainer.genomes_per_generation, len(state.champion.genome))
     state, rows, _ = lax.while_loop(goes_on, one_more, (state, _blank_rows(sample), jnp.float32(0)))
@@ -128,6 +136,7 @@ def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Sample
 
     # Powers of two come first, so that a short run does not end with its random first champion.
     is_early = (generation < plan.validate_every) & (lax.population_count(generation) == 1)
+    is_early |= plan.trainer.has_converged(trained)  # its best is about to be lost
     is_due = is_early | (generation % plan.validate_every == 0) | (state.champion.generation == 0)
     champion, history = lax.cond(is_due, challenge, lambda: (state.champion, state.history))
     return LoopState(generation, trained, champion, history), report, sample
@@ -142,5 +151,9 @@ def _blank_rows(sample: Sample) -> Rows:
     floats, counts = (jnp.zeros(MOST_GENERATIONS_PER_CALL, kind) for kind in (np.float32, np.int32))
     steps = StepCount(counts.astype(np.uint32), floats)
     return Rows(
-        jnp.int32(0), Report(floats, floats, floats, steps, counts, counts, floats), floats, sample
+        jnp.int32(0),
+        Report(floats, floats, floats, steps, counts, counts, floats),
+        floats,
+        sample,
+        jnp.bool(False),
     )

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import jax
+import numpy as np
 import psutil
 
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import GameProblem, choose_layout, claim_devices
-from jaxevo.training.champion import Champion
 from jaxevo.training.config import Config
 from jaxevo.training.evolution import Evolution
 from jaxevo.training.loop import Plan
@@ -20,27 +20,31 @@ _BYTES_PER_GENE = 4
 _BYTES_PER_EPISODE = 40
 
 
-def make_plan(config: Config, start: Champion | None = None) -> Plan:
+def make_plan(config: Config, start: np.ndarray | None = None) -> Plan:
     """Claim the devices and assemble the trainer, or raise `JaxevoError` if it cannot run here."""
-    devices = claim_devices(config.devices)[: config.population]
+    devices = claim_devices(config.devices)[: config.genomes_per_generation]
     policy = config.policy.build(config.game)
+    is_deterministic = getattr(config.game, "is_deterministic", False)
     problem = GameProblem(
         game=config.game,
         policy=policy,
         layout=choose_layout(config.game, policy, devices, config.lanes),
-        episodes=config.episodes,
+        episodes=1 if is_deterministic else config.episodes,
         shared_episodes=config.shared_episodes,
-        validation_episodes=config.validation.episodes,
+        validation_episodes=1 if is_deterministic else config.validation.episodes,
     )
     _require_memory(config, policy.genes, devices)
     stop = config.stop
     return Plan(
-        trainer=_trainer(config, problem, None if start is None else start.genome),
+        trainer=_trainer(config, problem, start),
         seed_words=seed_words(config.seed),
         validate_every=config.validation.every,
-        target_score=math.inf if stop.score is None else stop.score,
+        target_score=math.inf if stop.score is None else config.score_sign * stop.score,
         target_win_rate=math.inf if stop.win_rate is None else stop.win_rate,
-        target_best_score=math.inf if stop.best_score is None else stop.best_score,
+        target_best_score=math.inf
+        if stop.best_score is None
+        else config.score_sign * stop.best_score,
+        ends_on_convergence=stop.converged,
     )
 
 
@@ -57,7 +61,7 @@ def _require_memory(config: Config, genes: int, devices: tuple[jax.Device, ...])
     if isinstance(config.algorithm, QLearning):
         each = config.algorithm.horizon * (config.game.observation_size + 4) * _BYTES_PER_GENE
         advice = "population or algorithm.horizon"
-    needed = config.population * each
+    needed = config.genomes_per_generation * each
     limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
     available = sum(limits) or psutil.virtual_memory().total
     if needed > available:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
@@ -13,12 +14,25 @@ from jaxevo.training.metrics import Row
 _SECONDS_BETWEEN_LINES = 2.0
 
 
+class Display(NamedTuple):
+    """Where a run reports. `show` takes the latest row."""
+
+    console: Console
+    show: Callable[[Row], None]
+
+    def list_tries(self, tries: list[dict[str, float]]) -> None:
+        """Print a line for each individual."""
+        for one in tries:
+            figures = (f"{name} {value:.5g}" for name, value in list(one.items())[1:-1])
+            self.console.print("  tried", *figures, sep="  ", soft_wrap=True, markup=False)
+
+
 @contextlib.contextmanager
-def showing_progress(stop: Stop, *, enabled: bool) -> Iterator[Callable[[Row], None]]:
-    """Yield a function to call with the latest row."""
+def showing_progress(stop: Stop, *, enabled: bool) -> Iterator[Display]:
+    """Yield a display, which shows nothing unless it is `enabled`."""
     console = Console(stderr=True, quiet=not enabled, highlight=False)
     if not (console.is_terminal or console.is_jupyter):
-        yield _line_printer(console)
+        yield Display(console, _line_printer(console))
         return
     columns = SpinnerColumn(), BarColumn(bar_width=10), TextColumn("{task.description}")
     with Progress(*columns, console=console, refresh_per_second=5) as bar:
@@ -28,7 +42,7 @@ def showing_progress(stop: Stop, *, enabled: bool) -> Iterator[Callable[[Row], N
             share = _share_done(stop, row)
             bar.update(task, description=_figures(row), completed=share, total=1 if share else None)
 
-        yield show
+        yield Display(console, show)
         bar.update(task, completed=1, total=1)
 
 

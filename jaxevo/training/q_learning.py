@@ -15,6 +15,7 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import Count, NonNegative, Positive, Share, component, part, static
+from games_jax.game import score_sign
 from games_jax.indexing import where
 from jaxevo.evaluation import GameProblem, Scores, Verdict
 from jaxevo.training.q_network import Feedback, QWeights, action_values, q_lambda_returns
@@ -92,10 +93,15 @@ class QTrainer:
         # A game outlasts many generations, so one that has gone further counts before its end.
         fitness, score = map(jnp.fmax, state.results, self._results(games))
         fitness = jnp.where(jnp.isfinite(state.average).all(), fitness, np.nan)
-        steps = jnp.full(self.population, settings.horizon)
-        report = Report.of(Scores(fitness, score, steps), restarts=jnp.int32(0))
-        learner = Scores(report.mean_fitness[None], score, steps, random.split(play_key, 1))
+        steps, sign = jnp.full(self.population, settings.horizon), score_sign(self.problem.game)
+        report = Report.of(Scores(fitness, sign * score, steps), restarts=jnp.int32(0))
+        learner = Scores(
+            report.mean_fitness[None], report.mean_score[None], steps, random.split(play_key, 1)
+        )
         return state, report, Sample.of(state.average[None], learner)
+
+    def has_converged(self, state: QState) -> Array:
+        return jnp.bool(False)
 
     def candidate(self, state: QState) -> Array:
         return state.average
@@ -134,7 +140,7 @@ class QTrainer:
             explores = random.uniform(explore_key, lanes) < curiosity
             chosen = jnp.where(explores, random.below(action_key, game.action_count, lanes), greedy)
             after = jax.vmap(game.step)(before, chosen)
-            reward = settings.score_reward * (after.score - before.score)
+            reward = settings.score_reward * score_sign(game) * (after.score - before.score)
             reward -= settings.death_penalty * (after.done & ~after.won)
             feedback = Feedback(values.max(axis=0), chosen == greedy, reward, after.done, after.won)
             afresh = self._new_games(games_key), self._results(after)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from jaxevo.training.metrics import count_rows, keep_rows, read_metrics
 from jaxevo.training.plan import make_plan
 from jaxevo.training.progress import showing_progress
 from jaxevo.training.tables import flatten, from_table
+from jaxevo.training.tries import keep_tries
 from jaxevo.training.warm_start import starting_champion
 
 
@@ -82,7 +84,10 @@ def train(
     changes = {**(overrides or {}), **_given(seed=seed, start_from=start_from)}
     config = _resolved(source, generations, time_limit, changes)
     start = starting_champion(config)
-    plan = make_plan(config, start)
+    genome = start.genome if start else None
+    plan = make_plan(config, genome)
+    if warning := getattr(config.game, "review", lambda: None)():
+        warnings.warn(warning, stacklevel=3)
     name = config.game.name if isinstance(source, Config) else Path(source).stem
     folder = RunFolder.unused(Path("runs", name)) if out is None else RunFolder(Path(out))
     with folder.created(config, start):
@@ -113,7 +118,8 @@ def resume(
             )
     config = _resolved(files.config, generations, time_limit, overrides)
     start = starting_champion(config)
-    plan = make_plan(dataclasses.replace(config, devices=None), start)
+    genome = start.genome if start else None
+    plan = make_plan(dataclasses.replace(config, devices=None), genome)
 
     def stored() -> Checkpoint | None:
         exists = files.checkpoint.exists()
@@ -123,7 +129,7 @@ def resume(
     checkpoint = stored()
     if checkpoint and is_finished(config.stop, plan, checkpoint) and files.champion.exists():
         return _as_run(config, files, checkpoint)
-    plan = make_plan(config, start)
+    plan = make_plan(config, genome)
     with files.locked():
         if not (checkpoint := stored()):
             _require_full_replay(files, config.stop)
@@ -163,15 +169,16 @@ def _carry_on(
     config: Config, plan: Plan, folder: RunFolder, checkpoint: Checkpoint | None, progress: bool
 ) -> Run:
     try:
-        with showing_progress(config.stop, enabled=progress) as show:
+        with showing_progress(config.stop, enabled=progress) as display:
             checkpoint = checkpoint or Checkpoint(first_state(plan))
             keep_rows(folder.metrics, int(checkpoint.state.generation))
+            keep_tries(folder.tries, int(checkpoint.state.generation))
             if stored_table(load_config(folder.config)) != stored_table(config):
                 folder.write_config(config_text(config))
             if is_finished(config.stop, plan, checkpoint):
                 folder.save(config, checkpoint)  # brings back a champion file that went missing
             else:
-                checkpoint = drive(config, plan, folder, checkpoint, show)
+                checkpoint = drive(config, plan, folder, checkpoint, display)
     except Interrupted:
         raise
     except KeyboardInterrupt:  # while compiling, or a second time: the last checkpoint stands

@@ -46,13 +46,14 @@ class Report(NamedTuple):
     @staticmethod
     def of(scores: Scores, restarts: Array) -> "Report":
         """Sum up a population's results."""
-        finite = jnp.isfinite(scores.fitness)
+        played = True if scores.played is None else scores.played
+        finite = jnp.isfinite(scores.fitness) & played
         return Report(
             best_fitness=jnp.max(scores.fitness, where=finite, initial=-np.inf),
             mean_fitness=mean(scores.fitness, where=finite),
             best_score=jnp.max(scores.score, where=finite, initial=-np.inf),
             steps=StepCount.of(scores.steps),
-            non_finite=jnp.sum(~finite),
+            non_finite=jnp.sum(~finite & played),
             restarts=restarts,
             mean_score=mean(scores.score, where=finite),
         )
@@ -63,20 +64,29 @@ class Sample(NamedTuple):
 
     genomes: Array
     fitness: Array
+    scores: Array
     keys: Array
+    played: Array
+
+    @staticmethod
+    def size(population: int, genes: int) -> int:
+        """Return how many individuals of such a population it holds."""
+        return max(min(population, _LARGEST_SAMPLE, _MOST_SAMPLED_GENES // genes), 1)
 
     @staticmethod
     def blank(population: int, genes: int) -> "Sample":
         """Return room for the sample of such a population."""
-        size = max(min(population, _LARGEST_SAMPLE, _MOST_SAMPLED_GENES // genes), 1)
-        return Sample(jnp.zeros((size, genes)), jnp.zeros(size), jnp.zeros((size, 2), np.uint32))
+        size = Sample.size(population, genes)
+        figures, keys = jnp.zeros(size), jnp.zeros((size, 2), np.uint32)
+        return Sample(jnp.zeros((size, genes)), figures, figures, keys, jnp.ones(size, bool))
 
     @staticmethod
     def of(genomes: Array, scores: Scores) -> "Sample":
         """Take the sample of a scored population."""
         blank = Sample.blank(*genomes.shape)
         keys = blank.keys if scores.keys is None else jax.random.key_data(scores.keys)
-        columns = genomes, scores.fitness, keys
+        played = blank.played if scores.played is None else scores.played
+        columns = genomes, scores.fitness, scores.score, keys, played
         return Sample(*(column[: len(blank.keys)] for column in columns))
 
 
@@ -96,6 +106,9 @@ class Trainer(Protocol):
 
     def step(self, key: Array, state: Any) -> tuple[Any, Report, Sample]:
         """Run one generation."""
+
+    def has_converged(self, state: Any) -> Array:
+        """Tell whether it could only go on by starting afresh."""
 
     def candidate(self, state: Any) -> Array:
         """Offer a genome for champion."""

@@ -3,7 +3,7 @@ import numpy as np
 import pygame
 
 import jaxevo
-from games_jax import CartPole, Flappy
+from games_jax import CartPole, Flappy, Jumpers
 from tests.support import DATA
 from tests.viewer.screen import Screen
 from viewer import theme
@@ -58,3 +58,23 @@ def test_a_held_arrow_keeps_pushing_the_cart_and_no_key_lets_it_roll():
     screen.wait(4 / 12)
     assert pushed > 0.7
     assert abs(show.state.velocity - pushed) < 0.03
+
+
+def test_the_slingshot_throws_away_from_the_mouse_and_waits_for_each_bird():
+    show = PlayShow(Jumpers(), None, seed=0)
+    screen = Screen(show)
+    (stage,) = show.stages
+    sling = np.array(show.drawing.camera(stage).at(3 + 2j))
+    assert screen.colour_at(sling) == theme.CORAL
+    screen.send(pygame.MOUSEBUTTONDOWN, button=1, pos=sling)
+    screen.send(pygame.MOUSEMOTION, pos=sling + np.array([-400, 100]))
+    screen.wait(1)
+    assert show.steps == 0
+    screen.send(pygame.MOUSEBUTTONUP, button=1, pos=sling + np.array([-400, 100]))
+    screen.wait(1.5 / 60)
+    vx, vy, _ = (column[-1] for column in show.state.world.bodies.velocity)
+    np.testing.assert_allclose(
+        [(vy + 10 / 60) / vx, np.hypot(vx, vy + 10 / 60)], [0.25, 110 / 3.927], 1e-3
+    )
+    screen.wait(8)
+    assert show.state.won

@@ -5,12 +5,14 @@ from jaxevo.errors import JaxevoError
 from viewer.games.cartpole import CartPoleDrawing
 from viewer.games.drawing import Drawing
 from viewer.games.flappy import FlappyDrawing, FlappyGLDrawing
+from viewer.games.jumpers import JumpersDrawing
 from viewer.games.snake import SnakeDrawing
 
 DRAWINGS: dict[str, type[Drawing]] = {
     "snake": SnakeDrawing,
     "flappy": FlappyDrawing,
     "flappy-gl": FlappyGLDrawing,
+    "jumpers": JumpersDrawing,
     "cartpole": CartPoleDrawing,
 }
 

@@ -245,7 +245,7 @@ def test_numbers_that_fix_no_shape_do_not_recompile(finished_run, tmp_path, monk
     assert not [event for event in compiles if "backend_compile" in event]
 
 
-# Generations, and a mean score that they must pass. Untrained players score under a tenth of it.
+# Generations, and a mean score that they must pass. Untrained players are far from it.
 LEARNING_GOALS = {
     "cartpole": (100, 480),
     "flappy": (15, 900),
@@ -253,6 +253,9 @@ LEARNING_GOALS = {
     "flappy-gl-original": (200, 5),
     "flappy-gl-qlearning": (200, 10),
     "flappy-original": (40, 30),
+    "jumpers": (20, 0.6),
+    "jumpers-beam": (20, 0.6),
+    "jumpers-original": (60, 0.6),
 }
 
 
@@ -262,7 +265,8 @@ def test_each_preset_learns(preset, tmp_path):
     run = jaxevo.train(
         preset, out=tmp_path, generations=generations, overrides={"devices": 1}, progress=False
     )
-    assert run.champion.evaluate(50, devices=1).score_mean > score
+    sign = run.config.score_sign
+    assert sign * run.champion.evaluate(50, devices=1).score_mean > sign * score
 
 
 def test_a_run_folder_of_format_1_opens_and_resumes(tmp_path):

@@ -30,6 +30,8 @@ _SMALLEST_LIBRARY_REDUCTION = 4096
 
 def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
     """Return `function(*arguments)`, compiled as one function where XLA is able to."""
+    if jax.default_backend() != "cpu":
+        return function(*arguments)
 
     @jax.jit
     def using_every_argument(*arguments: Any) -> tuple[Result, Any]:

@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo.evaluation.native import call_natively
+from games_jax.native import call_natively
 
 CASES = {
     "one write": (lambda i, x: x.at[i].add(1), True),

@@ -1,0 +1,186 @@
+"""The rules of Jumpers."""
+
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from msgspec import Meta
+
+from games_jax.component import SettingError, component, parsed, static
+from games_jax.game import Dial
+from games_jax.indexing import take
+from games_jax.jumpers.levels import read_scene
+from games_jax.jumpers.physics import Bodies, Rules, World, advance
+from games_jax.jumpers.physics.bodies import Velocities
+from games_jax.jumpers.physics.pairs import unpacked
+from games_jax.jumpers.scene import Scene
+from games_jax.jumpers.settling import Settled, rules_of, settled
+from games_jax.jumpers.tables import WALLS, rows_of_bodies
+
+TOPPLED = 0.7  # of the height as built
+_SLOTS_PER_BODY, _SPARE_SLOTS = 5, 14
+
+
+class JumpersState(NamedTuple):
+    """One level under attack."""
+
+    world: World
+    ticks: Array
+    first_hit: Array  # the solver's row of the body that a bird touched first; 0 if none yet
+    score: Array
+    won: Array
+    done: Array
+
+
+@component
+class Jumpers:
+    """Throw birds at a structure, one after another, each for the scene's `steps`.
+
+    Observation: the number of the throw, from 0.
+    Action: an angle and a force. It counts only in the step that starts a throw.
+    Score: the mean height of the bodies in metres, or with `objective="pigs"` the pigs left.
+    Lower is better. It is a win to bring the height below 70%, or to leave no pig.
+    """
+
+    name: ClassVar[str] = "jumpers"
+    rules_version: ClassVar[int] = 1
+    observation_size: ClassVar[int] = 1
+    action_count: ClassVar[int] = 2
+    lower_is_better: ClassVar[bool] = True
+    is_deterministic: ClassVar[bool] = True
+    non_finite_means: ClassVar[str] = "a throw ran out of contact slots. Raise game.contact_slots"
+
+    scene: Scene = parsed(read_scene, default="tower3")
+    birds: Annotated[int, Meta(ge=1, le=20)] = static(default=1)
+    objective: Literal["height", "pigs"] = static(default="height")
+    destructible: bool = static(default=False)
+    shortcuts: bool = static(default=True)
+    contact_slots: Annotated[int, Meta(ge=2, le=4000)] | None = static(default=None)
+
+    def __post_init__(self) -> None:
+        if self.objective == "pigs" and not self._pigs.size:
+            raise SettingError("objective", "the scene has no body whose role is pig")
+
+    @property
+    def turns(self) -> int:
+        """How many of an episode's actions count."""
+        return self.birds
+
+    @property
+    def dials(self) -> tuple[Dial, ...]:
+        """The two numbers of an action."""
+        launch = self.scene.launch
+        return (
+            Dial("angle", *launch.angle_range, launch.angle_step),
+            Dial("force", *launch.force_range, launch.force_step),
+        )
+
+    @property
+    def unit(self) -> str:
+        """What the score counts."""
+        return "m" if self.objective == "height" else "pigs left"
+
+    @property
+    def rules(self) -> Rules:
+        """The constants that the solver takes."""
+        rules = rules_of(self.scene, self._breaks)
+        return rules._replace(ends_sweeps_early=self.shortcuts, lets_sleep=self.shortcuts)
+
+    @property
+    def _breaks(self) -> bool:
+        return self.destructible or self.objective == "pigs"
+
+    @property
+    def _settled(self) -> Settled:
+        # Shapes that do not overlap have a planar graph of contacts: under three for each body.
+        slots = self.contact_slots or _SLOTS_PER_BODY * len(self.scene.bodies) + _SPARE_SLOTS
+        return settled(self.scene, self._breaks, slots)
+
+    @property
+    def undisturbed_height(self) -> float:
+        """The mean height after one throw's time with no bird."""
+        return float(self._height(self._settled.end))
+
+    @property
+    def built_height(self) -> float:
+        """The mean height of the bodies, as the scene has them."""
+        return float(np.mean([body.position[1] for body in self.scene.bodies]))
+
+    @property
+    def _pigs(self) -> np.ndarray:
+        return rows_of_bodies(self.scene)[[body.role == "pig" for body in self.scene.bodies]]
+
+    def review(self) -> str | None:
+        """Return a warning if the structure falls with no bird thrown."""
+        return self._settled.warning
+
+    def reset(self, key: Array) -> JumpersState:
+        world = jax.tree.map(jnp.asarray, self._settled.start)
+        return self._judged(world, jnp.int32(0), jnp.uint32(0))
+
+    def observe(self, state: JumpersState) -> Array:
+        throw = jnp.minimum(lax.div(state.ticks, np.int32(self.scene.steps)), self.birds - 1)
+        return throw.astype(np.float32)[None]
+
+    def awaits_throw(self, state: JumpersState) -> Array:
+        """Tell whether the next step's action counts."""
+        return (state.ticks % self.scene.steps == 0) & ~state.done
+
+    def step(self, state: JumpersState, action: Array) -> JumpersState:
+        world = lax.cond(
+            self.awaits_throw(state), self._thrown, lambda *_: state.world, state.world, action
+        )
+        world = advance(self.rules, world)
+        return self._judged(world, state.ticks + 1, self._first_hit(world, state.first_hit))
+
+    def _thrown(self, world: World, action: Array) -> World:
+        """Put the bird in the slingshot, taking the last one away, and let it go."""
+        angle, force = (dial.clip(value) for dial, value in zip(self.dials, action, strict=True))
+        speed, (x, y) = force * self.rules.shapes.inverse_mass[-1], self.scene.bird.position
+        velocity = Velocities(speed * jnp.cos(angle), speed * jnp.sin(angle), jnp.float32(0))
+        is_bird = np.arange(len(world.bodies.x)) == len(world.bodies.x) - 1
+        bird = Bodies._make((x, y, 1.0, 0.0, velocity, True))
+        bodies = jax.tree.map(lambda new, old: jnp.where(is_bird, new, old), bird, world.bodies)
+        # The last bird may have held something up.
+        wakes = is_bird | world.bodies.exists[-1]
+        return world._replace(bodies=bodies, seconds_still=jnp.where(wakes, 0, world.seconds_still))
+
+    def _first_hit(self, world: World, known: Array) -> Array:
+        # The bird is the last body, so its pair with the highest scored body is the last pair.
+        pairs = world.memory.pairs
+        other, body = unpacked(take(pairs.packed, pairs.length - 1))
+        is_hit = (pairs.length > 0) & (body == len(world.bodies.x) - 1) & (other >= len(WALLS))
+        return jnp.where((known == 0) & is_hit, other, known)
+
+    def _height(self, world: World) -> Array:
+        """A body that was destroyed counts as lying on the floor."""
+        heights = jnp.where(world.bodies.exists, world.bodies.y, self.scene.walls.floor)
+        return heights[len(WALLS) : -1].mean()
+
+    def _judged(self, world: World, ticks: Array, first_hit: Array) -> JumpersState:
+        done, floor = ticks >= self.birds * self.scene.steps, self.scene.walls.floor
+        if self.objective == "pigs":
+            score = world.bodies.exists[self._pigs].sum().astype(np.float32)
+            succeeds = score == 0
+        else:
+            score = self._height(world)
+            succeeds = score < floor + TOPPLED * (self.built_height - floor)
+        score = jnp.where(world.overflowed, np.nan, score)
+        return JumpersState(world, ticks, first_hit, score, done & succeeds, done)
+
+    def fitness_of(self, state: JumpersState) -> Array:
+        if self.objective == "height":
+            return -state.score
+        floor, ceiling = self.scene.walls.floor, self.scene.walls.ceiling
+        return -state.score - (self._height(state.world) - floor) / (ceiling - floor)
+
+    def traits_of(self, state: JumpersState) -> dict[str, Array]:
+        """Describe how an episode went. `first_hit` counts the scene's bodies; -1 is none."""
+        body_of_row = np.full(len(state.world.bodies.x), -1, np.float32)
+        body_of_row[rows_of_bodies(self.scene)] = range(len(self.scene.bodies))
+        return {"first_hit": take(body_of_row, state.first_hit)}
+
+    def record(self, states: JumpersState, actions: np.ndarray) -> dict[str, Any]:
+        return {"throws": actions[:: self.scene.steps].tolist(), "actions": actions.tolist()}

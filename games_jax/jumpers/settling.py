@@ -1,0 +1,60 @@
+"""Letting a structure settle once, with no bird, so that every throw can start from that."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from games_jax.indexing import where
+from games_jax.jumpers.physics import Rules, World, advance, new_world
+from games_jax.jumpers.scene import Scene
+from games_jax.jumpers.tables import rows_of_bodies, tables
+from games_jax.native import call_natively
+
+_SWEEPS, _HELD_STEPS, _MOMENTUM = 50, 400, 0.985
+_STILL_AS_BUILT, _FALLEN = 0.06, 0.25  # metres that a body has moved
+
+
+class Settled(NamedTuple):
+    """What a scene does unaided."""
+
+    start: World  # at rest if it came to rest as built; otherwise as built
+    end: World
+    warning: str | None
+
+
+def rules_of(scene: Scene, destructible: bool) -> Rules:
+    """Return the constants that the solver takes."""
+    shapes = tables(scene, destructible)[0]
+    return Rules(shapes, scene.gravity, scene.dt, scene.restitution_threshold)
+
+
+@functools.lru_cache(maxsize=64)
+def settled(scene: Scene, destructible: bool, contact_slots: int) -> Settled:
+    """Simulate one throw's time. This may be called while tracing: the results are constants."""
+    rules = rules_of(scene, destructible)._replace(most_sweeps=_SWEEPS, ends_sweeps_early=False)
+
+    def step(tick: Array, world: World) -> World:
+        moved = advance(rules, world)
+        # At first the bodies are held in place while their speeds die away. That finds the forces
+        # in a tall structure far sooner than sweeps alone.
+        kept = jnp.where(tick < _HELD_STEPS - 1, _MOMENTUM, 0)
+        velocity = jax.tree.map(lambda column: kept * column, moved.bodies.velocity)
+        held = world._replace(bodies=world.bodies._replace(velocity=velocity), memory=moved.memory)
+        return where(tick < _HELD_STEPS, held, moved)
+
+    wait = functools.partial(lax.fori_loop, 0, _HELD_STEPS + scene.steps, step)
+    with jax.core.eval_context():
+        built = jax.device_get(new_world(tables(scene)[1], contact_slots))
+        end = jax.device_get(jax.jit(functools.partial(call_natively, wait))(built))
+    rows, bodies = rows_of_bodies(scene), end.bodies
+    moved = np.hypot(bodies.x - built.bodies.x, bodies.y - built.bodies.y)
+    moved = np.where(bodies.exists, moved, np.inf)[rows]
+    worst = int(np.argmax(moved))
+    fate = f"moves {moved[worst]:.2f} m" if np.isfinite(moved[worst]) else "breaks"
+    warning = f"{scene.name} falls unaided: with no bird thrown, bodies[{worst}] {fate}."
+    stands = moved[worst] <= _STILL_AS_BUILT and end.seconds_still.all()
+    return Settled(end if stands else built, end, warning if moved[worst] > _FALLEN else None)

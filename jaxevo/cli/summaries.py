@@ -1,0 +1,69 @@
+"""What the commands print for people."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxevo.landscape import Landscape
+    from jaxevo.training import Champion, Evaluation, Run
+
+_WEAK_POINTS_SHOWN = 5
+
+
+def _score(game: Any, value: float) -> str:
+    words = [f"{value:.6g}" if abs(value) < 0.1 else f"{value:.2f}", getattr(game, "unit", "")]
+    words += ["(lower is better)"] * getattr(game, "lower_is_better", False)
+    return " ".join(filter(None, words))
+
+
+def _constants(champion: "Champion") -> list[str]:
+    named = ", ".join(f"{name} {value:.6g}" for name, value in champion.constants.items())
+    return [named] if named else []
+
+
+def run_summary(run: "Run") -> str:
+    """Say how far a run got, and where it is."""
+    champion, games = run.champion, run.config.validation.episodes
+    found = f"champion of generation {champion.generation:,}: score "
+    found += _score(champion.game, champion.validation_score)
+    if not getattr(champion.game, "is_deterministic", False):
+        found += f", won {champion.validation_win_rate:.1%} of {games:,} validation games"
+    stopped = (
+        f"stopped at generation {run.generations:,}: {run.steps:,} steps in {run.seconds:.1f} s"
+    )
+    return "\n".join([stopped, found, *_constants(champion), f"saved in {run.folder}"])
+
+
+def evaluation_summary(champion: "Champion", result: "Evaluation") -> str:
+    """Say how a champion did on test episodes."""
+    game = champion.game
+    lines = [
+        f"{result.episodes:,} unseen games of {game.name}, {result.steps:,} steps",
+        f"won    {result.win_rate:.1%}",
+        f"score  mean {_score(game, result.score_mean)}, "
+        f"min {result.score_min:g}, max {result.score_max:g}",
+    ]
+    return "\n".join(lines + _constants(champion))
+
+
+def landscape_summary(found: "Landscape") -> str:
+    """Say how a level can be brought down."""
+    scene = found.game.scene
+    lines = [
+        f"{scene.name}: {found.mean_height.size:,} throws in {found.seconds:.2f} s. "
+        f"Undisturbed, the mean height is {found.undisturbed_height:.2f} m",
+        f"toppled by      {found.toppled_share:.1%} of the throws",
+    ]
+    for name, throw in (("best", found.best_throw), ("most forgiving", found.most_forgiving_throw)):
+        lines.append(
+            f"{name:16}angle {throw['angle']:.3f}, force {throw['force']:.1f}: "
+            f"{throw['height']:.2f} m; with a shaky hand {throw['shaken_height']:.2f} m, "
+            f"and topples {throw['shaken_toppled_share']:.0%}"
+        )
+    for point in found.weak_points[:_WEAK_POINTS_SHOWN]:
+        if point["hits"]:
+            body = scene.bodies[point["body"]]
+            lines.append(
+                f"weak point      bodies[{point['body']}], {body.role} at {body.position}: takes "
+                f"{point['damage']:.0%} of the height, over {point['hits']:,} first hits"
+            )
+    return "\n".join(lines)

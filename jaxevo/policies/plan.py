@@ -1,0 +1,66 @@
+"""A fixed list of continuous actions, such as the throws of a slingshot."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from jax import Array
+
+from games_jax import Game, SettingError, random
+from games_jax.component import component, static
+from games_jax.game import Dial, dials_of
+from games_jax.indexing import take
+
+
+@component
+class Plan:
+    """A genome is the actions themselves, turn by turn. The observation says whose turn it is."""
+
+    dials: Any = static()  # of one action
+    turns: int = static(default=1)
+    observation_size: int = static(default=1)
+
+    def __post_init__(self) -> None:
+        vars(self)["dials"] = tuple(Dial(*dial) for dial in self.dials)
+
+    @property
+    def action_count(self) -> int:
+        return len(self.dials)
+
+    @property
+    def genes(self) -> int:
+        return self.turns * len(self.dials)
+
+    @property
+    def gene_dials(self) -> tuple[Dial, ...]:
+        """Each gene's name and range."""
+        suffixes = [f"_{turn + 1}" for turn in range(self.turns)] if self.turns > 1 else [""]
+        return tuple(d._replace(name=d.name + suffix) for suffix in suffixes for d in self.dials)
+
+    def init(self, key: Array) -> Array:
+        low, high = np.array([(dial.low, dial.high) for dial in self.gene_dials], np.float32).T
+        return random.uniform(key, (self.genes,)) * (high - low) + low
+
+    def decode(self, genome: Array) -> Array:
+        return genome.reshape(self.turns, -1)
+
+    def blank_memory(self) -> tuple[()]:
+        return ()
+
+    def act(self, weights: Array, memory: Any, observation: Array) -> tuple[Array, Any]:
+        return take(weights, observation[0]), memory
+
+    def constants(self, genome: np.ndarray) -> dict[str, float]:
+        """Return a genome as named numbers."""
+        return dict(zip((dial.name for dial in self.gene_dials), genome.tolist(), strict=True))
+
+
+@component
+class PlanSettings:
+    """A `Plan` for a game with a set number of turns."""
+
+    name: ClassVar[str] = "plan"
+
+    def build(self, game: Game) -> Plan:
+        if not (dials_of(game) and hasattr(game, "turns")):
+            raise SettingError("policy.name", f"{game.name} cannot be played by a plan: use mlp")
+        return Plan(dials_of(game), game.turns, game.observation_size)

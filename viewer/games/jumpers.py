@@ -1,0 +1,211 @@
+"""How Jumpers looks, and its slingshot."""
+
+import cmath
+import functools
+import math
+from collections.abc import Sequence, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+import pygame
+from pygame import Rect
+from pygame.event import Event
+
+from games_jax import Jumpers
+from games_jax.jumpers.tables import rows_of_bodies
+from viewer import theme
+from viewer.canvas import Canvas
+from viewer.controls import Controls
+from viewer.games.drawing import Drawing
+from viewer.sight import Sight
+from viewer.theme import Colour
+
+_COLOURS = {"wood": theme.AMBER, "ice": theme.BLUE, "stone": theme.MUTED, "pig": theme.LIME}
+_GROUND_SHARE = 0.12  # of the stage's height
+_LONGEST_PULL = 0.09  # of its width
+_PREVIEW_SECONDS = 0.6
+
+
+class Camera(NamedTuple):
+    """Turns places in metres, as complex numbers, into pixels."""
+
+    origin: complex
+    scale: float
+
+    def at(self, place: complex) -> tuple[float, float]:
+        """Return a place's pixel."""
+        pixel = self.origin + self.scale * complex(place).conjugate()
+        return pixel.real, pixel.imag
+
+    def place(self, pixel: Sequence[float]) -> complex:
+        """Undo `at`."""
+        return ((complex(*pixel) - self.origin) / self.scale).conjugate()
+
+
+class JumpersDrawing(Drawing):
+    """The slingshot and the structure, with room for what falls."""
+
+    colour = theme.CORAL
+    aspect = 1.75
+    unhurried_share = 0.4
+
+    def __init__(self, game: Jumpers) -> None:
+        super().__init__(game)
+        self.unit = game.unit
+        self.steps_per_second = self.human_steps_per_second = 1 / game.scene.dt
+
+    def camera(self, area: Rect) -> Camera:
+        """Frame the scene in `area`."""
+        left, right, top = self._extent
+        floor = self.game.scene.walls.floor
+        scale = min(area.width / (right - left), (1 - _GROUND_SHARE) * area.height / (top - floor))
+        ground = area.bottom - _GROUND_SHARE * area.height
+        return Camera(
+            complex(area.centerx - scale * (left + right) / 2, ground + scale * floor), scale
+        )
+
+    @functools.cached_property
+    def _extent(self) -> tuple[float, float, float]:
+        scene = self.game.scene
+        x, y = np.array([body.position for body in (*scene.bodies, scene.bird)]).T
+        height = y.max() - scene.walls.floor
+        return x.min() - 0.2 * np.ptp(x) - 1, x.max() + height + 6, y.max() + 0.2 * height + 1
+
+    def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
+        scene, camera, bodies = self.game.scene, self.camera(area), sight.state.world.bodies
+        walls = scene.walls
+        (left, top), (right, ground) = (
+            camera.at(complex(*z))
+            for z in ((walls.left, walls.ceiling), (walls.right, walls.floor))
+        )
+        canvas.box(area, theme.RAISED)
+        canvas.box(Rect(left, top, right - left, ground - top).clip(area), theme.PANEL)
+        canvas.box(Rect(area.left, ground, *area.size), theme.LINE)
+        sling = complex(*scene.bird.position)
+        _draw_slingshot(canvas, camera, sling, walls.floor, scene.bird.radius)
+        if sight.action is not None:
+            self.draw_path(canvas, camera, sight.action)
+        places, turns = bodies.x + 1j * bodies.y, bodies.cosine + 1j * bodies.sine
+        for body, row in zip(scene.bodies, rows_of_bodies(scene).tolist(), strict=True):
+            if bodies.exists[row]:
+                _draw_body(canvas, camera, body, complex(places[row]), complex(turns[row]))
+        if bodies.exists[-1]:
+            _draw_bird(canvas, camera, places[-1], turns[-1], scene.bird.radius, colour)
+        elif sight.action is not None:
+            _draw_bird(canvas, camera, sling, 1, scene.bird.radius, colour)
+
+    def draw_path(self, canvas: Canvas, camera: Camera, throw: Any) -> None:
+        """Dot the start of a throw's arc, as an aid to aiming."""
+        scene = self.game.scene
+        velocity = cmath.rect(throw[1] * self.game.rules.shapes.inverse_mass[-1], throw[0])
+        for time in np.linspace(0, _PREVIEW_SECONDS, 10)[1:]:
+            place = (
+                complex(*scene.bird.position)
+                + (velocity + complex(*scene.gravity) * time / 2) * time
+            )
+            canvas.disc(camera.at(place), canvas.px(2), theme.MUTED)
+
+    def sense_names(self) -> Sequence[str]:
+        return ("throw",)
+
+    def action_names(self) -> Sequence[str]:
+        return "angle", "force"
+
+    def controls(self) -> Controls:
+        return Slingshot(self)
+
+
+class Slingshot(Controls):
+    """Drag away from where the bird should go, and let go."""
+
+    hint = "Drag the bird back with the mouse, and let go"
+
+    def __init__(self, drawing: JumpersDrawing) -> None:
+        self._drawing = drawing
+        self._pull: complex | None = None  # as a share of the longest
+        self._throw: np.ndarray | None = None
+        self._is_loaded = True
+
+    def point(self, event: Event, stage: Rect) -> bool:
+        if event.type == pygame.MOUSEBUTTONDOWN and self._is_loaded:
+            self._pull = 0j
+        if self._pull is None:
+            return False
+        camera = self._drawing.camera(stage)
+        offset = complex(*self._drawing.game.scene.bird.position) - camera.place(event.pos)
+        self._pull = offset * camera.scale / (_LONGEST_PULL * stage.width)
+        if event.type == pygame.MOUSEBUTTONUP:
+            self._throw, self._pull = self._aim(self._pull), None
+        return True
+
+    def waits(self, state: Any) -> bool:
+        self._is_loaded = bool(self._drawing.game.awaits_throw(state))
+        return self._is_loaded and self._throw is None
+
+    def action(self, held: Set[int]) -> Any:
+        throw, self._throw = self._throw, None
+        return np.zeros(2, np.float32) if throw is None else throw
+
+    def draw(self, canvas: Canvas, stage: Rect) -> None:
+        if not self._is_loaded:
+            return
+        camera, bird = self._drawing.camera(stage), self._drawing.game.scene.bird
+        place, turn = complex(*bird.position), 1 + 0j
+        if self._pull is not None:
+            throw = self._aim(self._pull)
+            turn, reach = cmath.rect(1, throw[0]), _LONGEST_PULL * stage.width / camera.scale
+            held = place - turn * reach * min(abs(self._pull), 1)
+            self._drawing.draw_path(canvas, camera, throw)
+            canvas.line(camera.at(place), camera.at(held), theme.TEXT, canvas.px(3))
+            words = f"angle {throw[0]:.2f}   force {throw[1]:.0f}"
+            canvas.text(words, canvas.inset(stage, 24).topleft, 17)
+            place = held
+        _draw_bird(canvas, camera, place, turn, bird.radius, self._drawing.colour)
+
+    def _aim(self, pull: complex) -> np.ndarray:
+        angle, force = self._drawing.game.dials
+        middle = (angle.low + angle.high) / 2
+        heading = middle + math.remainder(cmath.phase(pull) - middle, math.tau)
+        strength = force.low + min(abs(pull), 1) * (force.high - force.low)
+        return np.array([np.clip(heading, angle.low, angle.high), strength], np.float32)
+
+
+def _draw_slingshot(
+    canvas: Canvas, camera: Camera, top: complex, floor: float, size: float
+) -> None:
+    fork, wood = top - 1.6j * size, theme.mix(theme.ORANGE, theme.PANEL, 0.45)
+    for end in (complex(top.real, floor), top - 0.9 * size, top + 0.9 * size):
+        canvas.line(camera.at(fork), camera.at(end), wood, 0.45 * size * camera.scale)
+
+
+def _draw_body(canvas: Canvas, camera: Camera, body: Any, place: complex, turn: complex) -> None:
+    colour = _COLOURS[body.role]
+    dark = theme.mix(colour, theme.BACKGROUND, 0.4)
+    if body.size:
+        for inset, paint in ((0, dark), (1.2 / camera.scale, colour)):
+            x, y = (max(side / 2 - inset, side / 4) for side in body.size)
+            corners = (complex(x, y), complex(-x, y), complex(-x, -y), complex(x, -y))
+            canvas.polygon([camera.at(place + turn * corner) for corner in corners], paint)
+        return
+    face = [
+        (0.3 + 0.35j, 0.14, theme.BACKGROUND),
+        (-0.3 + 0.35j, 0.14, theme.BACKGROUND),
+        (-0.15j, 0.36, dark),
+    ]
+    marks = face if body.role == "pig" else [(0.55 + 0j, 0.18, dark)]
+    _draw_ball(canvas, camera, place, turn * body.radius, [(0j, 1, colour), *marks])
+
+
+def _draw_bird(
+    canvas: Canvas, camera: Camera, place: complex, turn: complex, radius: float, colour: Colour
+) -> None:
+    beak = (0.75 + 0.25j, 1.45 - 0.05j, 0.75 - 0.35j)
+    canvas.polygon([camera.at(place + turn * radius * corner) for corner in beak], theme.AMBER)
+    eye = [(0.4 + 0.35j, 0.3, theme.TEXT), (0.5 + 0.35j, 0.14, theme.BACKGROUND)]
+    _draw_ball(canvas, camera, place, turn * radius, [(0j, 1, colour), *eye])
+
+
+def _draw_ball(canvas: Canvas, camera: Camera, place: complex, arm: complex, discs: Any) -> None:
+    """Draw discs, placed and sized in units of `arm`: the ball's radius, as it is turned."""
+    for offset, size, colour in discs:
+        canvas.disc(camera.at(place + arm * offset), size * abs(arm) * camera.scale, colour)
