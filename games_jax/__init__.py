@@ -9,6 +9,7 @@ from games_jax.game import Dial, Game, GameState
 from games_jax.jumpers import Jumpers
 from games_jax.registry import GAMES
 from games_jax.snake import Snake
+from games_jax.xpilot import XPilot
 
 __all__ = [
     "GAMES",
@@ -22,6 +23,7 @@ __all__ = [
     "Jumpers",
     "SettingError",
     "Snake",
+    "XPilot",
     "check_game",
     "component",
     "static",

@@ -92,7 +92,9 @@ def check_fields(instance: Any) -> None:
     for field in dataclasses.fields(instance):
         value = getattr(instance, field.name)
         if "kinds" in field.metadata:
-            if not dataclasses.is_dataclass(value) or isinstance(value, type):
+            if not (dataclasses.is_dataclass(value) or isinstance(value, tuple)) or isinstance(
+                value, type
+            ):
                 raise SettingError(field.name, f"{value!r} is not valid: expected a component")
             continue
         if "parse" in field.metadata:
@@ -126,3 +128,9 @@ def _converted(key: str, value: Any, expected: Any) -> Any:
         if typing.get_origin(expected) is Literal:
             problem = "choose from " + ", ".join(typing.get_args(expected))
         raise SettingError(key, f"{value!r} is not valid: {problem}") from None
+
+
+def explained(error: msgspec.ValidationError) -> str:
+    """Put the place of a fault in a nested table first, as in `bodies[3].size: expected ...`."""
+    problem, _, place = str(error).replace("`", "").partition(" - at $.")
+    return f"{place}{': ' * bool(place)}{problem[0].lower()}{problem[1:]}"

@@ -45,6 +45,7 @@ class Game(Protocol):
         is_deterministic: True if every episode is the same, so that one is enough for a test.
         traits_of(state): Named floats that describe a finished episode.
         lined_up(population): The game with a parameter for each place, for players who start apart.
+        as_duel(), versus(rival), is_duel, swapped(key): For two players; see `XPilot`.
         unit: What the score counts.
         review(): A warning about its settings, or None. It may play, so it is asked once a run.
         non_finite_means: Makes a score that is not finite an error, with this explanation.

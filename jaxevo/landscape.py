@@ -13,6 +13,7 @@ from msgspec import Meta
 from games_jax import Jumpers
 from games_jax.component import NonNegative, component, static
 from games_jax.jumpers.game import TOPPLED
+from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Layout, Outcome, claim_devices, evaluate, judging_layout
 from jaxevo.evaluation.devices import single_precision
 from jaxevo.evaluation.problem import require_finite
@@ -116,7 +117,12 @@ class Landscape:
 @single_precision()
 def landscape(game: Jumpers, survey: Survey | None = None) -> Landscape:
     """Throw one bird at each point of a grid that spans the scene's ranges, ends included."""
-    game, survey = dataclasses.replace(game, birds=1, objective="height"), survey or Survey()
+    if (game.birds, game.objective) != (1, "height"):
+        raise JaxevoError(
+            "a landscape is one bird's mean heights, so game.birds and game.objective do not apply. "
+            "For bodies that break, set game.destructible=true."
+        )
+    survey = survey or Survey()
     layout = judging_layout(PlanSettings().build(game), claim_devices(survey.devices))
     axes = [
         np.linspace(dial.low, dial.high, count)

@@ -1,6 +1,7 @@
 """A champion at play, beside its senses and its network."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pygame
@@ -8,6 +9,7 @@ from pygame import Rect
 from pygame.event import Event
 
 from jaxevo import Champion
+from jaxevo.evaluation import Replay
 from viewer import panels, playback
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
@@ -18,16 +20,19 @@ class ChampionShow:
     """Plays the last of `champions`. The others are earlier ones, oldest first."""
 
     def __init__(
-        self, champions: Sequence[Champion], seed: int = 0, episode: int = 0, speed: float = 1
+        self,
+        champions: Sequence[Champion],
+        seed: int = 0,
+        episode: int = 0,
+        opponent: str | None = None,
+        speed: float = 1,
     ) -> None:
         self.champions, self.index = champions, len(champions) - 1
-        self.seed, self.episode = seed, episode
-        self.drawing = drawing_of(self.champion.game)
-        self.playback = playback.Playback(
-            self.drawing, self.champion.replay(episode, seed=seed), speed
-        )
+        self.seed, self.episode, self.opponent = seed, episode, opponent
+        self.drawing = drawing_of(self.champion.match(opponent).game)
+        self.playback = playback.Playback(self.drawing, self._replay(), speed)
         self.stage = Rect(0, 0, 0, 0)
-        self._weights = self._matrices()
+        self._weights, self._constants = self._matrices(), self.champion.constants
 
     @property
     def champion(self) -> Champion:
@@ -41,6 +46,7 @@ class ChampionShow:
     @property
     def caption(self) -> str:
         generation = f"champion of generation {self.champion.generation:,}"
+        generation += f" against {Path(self.opponent).name}" if self.opponent else ""
         return f"{generation}  ·  seed {self.seed}, episode {self.episode}"
 
     @property
@@ -59,8 +65,8 @@ class ChampionShow:
             case _:
                 self.playback.handle(event)
                 return
-        self.playback.load(self.champion.replay(self.episode, seed=self.seed))
-        self._weights = self._matrices()
+        self.playback.load(self._replay())
+        self._weights, self._constants = self._matrices(), self.champion.constants
 
     def update(self, seconds: float) -> None:
         self.playback.update(seconds)
@@ -79,7 +85,10 @@ class ChampionShow:
             names = drawing.sense_names(), drawing.action_names()
             draw_network(canvas, canvas.panel(details), sight, self._weights, names)
         else:
-            panels.draw_constants(canvas, details, self.champion.constants)
+            panels.draw_constants(canvas, details, self._constants)
+
+    def _replay(self) -> Replay:
+        return self.champion.match(self.opponent).replay(self.episode, self.seed)
 
     def _matrices(self) -> list[np.ndarray]:
         policy = self.champion.policy

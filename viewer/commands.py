@@ -10,6 +10,7 @@ from tyro.conf import arg
 from jaxevo.cli.options import (
     ChampionPath,
     Number,
+    Opponent,
     OptionalChampion,
     Seconds,
     Settings,
@@ -17,6 +18,7 @@ from jaxevo.cli.options import (
     named,
     parse_settings,
 )
+from jaxevo.errors import JaxevoError
 
 if TYPE_CHECKING:
     import contextlib
@@ -35,6 +37,7 @@ def watch(
     seed: Whole = 0,
     episode: Whole = 0,
     settings: Settings = (),
+    opponent: Opponent = None,
     speed: Speed = None,
     out: Recording = None,
     or_out: Recording = None,
@@ -50,17 +53,22 @@ def watch(
         seed: Chooses the test episodes, as for eval.
         episode: Which of them to show, from 0.
         settings: Change a game setting of the champion's, as in game.size=12.
+        opponent: Show a duel against this champion, or against bot or shipped-board.
         speed: A multiple of the game's own pace. By default a film hurries to reach the end.
         out: Record to this file, in place of a window.
         or_out: Record to this file only if there is no display.
         seconds: The longest that a film may be; 8 by default.
-        step: The step that a picture shows; by default the one halfway.
+        step: The step that a picture shows; by default, halfway through a typical player's game.
         width: A recording's width in pixels.
     """
     launch = _launch(on_cpu=True)
     take = {"seconds": seconds, "speed": speed, "step": step, "width": width}
     out = out or (None if or_out is None or launch.has_display() else or_out)
-    launch.watch(source, population, seed, episode, parse_settings(settings), out, take)
+    if population and (settings or seed or episode or opponent):
+        raise JaxevoError(
+            "--population replays training: drop --set, --seed, --episode and --opponent."
+        )
+    launch.watch(source, population, (seed, episode, opponent), parse_settings(settings), out, take)
     if out:
         print(f"saved in {out}")
 

@@ -50,9 +50,11 @@ def _by_key(actions: Actions) -> dict[int, int]:
 class Taps(Controls):
     """Each press is one step's action, in order. Between them comes `idle`, or else the last."""
 
-    def __init__(self, hint: str, actions: Actions, idle: int | None = None) -> None:
+    def __init__(
+        self, hint: str, actions: Actions, idle: int | None = None, memory: int = 3
+    ) -> None:
         self.hint, self._actions, self._idle = hint, _by_key(actions), idle
-        self._waiting: collections.deque[int] = collections.deque(maxlen=3)
+        self._waiting: collections.deque[int] = collections.deque(maxlen=memory)
         self._last = 0
 
     def press(self, key: int) -> bool:

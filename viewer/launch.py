@@ -17,7 +17,7 @@ from games_jax import GAMES, Game
 from jaxevo import Champion, JaxevoError
 from jaxevo.errors import suggestion
 from jaxevo.presets import preset_texts
-from jaxevo.training.champion import game_from
+from jaxevo.training.champion import game_from, warn_about
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.tables import from_table, to_table
 from viewer import recording
@@ -35,24 +35,20 @@ _NOTEBOOK_TAKE = Take(width=768)
 def watch(
     source: Path,
     population: bool,
-    seed: int,
-    episode: int,
+    occasion: tuple[int, int, str | None],
     overrides: Mapping[str, Any],
     out: Path | None,
     options: Mapping[str, Any],
 ) -> None:
-    """Show a champion or a population."""
+    """Show a champion or a population. `occasion` is the seed, the episode and the opponent."""
     take = _take(options)
-    if population and (overrides or seed or episode):
-        raise JaxevoError(
-            "--population replays training, so it takes no --set, --seed or --episode."
-        )
     if population:
         RunFolder.existing(source).wait_for_generation()
 
     def champions() -> ChampionShow:
         changed = [champion.with_settings(overrides) for champion in _champions(source)]
-        return ChampionShow(changed, seed, episode, take.speed or 1)
+        warn_about(changed[-1].game)
+        return ChampionShow(changed, *occasion, speed=take.speed or 1)
 
     makers: list[Callable[[], ChampionShow | PopulationShow]] = [champions]
     if RunFolder(source).generation.exists():
@@ -60,7 +56,7 @@ def watch(
     elif population:
         raise JaxevoError(f"{source} has saved no generation yet. `jaxevo resume` plays one.")
     if out:
-        recording.require_known_suffix(out)
+        recording.require_suitable(out, take)
         recording.record(makers[0](), out, take)
         return
     if population:  # a run that fills every core must not wait for the drawing
@@ -90,6 +86,7 @@ def play(
         if rival.game.name != game.name:
             raise JaxevoError(f"--against: {against} plays {rival.game.name}, not {game.name}.")
         rival = rival.with_settings(overrides)
+    warn_about(rival.game if rival else game)
     show = PlayShow(rival.game if rival else game, rival, seed, _take({"speed": speed}).speed or 1)
     _require_display("Playing needs one; `jaxevo watch DIR --out FILE.gif` records a champion")
     Window(lambda: show).run()

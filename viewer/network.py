@@ -28,12 +28,17 @@ def draw_network(
     names: tuple[Sequence[str], Sequence[str]],
 ) -> None:
     """Draw a column for each layer."""
-    senses, actions = names
+    memory = np.ravel(sight.memory)
+    recalled = [f"memory {index + 1}" for index in range(len(memory))]
+    senses, actions, inputs = (
+        [*names[0], *recalled],
+        names[1],
+        np.hstack([sight.observation, memory]),
+    )
     is_continuous = np.ndim(sight.action) > 0
     chosen = sight.action if is_continuous else np.arange(len(actions)) == sight.action
     layers = [
-        np.nan_to_num(np.float32(values))[:_MOST_NEURONS]
-        for values in (sight.observation, *sight.activations)
+        np.nan_to_num(np.float32(values))[:_MOST_NEURONS] for values in (inputs, *sight.activations)
     ]
     xs = np.linspace(
         area.left + canvas.px(150),
@@ -58,8 +63,8 @@ def draw_network(
         figure = f"{value + 0:.{2 if abs(value) < 10 else 0}f}"
         canvas.text(figure, (x - canvas.px(16), y), size, anchor="midright")
     # A single output stands for the second of two actions.
-    first = len(actions) - len(layers[-1]) if len(layers[-1]) == 1 else 0
-    for action, (x, y) in enumerate(columns[-1], first):
+    places = columns[-1][: len(sight.activations[-1]) - len(memory)]
+    for action, (x, y) in enumerate(places, len(actions) - 1 if len(places) == 1 else 0):
         is_chosen = bool(chosen[action]) and not is_continuous
         words = actions[action] + (f" {chosen[action]:.3g}" if is_continuous else "")
         colour = theme.AMBER if chosen[action] else theme.MUTED

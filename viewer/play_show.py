@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pygame
 from pygame import Rect
@@ -11,7 +12,9 @@ from pygame.event import Event
 from games_jax import Game
 from games_jax.native import call_natively
 from jaxevo import Champion, JaxevoError
-from jaxevo.training.champion import key_of_test_episode
+from jaxevo.evaluation.episode import Episode
+from jaxevo.policies import Policy
+from jaxevo.training.match import key_of_test_episode
 from viewer import panels, theme
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
@@ -19,15 +22,36 @@ from viewer.sight import Sight, sight_at, sight_of_state
 
 _RIVAL = theme.VIOLET
 _MOUSE_EVENTS = (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION, pygame.MOUSEBUTTONUP)
+
+
+@jax.jit
+def _step(game: Game, rival: Policy | None, genome: Any, episode: Episode, action: Any) -> Episode:
+    """Play the person's action, and the rival's if that is in the same world."""
+
+    def step(game: Game, rival: Any, genome: Any, episode: Episode, action: Any) -> Episode:
+        memory = episode.memory
+        if rival:
+            senses = game.observe(episode.state)[-rival.observation_size :]
+            answer, memory = rival.act(rival.decode(genome), memory, senses)
+            action = jnp.concatenate([action, answer])
+        return Episode(game.step(episode.state, action), memory, episode.steps + 1)
+
+    return call_natively(step, game, rival, genome, episode, action)
+
+
 _reset = jax.jit(lambda game, key: game.reset(key))
-_step = jax.jit(lambda game, *move: call_natively(type(game).step, game, *move))
 
 
 class PlayShow:
     """Waits for the first key, and runs until the person's game ends."""
 
     def __init__(self, game: Game, rival: Champion | None, seed: int, speed: float = 1) -> None:
-        self.drawing, self.rival, self.seed, self.speed = drawing_of(game), rival, seed, speed
+        self.rival, self.seed, self.speed = rival, seed, speed
+        self._foe: tuple[Any, Any] = None, None  # a rival in the same world: its policy and genome
+        if rival and hasattr(game, "versus"):
+            duel: Any = rival.match(rival)
+            game, self._foe, self.rival = duel.game, (duel.policy.second, rival.genome), None
+        self.drawing = drawing_of(game)
         self.game = self.drawing.human_game()
         self.episode, self._held = 0, set[int]()
         self.stages: list[Rect] = []
@@ -35,16 +59,27 @@ class PlayShow:
         self._stepped()  # compile now, not at the first key
         self._begin()
 
-    def _stepped(self) -> Any:
-        return _step(self.game, self.state, self.controls.action(self._held))
+    def _stepped(self) -> Episode:
+        return _step(self.game, *self._foe, self._now, self.controls.action(self._held))
+
+    @property
+    def state(self) -> Any:
+        """The person's game."""
+        return self._now.state
+
+    @property
+    def steps(self) -> int:
+        """The moves made so far."""
+        return int(self._now.steps)
 
     def _begin(self) -> None:
         controls = self.drawing.controls()
         if controls is None:
             raise JaxevoError(f"{self.game.name} has no keyboard controls. Try `jaxevo watch`.")
         self.controls, self.is_running = controls, False
-        self.state = _reset(self.game, key_of_test_episode(self.episode, self.seed))
-        self.steps, self._time_owed = 0, 0.0
+        state = _reset(self.game, key_of_test_episode(self.game, self.episode, self.seed))
+        memory = self._foe[0].blank_memory() if self._foe[0] else ()
+        self._now, self._time_owed = Episode(state, memory, jnp.int32(0)), 0.0
         self._replay = self.rival and self.rival.replay(self.episode, seed=self.seed)
 
     @property
@@ -83,8 +118,7 @@ class PlayShow:
             if self.controls.waits(self.state):
                 self._time_owed = 0
                 break
-            self.state = self._stepped()
-            self.steps, self._time_owed = self.steps + 1, self._time_owed - 1
+            self._now, self._time_owed = self._stepped(), self._time_owed - 1
 
     def sights(self) -> list[Sight]:
         """Return the person's game, and then the champion's."""

@@ -102,7 +102,7 @@ class Playback:
                 canvas.box(Rect(left, y - size, 0.7 * size, 2 * size), theme.TEXT)
         else:
             canvas.polygon(np.array([(0, -1), (1.7, 0), (0, 1)]) * size + (x, y), theme.TEXT)
-        speed = f"{self.speed:,.0f}" if self.speed >= 1 else f"1/{1 / self.speed:.0f}"
+        speed = f"{self.speed:,.0f}" if self.speed >= 10 else f"{self.speed:.2g}"
         canvas.text(f"\N{MULTIPLICATION SIGN}{speed}", (x + canvas.px(26), y), 14)
         total = f"{self.replay.length:,}" + "+" * (not self.replay.is_complete)
         canvas.text(f"step {self.step:,} of {total}", strip.midright, 14, anchor="midright")

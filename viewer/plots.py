@@ -1,6 +1,7 @@
 """Learning curves of runs. Runs that differ only in their seed make one curve with a band."""
 
 import os
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ PANELS = {
     "champion_score": "Champion's score on validation",
 }
 _MOST_KEYS_IN_LABEL = 2
+_UNREADABLE = {"start_from", "game.scene.bodies", "game.map.rows"}
 
 
 def plot_runs(folders: Sequence[Path], by: str, path: Path) -> None:
@@ -54,7 +56,7 @@ def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
         label = os.path.relpath(
             members[0], os.path.commonpath([f.absolute().parent for f in folders])
         )
-        if 0 < len(differing) <= _MOST_KEYS_IN_LABEL:
+        if 0 < len(differing) <= _MOST_KEYS_IN_LABEL and not set(differing) & _UNREADABLE:
             label = ", ".join(f"{key} = {settings.get(key)}" for key in differing)
         runs = f": median and middle half of {len(members)} runs" * (len(members) > 1)
         labelled[label + runs] = members
@@ -64,5 +66,7 @@ def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
 def _settings(folder: Path) -> dict[str, Any]:
     config = RunFolder.existing(folder).config
     settings = flatten(stored_table(jaxevo.load_config(config)))
+    if "start_from" in settings:  # the same champion, wherever it came from
+        settings["start_from"] = f"champion {zlib.crc32(RunFolder(folder).start.read_bytes()):08x}"
     ignored = ("seed", *FREE_SETTINGS)
     return {key: value for key, value in settings.items() if key.partition(".")[0] not in ignored}

@@ -39,15 +39,18 @@ class Take:
     width: Annotated[int, Meta(ge=320, le=7680)] | None = None
 
 
-def require_known_suffix(path: Path) -> None:
-    """Refuse a kind of file that cannot be recorded."""
+def require_suitable(path: Path, take: Take) -> None:
+    """Refuse a kind of file that cannot be recorded, or options that would do nothing for it."""
     if path.suffix.lower() not in _WIDTHS:
         raise JaxevoError(f"--out {path}: a recording's name ends in .gif, .mp4 or .png.")
+    if path.suffix.lower() != ".png" and take.step is not None:
+        raise JaxevoError(f"--step is for a .png, and {path} is a film.")
+    if path.suffix.lower() == ".png" and take != Take(step=take.step, width=take.width):
+        raise JaxevoError(f"--seconds and --speed are for a film, and {path} is a picture.")
 
 
 def record(show: ChampionShow | PopulationShow, path: Path, take: Take) -> None:
     """Write a GIF, an MP4 or a PNG, as the path's ending says."""
-    require_known_suffix(path)
     with replacing(path) as file:
         write(show, file, path.suffix.lower(), take)
 

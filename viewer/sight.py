@@ -12,7 +12,7 @@ from games_jax import Game
 from games_jax.random import without_keys
 from jaxevo.evaluation import Replay
 from jaxevo.evaluation.episode import Episode
-from jaxevo.policies import Policy
+from jaxevo.policies import Pair, Policy
 
 View = Callable[[Any, Any], Any]
 
@@ -26,6 +26,7 @@ class Sight(NamedTuple):
     observation: Any = None  # None hides the senses
     action: Any = None
     activations: Any = ()
+    memory: Any = ()
 
     def of_player(self, index: int) -> "Sight":
         """Pick one out of many."""
@@ -45,11 +46,16 @@ def _of_many(view: View, game: Game, states: Any) -> Sight:
 @functools.partial(jax.jit, static_argnums=0)
 def _of_one(view: View, game: Game, policy: Policy, genome: Array, episode: Episode) -> Sight:
     observation, weights = game.observe(episode.state), policy.decode(genome)
+    memory = episode.memory
+    if isinstance(policy, Pair):  # show the first player's mind
+        policy, weights, memory = policy.first, weights[0], memory[0]
+        observation = observation[: policy.observation_size]
     activations = getattr(policy, "activations", lambda *_: ())
     return _plain(view, game, episode.state)._replace(
         observation=observation,
-        action=policy.act(weights, episode.memory, observation)[0],
-        activations=activations(weights, episode.memory, observation),
+        memory=memory,
+        action=policy.act(weights, memory, observation)[0],
+        activations=activations(weights, memory, observation),
     )
 
 

@@ -56,6 +56,8 @@ def _on_cpu(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
         yield _rates("Snake, 2 cores", two.jaxevo(same_work).rate(), "jaxevo, 1 core", snake.rate())
     flappy = one.jaxevo(f"{FLAPPY} --set population=4096 --time-limit {seconds}")
     yield _rates("Flappy, 1 core", flappy.rate(), "tuned C's Snake", tuned_c)
+    attack = one.jaxevo("xpilot-attack --generations 3000")
+    yield f"XPilot's attack task, 1 core | {attack.rate() / 1e6:.1f}M/s | | |"
     yield from _cartpole(one, "1 core", 4096, python)[0]
     if has_two:
         yield from _cartpole(two, "2 cores", 4096, python)[0]

@@ -7,14 +7,21 @@ from typing import Literal
 
 import tyro
 
-from experiments.reproduce import flappy, flappy_gl, jumpers, snake
+from experiments.reproduce import flappy, flappy_gl, jumpers, snake, xpilot
 from experiments.reproduce.study import Study
+from jaxevo import JaxevoError
 
-PROJECTS = {"flappy": flappy, "flappy-gl": flappy_gl, "snake": snake, "jumpers": jumpers}
+PROJECTS = {
+    "flappy": flappy,
+    "flappy-gl": flappy_gl,
+    "snake": snake,
+    "jumpers": jumpers,
+    "xpilot": xpilot,
+}
 
 
 def main(
-    project: Literal["all", "flappy", "flappy-gl", "snake", "jumpers"] = "all",
+    project: Literal["all", "flappy", "flappy-gl", "snake", "jumpers", "xpilot"] = "all",
     /,
     out: Path = Path("runs/reproduce"),
     quick: bool = False,
@@ -38,4 +45,7 @@ def main(
 
 
 if __name__ == "__main__":
-    tyro.cli(main, config=(tyro.conf.FlagCreatePairsOff,))
+    try:
+        tyro.cli(main, config=(tyro.conf.FlagCreatePairsOff,))
+    except (JaxevoError, OSError) as error:
+        raise SystemExit(f"error: {error}") from None

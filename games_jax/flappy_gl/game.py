@@ -101,7 +101,7 @@ class FlappyGL:
         )
 
     def step(self, state: FlappyGLState, action: Array) -> FlappyGLState:
-        jumps = self._jumps(state, action)
+        jumps = (action == 1) & self.can_jump(state)
         won = state.score >= self.max_score
         # As in the original, the bird still decides in the tick that ends its flight.
         state = state._replace(
@@ -112,8 +112,9 @@ class FlappyGL:
         )
         return self._moved(state)
 
-    def _jumps(self, state: FlappyGLState, action: Any) -> Array:
-        return (action == 1) & (state.arc > self.cooldown) & ~state.dead
+    def can_jump(self, state: FlappyGLState) -> Array:
+        """Tell whether the cooldown is over."""
+        return (state.arc > self.cooldown) & ~state.dead
 
     def rise(self, state: FlappyGLState) -> Array:
         """Return the whole pixels that the next move gains."""
@@ -154,5 +155,5 @@ class FlappyGL:
         return state.course.fitness(state.distance * self.speed / self.pipe_spacing)
 
     def record(self, states: FlappyGLState, actions: np.ndarray) -> dict[str, Any]:
-        jumps = self._jumps(states, np.pad(actions, (0, 1)))[:-1]
+        jumps = (actions == 1) & self.can_jump(states)[:-1]
         return {"openings": heights_met(states), "actions": jumps.astype(int).tolist()}

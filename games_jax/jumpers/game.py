@@ -14,13 +14,12 @@ from games_jax.indexing import take
 from games_jax.jumpers.levels import read_scene
 from games_jax.jumpers.physics import Bodies, Rules, World, advance
 from games_jax.jumpers.physics.bodies import Velocities
-from games_jax.jumpers.physics.pairs import unpacked
 from games_jax.jumpers.scene import Scene
 from games_jax.jumpers.settling import Settled, rules_of, settled
 from games_jax.jumpers.tables import WALLS, rows_of_bodies
 
 TOPPLED = 0.7  # of the height as built
-_SLOTS_PER_BODY, _SPARE_SLOTS = 5, 14
+_SLOTS_PER_BODY, _SPARE_SLOTS = 4, 14
 
 
 class JumpersState(NamedTuple):
@@ -28,7 +27,6 @@ class JumpersState(NamedTuple):
 
     world: World
     ticks: Array
-    first_hit: Array  # the solver's row of the body that a bird touched first; 0 if none yet
     score: Array
     won: Array
     done: Array
@@ -50,7 +48,6 @@ class Jumpers:
     action_count: ClassVar[int] = 2
     lower_is_better: ClassVar[bool] = True
     is_deterministic: ClassVar[bool] = True
-    non_finite_means: ClassVar[str] = "a throw ran out of contact slots. Raise game.contact_slots"
 
     scene: Scene = parsed(read_scene, default="tower3")
     birds: Annotated[int, Meta(ge=1, le=20)] = static(default=1)
@@ -93,10 +90,18 @@ class Jumpers:
         return self.destructible or self.objective == "pigs"
 
     @property
-    def _settled(self) -> Settled:
+    def _slots(self) -> int:
         # Shapes that do not overlap have a planar graph of contacts: under three for each body.
-        slots = self.contact_slots or _SLOTS_PER_BODY * len(self.scene.bodies) + _SPARE_SLOTS
-        return settled(self.scene, self._breaks, slots)
+        return self.contact_slots or _SLOTS_PER_BODY * len(self.scene.bodies) + _SPARE_SLOTS
+
+    @property
+    def non_finite_means(self) -> str:
+        """Why a score can be NaN."""
+        return f"a throw needed more than {self._slots} contact slots. Raise game.contact_slots"
+
+    @property
+    def _settled(self) -> Settled:
+        return settled(self.scene, self._breaks, self._slots)
 
     @property
     def undisturbed_height(self) -> float:
@@ -118,7 +123,7 @@ class Jumpers:
 
     def reset(self, key: Array) -> JumpersState:
         world = jax.tree.map(jnp.asarray, self._settled.start)
-        return self._judged(world, jnp.int32(0), jnp.uint32(0))
+        return self._judged(world, jnp.int32(0))
 
     def observe(self, state: JumpersState) -> Array:
         throw = jnp.minimum(lax.div(state.ticks, np.int32(self.scene.steps)), self.birds - 1)
@@ -133,7 +138,7 @@ class Jumpers:
             self.awaits_throw(state), self._thrown, lambda *_: state.world, state.world, action
         )
         world = advance(self.rules, world)
-        return self._judged(world, state.ticks + 1, self._first_hit(world, state.first_hit))
+        return self._judged(world, state.ticks + 1)
 
     def _thrown(self, world: World, action: Array) -> World:
         """Put the bird in the slingshot, taking the last one away, and let it go."""
@@ -147,19 +152,12 @@ class Jumpers:
         wakes = is_bird | world.bodies.exists[-1]
         return world._replace(bodies=bodies, seconds_still=jnp.where(wakes, 0, world.seconds_still))
 
-    def _first_hit(self, world: World, known: Array) -> Array:
-        # The bird is the last body, so its pair with the highest scored body is the last pair.
-        pairs = world.memory.pairs
-        other, body = unpacked(take(pairs.packed, pairs.length - 1))
-        is_hit = (pairs.length > 0) & (body == len(world.bodies.x) - 1) & (other >= len(WALLS))
-        return jnp.where((known == 0) & is_hit, other, known)
-
     def _height(self, world: World) -> Array:
         """A body that was destroyed counts as lying on the floor."""
         heights = jnp.where(world.bodies.exists, world.bodies.y, self.scene.walls.floor)
         return heights[len(WALLS) : -1].mean()
 
-    def _judged(self, world: World, ticks: Array, first_hit: Array) -> JumpersState:
+    def _judged(self, world: World, ticks: Array) -> JumpersState:
         done, floor = ticks >= self.birds * self.scene.steps, self.scene.walls.floor
         if self.objective == "pigs":
             score = world.bodies.exists[self._pigs].sum().astype(np.float32)
@@ -168,7 +166,7 @@ class Jumpers:
             score = self._height(world)
             succeeds = score < floor + TOPPLED * (self.built_height - floor)
         score = jnp.where(world.overflowed, np.nan, score)
-        return JumpersState(world, ticks, first_hit, score, done & succeeds, done)
+        return JumpersState(world, ticks, score, done & succeeds, done)
 
     def fitness_of(self, state: JumpersState) -> Array:
         if self.objective == "height":
@@ -180,7 +178,7 @@ class Jumpers:
         """Describe how an episode went. `first_hit` counts the scene's bodies; -1 is none."""
         body_of_row = np.full(len(state.world.bodies.x), -1, np.float32)
         body_of_row[rows_of_bodies(self.scene)] = range(len(self.scene.bodies))
-        return {"first_hit": take(body_of_row, state.first_hit)}
+        return {"first_hit": take(body_of_row, state.world.first_hit)}
 
     def record(self, states: JumpersState, actions: np.ndarray) -> dict[str, Any]:
         return {"throws": actions[:: self.scene.steps].tolist(), "actions": actions.tolist()}

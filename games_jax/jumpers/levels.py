@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from games_jax.component import explained
 from games_jax.jumpers.physics.world import MOST_SUBSTEPS
 from games_jax.jumpers.scene import MOST_BODIES, Body, Role, Scene, Walls
 from games_jax.jumpers.tables import WALLS, rows_of_bodies, tables
@@ -72,8 +73,7 @@ def _checked(table: Any) -> Scene:
     try:
         scene = msgspec.convert(table, Scene, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).replace("`", "").partition(" - at $.")
-        raise ValueError(f"{place or 'the scene'}: {problem[0].lower()}{problem[1:]}") from None
+        raise ValueError(explained(error)) from None
     _require_no_overlap(scene)
     bird = scene.bird
     speed = scene.launch.force_range[1] / (bird.density * math.pi * bird.radius**2)

@@ -11,7 +11,7 @@ Length = Annotated[float, Meta(ge=0.02, le=1000)]
 Density = Annotated[float, Meta(ge=0.001, le=100_000)]
 Friction = Annotated[float, Meta(ge=0, le=100)]
 Restitution = Annotated[float, Meta(ge=0, le=1)]
-Angle = Annotated[float, Meta(ge=-100, le=100)]
+Angle = Annotated[float, Meta(ge=-6.3, le=6.3)]  # so that most angles in degrees are caught
 Force = Annotated[float, Meta(ge=0, le=1e9)]
 Amount = Annotated[float, Meta(gt=0, le=1e9)]
 Role = Literal["wood", "ice", "stone", "pig"]

@@ -15,6 +15,7 @@ from jaxevo import plugins
 from jaxevo.cli.options import (
     ChampionPath,
     Number,
+    Opponent,
     OptionalChampion,
     Seconds,
     Settings,
@@ -105,6 +106,7 @@ def evaluate(
     episodes: Whole = 1000,
     seed: Whole = 0,
     settings: Settings = (),
+    opponent: Opponent = None,
     json: bool = False,
     record: Annotated[Path | None, named("FILE.json")] = None,
 ) -> None:
@@ -115,13 +117,17 @@ def evaluate(
         episodes: How many to play.
         seed: Chooses the episodes.
         settings: Change a game setting, as in game.size=12, or devices.
+        opponent: Play duels against this champion, or against bot or shipped-board.
         json: Print one JSON object.
         record: Also write every episode's moves and random draws to this file.
     """
+    from jaxevo.training.champion import warn_about
+
     overrides = parse_settings(settings)
     devices = overrides.pop("devices", None)
     player = jaxevo.load(champion).with_settings(overrides)
-    result = player.evaluate(episodes, seed=seed, devices=devices, record=record)
+    warn_about(player.game)
+    result = player.evaluate(episodes, seed=seed, devices=devices, record=record, opponent=opponent)
     print(
         json_module.dumps(dataclasses.asdict(result))
         if json

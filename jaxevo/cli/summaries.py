@@ -16,8 +16,11 @@ def _score(game: Any, value: float) -> str:
 
 
 def _constants(champion: "Champion") -> list[str]:
-    named = ", ".join(f"{name} {value:.6g}" for name, value in champion.constants.items())
-    return [named] if named else []
+    groups: dict[str, list[str]] = {}
+    for key, value in champion.constants.items():
+        group, _, name = key.rpartition(".")
+        groups.setdefault(group, []).append(f"{name} {value:.6g}")
+    return [f"{group}: " * bool(group) + ", ".join(named) for group, named in groups.items()]
 
 
 def run_summary(run: "Run") -> str:
@@ -42,6 +45,8 @@ def evaluation_summary(champion: "Champion", result: "Evaluation") -> str:
         f"score  mean {_score(game, result.score_mean)}, "
         f"min {result.score_min:g}, max {result.score_max:g}",
     ]
+    if hasattr(result, "draws"):
+        lines.append("duels  {wins:,} won, {losses:,} lost, {draws:,} drawn".format(**vars(result)))
     return "\n".join(lines + _constants(champion))
 
 

@@ -76,8 +76,10 @@ def _evaluate(
     shape = (len(genomes), keys.shape[-1])
     keys = lax.broadcast_in_dim(keys, shape, range(2 - keys.ndim, 2))
     queue = Queue(game, genomes, keys, jnp.int32(keys.size if count is None else count * shape[1]))
-    play = _play_across_devices if len(layout.devices) > 1 else _play_on_one_device
-    outcomes = play(policy, queue, layout)
+    if len(layout.devices) > 1:
+        outcomes = _play_across_devices(policy, queue, layout, deals=count is not None)
+    else:
+        outcomes = _play_on_one_device(policy, queue, layout)
     return layout.replicated(jax.tree.map(lambda flat: flat[: keys.size].reshape(shape), outcomes))
 
 
@@ -90,8 +92,15 @@ def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Outcome
     return call_natively(play, policy, queue) if layout.is_cpu else play(policy, queue)
 
 
-def _play_across_devices(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
-    spare_rows = -len(queue.genomes) % len(layout.devices)
+def _play_across_devices(policy: Policy, queue: Queue, layout: Layout, *, deals: bool) -> Outcome:
+    """Give each device a block of rows. If only the first rows count, deal them like cards."""
+    devices, episodes = len(layout.devices), queue.keys.shape[1]
+    spare_rows = -len(queue.genomes) % devices
+
+    def dealt(leaf: Array) -> Array:
+        if leaf.ndim == 0 or not deals:
+            return leaf
+        return leaf.reshape(-1, devices, *leaf.shape[1:]).swapaxes(0, 1).reshape(leaf.shape)
 
     def pad(leaf: Array) -> Array:
         if leaf.ndim == 0 or spare_rows == 0:
@@ -99,10 +108,14 @@ def _play_across_devices(policy: Policy, queue: Queue, layout: Layout) -> Outcom
         return jnp.concatenate([leaf, lax.broadcast(leaf[0], (spare_rows,))])
 
     def play_share(policy: Policy, share: Queue) -> Any:
-        jobs = share.keys.size
-        length = jnp.clip(share.length - lax.axis_index(DEVICE_AXIS) * jobs, 0, jobs)
+        jobs, device = share.keys.size, lax.axis_index(DEVICE_AXIS)
+        length = jnp.clip(share.length - device * jobs, 0, jobs)
+        if deals:
+            length = (share.length // episodes + devices - 1 - device) // devices * episodes
         outcomes = _play_on_one_device(policy, share._replace(length=length), layout)
-        return lax.all_gather(outcomes, DEVICE_AXIS, tiled=True)
+        if deals:
+            outcomes = jax.tree.map(lambda flat: flat.reshape(-1, episodes), outcomes)
+        return jax.tree.map(jnp.ravel, lax.all_gather(outcomes, DEVICE_AXIS, axis=int(deals)))
 
     rows = jax.tree.map(
         lambda leaf: PartitionSpec(DEVICE_AXIS) if leaf.ndim else PartitionSpec(), queue
@@ -113,4 +126,4 @@ def _play_across_devices(policy: Policy, queue: Queue, layout: Layout) -> Outcom
         in_specs=(PartitionSpec(), rows),
         out_specs=PartitionSpec(),
         check_vma=False,
-    )(policy, jax.tree.map(pad, queue))
+    )(policy, jax.tree.map(lambda leaf: dealt(pad(leaf)), queue))

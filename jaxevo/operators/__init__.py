@@ -8,10 +8,12 @@ from jaxevo.operators.crossover import (
     NoCrossover,
     SimulatedBinaryCrossover,
     UniformCrossover,
+    WholeGeneCrossover,
 )
 from jaxevo.operators.mating import Mating
 from jaxevo.operators.mutation import (
     MUTATIONS,
+    FlipMutation,
     GaussianMutation,
     MultiplicativeMutation,
     Mutation,
@@ -23,6 +25,7 @@ from jaxevo.operators.selection import (
     SELECTIONS,
     RankSelection,
     RouletteSelection,
+    ScaledRouletteSelection,
     Selection,
     TournamentSelection,
     TruncationSelection,
@@ -36,6 +39,7 @@ __all__ = [
     "BiasCrossover",
     "BlendCrossover",
     "Crossover",
+    "FlipMutation",
     "GaussianMutation",
     "KPointCrossover",
     "Mating",
@@ -46,11 +50,13 @@ __all__ = [
     "RankSelection",
     "ResetMutation",
     "RouletteSelection",
+    "ScaledRouletteSelection",
     "Selection",
     "SimulatedBinaryCrossover",
     "TournamentSelection",
     "TruncationSelection",
     "UniformCrossover",
     "UniformMutation",
+    "WholeGeneCrossover",
     "best_first",
 ]

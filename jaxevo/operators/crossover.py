@@ -40,6 +40,18 @@ class UniformCrossover:
 
 
 @component
+class WholeGeneCrossover:
+    """Take each named gene of a bit string whole from either parent. Elsewhere, it is uniform."""
+
+    name: ClassVar[str] = "whole_genes"
+
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
+        widths = getattr(space, "gene_widths", [1] * mothers.shape[1])
+        from_father = random.uniform(key, (len(mothers), len(widths))) < 0.5
+        return jnp.where(from_father[:, np.repeat(range(len(widths)), widths)], fathers, mothers)
+
+
+@component
 class KPointCrossover:
     """Start with the mother, and change parent at `points` different places between genes."""
 
@@ -96,6 +108,7 @@ CROSSOVERS: dict[str, type] = {
         SimulatedBinaryCrossover,
         NeuronCrossover,
         BiasCrossover,
+        WholeGeneCrossover,
         NoCrossover,
     )
 }

@@ -24,7 +24,6 @@ class _GeneMutation(abc.ABC):
     """Changes each gene with probability `rate`."""
 
     rate: Share = 0.1
-    scale: NonNegative = 0.3
 
     @abc.abstractmethod
     def changed(self, key: Array, genomes: Array) -> Array: ...
@@ -36,7 +35,23 @@ class _GeneMutation(abc.ABC):
 
 
 @component
-class GaussianMutation(_GeneMutation):
+class FlipMutation(_GeneMutation):
+    """Flip a bit, which is a gene of 0 or 1."""
+
+    name: ClassVar[str] = "flip"
+    rate: Share = 0.02
+
+    def changed(self, key: Array, genomes: Array) -> Array:
+        return 1 - genomes
+
+
+@component
+class _ScaledMutation(_GeneMutation):
+    scale: NonNegative = 0.3
+
+
+@component
+class GaussianMutation(_ScaledMutation):
     """Add normal noise with deviation `scale`."""
 
     name: ClassVar[str] = "gaussian"
@@ -46,7 +61,7 @@ class GaussianMutation(_GeneMutation):
 
 
 @component
-class UniformMutation(_GeneMutation):
+class UniformMutation(_ScaledMutation):
     """Add uniform noise between -`scale` and `scale`."""
 
     name: ClassVar[str] = "uniform"
@@ -56,7 +71,7 @@ class UniformMutation(_GeneMutation):
 
 
 @component
-class ResetMutation(_GeneMutation):
+class ResetMutation(_ScaledMutation):
     """Replace by a uniform value between -`scale` and `scale`."""
 
     name: ClassVar[str] = "reset"
@@ -66,7 +81,7 @@ class ResetMutation(_GeneMutation):
 
 
 @component
-class MultiplicativeMutation(_GeneMutation):
+class MultiplicativeMutation(_ScaledMutation):
     """Multiply by a uniform factor between 1 - `scale` and 1 + `scale`.
 
     `jitter` adds a second uniform draw to the factor, which makes its extremes rarer.
@@ -82,5 +97,11 @@ class MultiplicativeMutation(_GeneMutation):
 
 MUTATIONS: dict[str, type] = {
     kind.name: kind
-    for kind in (GaussianMutation, UniformMutation, ResetMutation, MultiplicativeMutation)
+    for kind in (
+        GaussianMutation,
+        UniformMutation,
+        ResetMutation,
+        MultiplicativeMutation,
+        FlipMutation,
+    )
 }

@@ -96,6 +96,25 @@ class RouletteSelection(_ReachesEveryone):
 
 
 @component
+class ScaledRouletteSelection(_ReachesEveryone):
+    """Draw with odds from 1 for the worst to `ratio` for the best, along a curve of fitness.
+
+    Unlike plain roulette, it tells individuals apart when all have much the same fitness.
+    """
+
+    name: ClassVar[str] = "scaled_roulette"
+    ratio: Annotated[float, Meta(ge=1, le=1e9)] = 100.0
+
+    def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
+        finite = jnp.isfinite(ranked_fitness)
+        above = ranked_fitness / 2 - jnp.min(ranked_fitness, where=finite, initial=np.inf) / 2
+        place = jnp.where(above[0] > 0, above / above[0], 0)
+        return _spin_wheel(
+            key, jnp.where(finite, (1 + (self.ratio**0.1 - 1) * place) ** 10, 0), count
+        )
+
+
+@component
 class RankSelection(_ReachesEveryone):
     """Draw with odds that fall linearly with rank; the best has `pressure` times the average."""
 
@@ -110,5 +129,11 @@ class RankSelection(_ReachesEveryone):
 
 SELECTIONS: dict[str, type] = {
     kind.name: kind
-    for kind in (TruncationSelection, TournamentSelection, RouletteSelection, RankSelection)
+    for kind in (
+        TruncationSelection,
+        TournamentSelection,
+        RouletteSelection,
+        ScaledRouletteSelection,
+        RankSelection,
+    )
 }

@@ -11,7 +11,7 @@ from jax import Array, lax
 from msgspec import Meta
 
 from games_jax import Game, SettingError, random
-from games_jax.component import Positive, check_fields, component, static
+from games_jax.component import CountOrZero, Positive, check_fields, component, static
 from games_jax.game import dials_of
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName, tanh
 from jaxevo.policies.layers import Layer, forward, make_layer
@@ -30,6 +30,7 @@ class MLP:
     no activation, since a saturated one would turn different outputs into ties. A single output
     chooses between two actions: 1 when it is above zero, where a sigmoid would pass 0.5.
     With `ranges`, the action is continuous instead: tanh squeezes each output into its range.
+    With `memory`, it is recurrent: so many last outputs, through tanh, are the next last inputs.
 
     `start="glorot"` draws weights with variance 2 / (inputs + outputs) and zeroes the biases.
     `start="uniform"` draws every gene between -1 and 1, and `start="normal"` with variance 1.
@@ -46,6 +47,7 @@ class MLP:
     start: StartName = static()
     start_scale: Positive
     ranges: tuple[tuple[float, float], ...] = static()
+    memory: CountOrZero = static()
 
     def __init__(
         self,
@@ -54,19 +56,26 @@ class MLP:
         start: StartName = "glorot",
         start_scale: float = 1.0,
         ranges: Sequence[tuple[float, float]] = (),
+        memory: int = 0,
     ) -> None:
         vars(self).update(
-            sizes=sizes, activation=activation, start=start, start_scale=start_scale, ranges=ranges
+            sizes=sizes,
+            activation=activation,
+            start=start,
+            start_scale=start_scale,
+            ranges=ranges,
+            memory=memory,
         )
         check_fields(self)
 
     @property
     def observation_size(self) -> int:
-        return self.sizes[0]
+        return self.sizes[0] - self.memory
 
     @property
     def action_count(self) -> int:
-        return self.sizes[-1] if self.ranges else max(self.sizes[-1], 2)
+        outputs = self.sizes[-1] - self.memory
+        return outputs if self.ranges else max(outputs, 2)
 
     @property
     def genes(self) -> int:
@@ -101,8 +110,8 @@ class MLP:
     def decode(self, genome: Array) -> list[Layer]:
         return [make_layer(*layer) for layer in self.split(genome)]
 
-    def blank_memory(self) -> tuple[()]:
-        return ()
+    def blank_memory(self) -> Any:
+        return jnp.zeros(self.memory) if self.memory else ()
 
     def outputs(self, weights: list[Layer], observation: Array) -> Array:
         """Return the last layer's values."""
@@ -110,11 +119,15 @@ class MLP:
 
     def activations(self, weights: list[Layer], memory: Any, observation: Array) -> list[Array]:
         """Return the values of each layer after the inputs, for the viewer."""
-        sums = [self.outputs(weights[:depth], observation) for depth in range(1, len(self.sizes))]
+        inputs = jnp.concatenate([observation, memory]) if self.memory else observation
+        sums = [self.outputs(weights[:depth], inputs) for depth in range(1, len(self.sizes))]
         return [*map(ACTIVATIONS[self.activation], sums[:-1]), sums[-1]]
 
     def act(self, weights: list[Layer], memory: Any, observation: Array) -> tuple[Array, Any]:
-        return lax.optimization_barrier(self.action_for(self.outputs(weights, observation))), memory
+        if not self.memory:
+            return lax.optimization_barrier(self.action_for(self.outputs(weights, observation))), ()
+        outputs = self.outputs(weights, jnp.concatenate([observation, memory]))
+        return self.action_for(outputs[: -self.memory]), tanh(outputs[-self.memory :])
 
     def action_for(self, outputs: Array) -> Array:
         """Turn the last layer's values into an action."""
@@ -147,17 +160,19 @@ class MLPSettings:
     start: StartName = static(default="glorot")
     start_scale: Positive = 1.0
     single_output: bool = static(default=False)
+    memory: Annotated[int, Meta(ge=0, le=1024)] = static(default=0)
 
     def build(self, game: Game) -> MLP:
         if self.single_output and (game.action_count != 2 or dials_of(game)):
             problem = f"it chooses between two actions, and {game.name} has {game.action_count}"
             raise SettingError("policy.single_output", problem)
         outputs = 1 if self.single_output else game.action_count
-        sizes = (game.observation_size, *self.hidden, outputs)
+        sizes = (game.observation_size + self.memory, *self.hidden, outputs + self.memory)
         return MLP(
             *sizes,
             activation=self.activation,
             start=self.start,
             start_scale=self.start_scale,
             ranges=[(dial.low, dial.high) for dial in dials_of(game)],
+            memory=self.memory,
         )

@@ -1,9 +1,10 @@
 """Configs, the training loop, run folders and champions."""
 
-from jaxevo.training.champion import Champion, Evaluation, load
+from jaxevo.training.champion import Champion, load
 from jaxevo.training.config import Config, Stop, Validation
 from jaxevo.training.config_file import load_config
 from jaxevo.training.generation import Generation, load_generation
+from jaxevo.training.match import Evaluation
 from jaxevo.training.q_learning import QLearning
 from jaxevo.training.run import Run, resume, train
 

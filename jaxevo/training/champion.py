@@ -2,10 +2,9 @@
 
 import base64
 import dataclasses
-import functools
-import json
 import os
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +13,23 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from games_jax import GAMES, Game, random
-from games_jax.component import Count, CountOrZero, component, part, static
+from games_jax import GAMES, Game, SettingError, XPilot
+from games_jax.component import component, part
 from jaxevo import plugins
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import (
-    Layout,
-    Outcome,
     Replay,
     claim_devices,
-    evaluate_one,
-    judging_layout,
-    record_episode,
 )
 from jaxevo.evaluation.devices import single_precision
-from jaxevo.evaluation.problem import require_finite
-from jaxevo.policies import POLICIES, Policy
+from jaxevo.policies import POLICIES, BoardSettings, Pair, Policy
 from jaxevo.policies.policy import PolicySettings
-from jaxevo.training.config import Seed
-from jaxevo.training.storage import reading_arrays, replacing, write_arrays
-from jaxevo.training.streams import Stream, seed_words, stream_key
+from jaxevo.training.match import Evaluation, Match
+from jaxevo.training.storage import reading_arrays, write_arrays
 from jaxevo.training.tables import from_table, overridden, to_table
 
 CHAMPION_FILE = "champion.safetensors"
-_EPISODES_PER_CALL = 2**16
+SHIPPED_BOARD, BOT = "shipped-board", "bot"
 
 
 @component
@@ -46,26 +38,6 @@ class Player:
 
     game: Game = part(kinds=GAMES)
     policy: PolicySettings = part(kinds=POLICIES)
-
-
-@component
-class _Trial:
-    episodes: Count = static(default=1)
-    episode: CountOrZero = static(default=0)
-    seed: Seed = static(default=0)
-    devices: Count | None = static(default=None)
-
-
-@dataclasses.dataclass(frozen=True)
-class Evaluation:
-    """Results on test episodes. `steps` is their total."""
-
-    episodes: int
-    score_mean: float
-    score_min: float
-    score_max: float
-    win_rate: float
-    steps: int
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -108,7 +80,11 @@ class Champion:
     def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
         """Return this champion in a changed game, such as `{"game.size": 12}`."""
         player = from_table(Player, overridden(to_table(self.player), overrides))
-        if player.policy.build(player.game) != self.policy or player.game.name != self.game.name:
+        try:
+            fits = player.policy.build(player.game).genes == self.policy.genes
+        except SettingError:
+            fits = False
+        if not fits or player.policy != self.player.policy or player.game.name != self.game.name:
             raise JaxevoError(
                 f"{', '.join(overrides)}: a champion's policy is fixed, so only game settings "
                 "that keep its observations and actions can change."
@@ -123,49 +99,36 @@ class Champion:
         seed: int = 0,
         devices: int | None = None,
         record: str | os.PathLike[str] | None = None,
+        opponent: "Champion | str | os.PathLike[str] | None" = None,
     ) -> Evaluation:
         """Play test episodes, which no run trains or validates on.
 
         `record` names a JSON file in which to keep each episode's moves and random draws.
+        With an `opponent`, as for `match`, they are duels.
         """
-        trial = from_table(_Trial, {"episodes": episodes, "seed": seed, "devices": devices})
-        layout = judging_layout(self.policy, claim_devices(trial.devices))
-        results = self._play(trial, layout) if record is None else self._record(trial, Path(record))
-        scores, wins, steps = (np.concatenate(column) for column in zip(*results, strict=True))
-        require_finite(self.game, scores)
-        return Evaluation(
-            episodes=trial.episodes,
-            score_mean=float(scores.mean(dtype=np.float64)),
-            score_min=float(scores.min()),
-            score_max=float(scores.max()),
-            win_rate=float(wins.mean()),
-            steps=int(steps.sum(dtype=np.int64)),
-        )
-
-    def _play(self, trial: _Trial, layout: Layout) -> Iterator[tuple[Any, Any, Any]]:
-        for first in range(0, trial.episodes, _EPISODES_PER_CALL):
-            numbers = np.arange(first, min(first + _EPISODES_PER_CALL, trial.episodes))
-            words = seed_words(trial.seed)
-            played = _play_tests(self.game, self.policy, self.genome, words, numbers, layout)
-            yield jax.device_get((played.score, played.won, played.steps))
-
-    def _record(self, trial: _Trial, path: Path) -> Iterator[tuple[Any, Any, Any]]:
-        if path.suffix.lower() != ".json":
-            raise JaxevoError(f"record: {path} must end in .json.")
-        with replacing(path) as file:
-            file.write(b'{"episodes": [')
-            for number in range(trial.episodes):
-                key = key_of_test_episode(number, trial.seed)
-                states, actions = record_episode(self.game, self.policy, self.genome, key)
-                entry = {"score": states.score[-1].item(), **self.game.record(states, actions)}
-                file.write((b",\n" if number else b"\n") + json.dumps(entry).encode())
-                yield [states.score[-1]], [states.won[-1]], [len(actions)]
-            file.write(b"\n]}\n")
+        path = None if record is None else Path(record)
+        return self.match(opponent).evaluate(episodes, seed, devices, path)
 
     def replay(self, episode: int = 0, *, seed: int = 0) -> Replay:
         """Return a test episode, as `evaluate` records it, with every step in reach."""
-        claim_devices()
-        return Replay(self.game, self.policy, self.genome, key_of_test_episode(episode, seed))
+        return self.match().replay(episode, seed)
+
+    def match(self, opponent: "Champion | str | os.PathLike[str] | None" = None) -> Match:
+        """Return its own game, or a duel with a champion, a champion's path, or `"bot"`."""
+        game: Any = self.game
+        if opponent is None:
+            return Match(game, self.policy, self.genome)
+        if not hasattr(game, "versus"):
+            raise JaxevoError(f"opponent: {game.name} is a game for one, so it has no duels.")
+        own = self.player.policy.build(game.as_duel())
+        if opponent == BOT:
+            return Match(game.as_duel(), own, self.genome)
+        rival = opponent if isinstance(opponent, Champion) else load(opponent)
+        if rival.game.name != game.name:
+            raise JaxevoError(f"opponent: it plays {rival.game.name}, not {game.name}.")
+        duel = game.versus(rival.game)
+        policy = Pair(own, rival.player.policy.build(duel.rival_game))
+        return Match(duel, policy, np.concatenate([self.genome, rival.genome]))
 
     @single_precision()
     def _repr_html_(self) -> str:
@@ -184,8 +147,14 @@ class Champion:
 
 
 def load(path: str | os.PathLike[str]) -> Champion:
-    """Open a champion file, or the one in a run folder. No code that the file names is run."""
+    """Open a champion file, or the one in a run folder. No code that the file names is run.
+
+    `"shipped-board"` is XPilot's advisory board, with the constants that its authors evolved.
+    """
     path = Path(path)
+    if str(path) == SHIPPED_BOARD and not path.exists():
+        settings, game = BoardSettings(), XPilot(observation="advisors")
+        return Champion(Player(game, settings), settings.build(game).shipped(), 0, np.nan, np.nan)
     if path.is_dir():
         path /= CHAMPION_FILE
     with reading_arrays(path, "champion") as (arrays, details):
@@ -209,6 +178,12 @@ def game_from(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> Game:
     ).game
 
 
+def warn_about(game: Game | None) -> None:
+    """Pass on what a game has to say about its own settings."""
+    if warning := getattr(game, "review", lambda: None)():
+        warnings.warn(warning, stacklevel=4)
+
+
 def player_details(player: Player) -> dict[str, Any]:
     """Return what a file must hold for `read_player`."""
     return {"player": to_table(player), "rules_version": player.game.rules_version}
@@ -226,24 +201,6 @@ def read_player(path: Path, details: Mapping[str, Any]) -> Player:
             f"this jaxevo has version {player.game.rules_version}. Upgrade jaxevo."
         )
     return player
-
-
-def key_of_test_episode(episode: int, seed: int) -> Array:
-    """Return the key of one of a seed's test episodes, which are numbered from 0."""
-    trial = from_table(_Trial, {"episode": episode, "seed": seed})
-    return _test_keys(seed_words(trial.seed), np.int32(trial.episode))
-
-
-@jax.jit
-def _test_keys(words: np.ndarray, number: ArrayLike) -> Array:
-    return random.fold_in(stream_key(words, Stream.TEST), number)
-
-
-@functools.partial(jax.jit, static_argnames="layout")
-def _play_tests(
-    game: Game, policy: Policy, genome: Array, words: np.ndarray, numbers: Array, layout: Layout
-) -> Outcome:
-    return evaluate_one(game, policy, genome, _test_keys(words, numbers), layout)
 
 
 @jax.jit

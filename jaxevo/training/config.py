@@ -18,10 +18,13 @@ from games_jax.component import (
     static,
 )
 from games_jax.game import dials_of, score_sign
-from jaxevo.algorithms import ALGORITHMS, GA, Algorithm, Space
+from jaxevo.algorithms import ALGORITHMS, GA, Algorithm, BeamSearch, Space
 from jaxevo.algorithms.algorithm import population_of
-from jaxevo.policies import POLICIES, MLPSettings
+from jaxevo.operators import BiasCrossover, NeuronCrossover
+from jaxevo.policies import POLICIES, BoardSettings, MLPSettings
 from jaxevo.policies.policy import PolicySettings
+from jaxevo.training.advisory_board import AdvisoryBoard
+from jaxevo.training.league import League
 from jaxevo.training.q_learning import QLearning
 from jaxevo.training.tables import to_table
 from jaxevo.training.trainer import Sample
@@ -63,9 +66,11 @@ class Config:
 
     game: Game = part(kinds=GAMES)
     policy: PolicySettings = part(default=MLPSettings(), kinds=POLICIES)
-    algorithm: Algorithm | QLearning = part(
-        default=GA(), kinds={**ALGORITHMS, QLearning.name: QLearning}
+    algorithm: Algorithm | QLearning | AdvisoryBoard = part(
+        default=GA(),
+        kinds={**ALGORITHMS, QLearning.name: QLearning, AdvisoryBoard.name: AdvisoryBoard},
     )
+    league: League = part(default=League())
     validation: Validation = part(default=Validation())
     stop: Stop = part(default=Stop(generations=100))
     seed: Seed = static(default=0)
@@ -97,13 +102,14 @@ class Config:
     def __post_init__(self) -> None:
         to_table(self)  # refuses parts that config.toml could not describe
         genes, population = self.space.genes, self.genomes_per_generation
-        if self.stop == Stop(converged=True) and not hasattr(self.algorithm, "asked"):
+        self._require_parts_that_fit()
+        if self.stop == Stop(converged=True) and not isinstance(
+            self.algorithm, BeamSearch | AdvisoryBoard
+        ):
             raise SettingError(
                 "stop.converged", "this algorithm never converges: set stop.generations"
             )
         if isinstance(self.algorithm, QLearning):
-            if dials_of(self.game) or not isinstance(self.policy, MLPSettings):
-                raise SettingError("algorithm.name", "q_learning needs an mlp and discrete actions")
             return  # it has one genome, and plays no set number of episodes
         if self.log_tries and Sample.size(population, genes) < population:
             raise SettingError(
@@ -119,4 +125,27 @@ class Config:
         if population * self.episodes > LARGEST_COUNT // 2:
             raise SettingError(
                 "episodes", f"population times episodes must be at most {LARGEST_COUNT // 2:,}"
+            )
+
+    def _require_parts_that_fit(self) -> None:
+        is_plain_network = isinstance(self.policy, MLPSettings) and not self.policy.memory
+        if isinstance(self.algorithm, QLearning) and (dials_of(self.game) or not is_plain_network):
+            raise SettingError(
+                "algorithm.name", "q_learning needs discrete actions, and an mlp with no memory"
+            )
+        if isinstance(self.algorithm, AdvisoryBoard) and not isinstance(self.policy, BoardSettings):
+            raise SettingError("algorithm.name", 'advisory_board needs policy.name = "board"')
+        is_one_on_one = (
+            getattr(self.game, "is_duel", False) and getattr(self.game, "ship_count", 2) == 2
+        )
+        if (self.league.boards or self.league.earlier) and not is_one_on_one:
+            raise SettingError(
+                "league", "it needs a duel of two. Set league.boards and league.earlier to 0"
+            )
+        crossover = getattr(self.algorithm, "crossover", None)
+        if isinstance(crossover, BiasCrossover | NeuronCrossover) and not hasattr(
+            self.space, "split"
+        ):
+            raise SettingError(
+                "algorithm.crossover.name", f"{crossover.name} needs a network as the policy"
             )

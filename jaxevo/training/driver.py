@@ -93,7 +93,8 @@ def _as_rows(figures: Rows, first: int, before: Checkpoint, seconds: float, sign
     report, champion_score = jax.tree.map(lambda column: column[:count], figures[1:3])
     steps = np.cumsum(report.steps.exact())
     # The clock is read once a call; the generations within it share that time by their steps.
-    times = before.seconds + (seconds - before.seconds) * steps / max(steps[-1], 1)
+    work = steps + np.arange(1, count + 1)  # a generation may play no game at all
+    times = before.seconds + (seconds - before.seconds) * work / work[-1]
     columns = (
         range(first, first + count),
         report.best_fitness,

@@ -101,7 +101,7 @@ def run_generations(
 
     def one_more(carry: tuple[LoopState, Rows, Array]) -> tuple[LoopState, Rows, Array]:
         state, rows, steps = carry
-        state, report, sample = _generation(plan, state)
+        state, report, sample = next_generation(plan, state)
         is_reached = plan.is_reached_by(state, report.best_score)
         columns = put(
             (rows.report, rows.champion_score), rows.length, (report, state.champion.score)
@@ -117,7 +117,8 @@ def run_generations(
     return state, rows
 
 
-def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Sample]:
+def next_generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Sample]:
+    """Train for one generation, and validate if that is due."""
     generation = state.generation + 1
     key = random.fold_in(stream_key(plan.seed_words, Stream.TRAINING), generation)
     trained, report, sample = plan.trainer.step(key, state.trainer)
@@ -130,13 +131,16 @@ def _generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Sample
         verdict = plan.trainer.validate(stream_key(plan.seed_words, Stream.VALIDATION), genome)
         is_sound = jnp.isfinite(verdict.score) & jnp.isfinite(genome).all()
         challenger = Best(genome, verdict.score, verdict.win_rate, generation)
-        wins = is_sound & challenger.is_as_good_as(state.champion)
+        wins = is_sound & (
+            challenger.is_as_good_as(state.champion) | getattr(plan.trainer, "keeps_latest", False)
+        )
         champion = jax.tree.map(lambda a, b: jnp.where(wins, a, b), challenger, state.champion)
         return champion, put(state.history, _history_slot(generation), champion)
 
     # Powers of two come first, so that a short run does not end with its random first champion.
     is_early = (generation < plan.validate_every) & (lax.population_count(generation) == 1)
     is_early |= plan.trainer.has_converged(trained)  # its best is about to be lost
+    is_early |= report.best_score >= plan.target_best_score
     is_due = is_early | (generation % plan.validate_every == 0) | (state.champion.generation == 0)
     champion, history = lax.cond(is_due, challenge, lambda: (state.champion, state.history))
     return LoopState(generation, trained, champion, history), report, sample

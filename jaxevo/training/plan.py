@@ -1,5 +1,6 @@
 """From a config to a plan that this machine can run."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -7,10 +8,14 @@ import jax
 import numpy as np
 import psutil
 
+from games_jax import XPilot
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import GameProblem, choose_layout, claim_devices
-from jaxevo.training.config import Config
+from jaxevo.policies.advisors import GENES, AdvisorName, AdvisorSettings
+from jaxevo.training.advisory_board import AdvisoryBoard, BoardTrainer
+from jaxevo.training.config import Config, Stop
 from jaxevo.training.evolution import Evolution
+from jaxevo.training.league import League, LeagueTrainer
 from jaxevo.training.loop import Plan
 from jaxevo.training.q_learning import QLearning, QTrainer
 from jaxevo.training.streams import seed_words
@@ -51,7 +56,28 @@ def make_plan(config: Config, start: np.ndarray | None = None) -> Plan:
 def _trainer(config: Config, problem: GameProblem, start: Any) -> Trainer:
     if isinstance(config.algorithm, QLearning):
         return QTrainer(config.algorithm, problem, config.population, start)
-    return Evolution(config.algorithm, problem, config.population, config.restart_after, start)
+    if isinstance(config.algorithm, AdvisoryBoard):
+        board: Any = problem.policy
+        starts = [None] * len(GENES) if start is None else board.parts(start)
+        stages = tuple(
+            make_plan(_stage(config, role), own) for role, own in zip(GENES, starts, strict=False)
+        )
+        return BoardTrainer(config.algorithm, problem, stages, start)
+    evolution = Evolution(config.algorithm, problem, config.population, config.restart_after, start)
+    has_league = config.league.boards or config.league.earlier
+    return LeagueTrainer(evolution, config.league) if has_league else evolution
+
+
+def _stage(config: Config, role: AdvisorName) -> Config:
+    """Return the run of one advisor, on its own task and arena."""
+    return dataclasses.replace(
+        config,
+        game=XPilot(role, observation="advisors"),
+        policy=AdvisorSettings(role),
+        algorithm=getattr(config.algorithm, role),
+        league=League(),
+        stop=Stop(generations=1),
+    )
 
 
 def _require_memory(config: Config, genes: int, devices: tuple[jax.Device, ...]) -> None:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.evaluation.devices import single_precision
-from jaxevo.training.champion import Champion, load
+from jaxevo.training.champion import Champion, load, warn_about
 from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.config_file import Source, config_text, load_config, stored_table
@@ -86,8 +85,7 @@ def train(
     start = starting_champion(config)
     genome = start.genome if start else None
     plan = make_plan(config, genome)
-    if warning := getattr(config.game, "review", lambda: None)():
-        warnings.warn(warning, stacklevel=3)
+    warn_about(config.game)
     name = config.game.name if isinstance(source, Config) else Path(source).stem
     folder = RunFolder.unused(Path("runs", name)) if out is None else RunFolder(Path(out))
     with folder.created(config, start):

@@ -101,5 +101,15 @@ def test_a_scene_that_falls_unaided_is_reported_and_falls(tmp_path, capsys):
 
 
 def test_running_out_of_contact_slots_is_an_error(capsys):
-    assert main(["landscape", "tower2", "--angles", "4", "--set", "game.contact_slots=10"]) == 2
+    assert main(["landscape", "tower2", "--angles", "4", "--set", "game.contact_slots=8"]) == 2
     assert "Raise game.contact_slots" in capsys.readouterr().err
+
+
+def test_every_hit_of_a_small_fast_bird_on_a_pile_of_planks_is_seen():
+    planks = [
+        {"shape": "box", "position": [20, 0.1 + 0.2 * n], "size": [3, 0.2]} for n in range(20)
+    ]
+    bird = {"radius": 0.1, "density": 125, "restitution": 0.8}
+    found = landscape(Jumpers({"bodies": planks, "bird": bird}), Survey(24, 8, devices=2))
+    assert (found.damage > 0.1).any()
+    assert abs(found.damage[found.first_hit < 0]).max() < 0.001

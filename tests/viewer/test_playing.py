@@ -3,7 +3,7 @@ import numpy as np
 import pygame
 
 import jaxevo
-from games_jax import CartPole, Flappy, Jumpers
+from games_jax import CartPole, Flappy, FlappyGL, Jumpers
 from tests.support import DATA
 from tests.viewer.screen import Screen
 from viewer import theme
@@ -78,3 +78,30 @@ def test_the_slingshot_throws_away_from_the_mouse_and_waits_for_each_bird():
     )
     screen.wait(8)
     assert show.state.won
+
+
+def test_a_flap_pressed_during_the_cooldown_happens_when_it_ends():
+    show = PlayShow(FlappyGL(), None, seed=0)
+    screen = Screen(show)
+    screen.press(pygame.K_SPACE)
+    screen.wait(20.5 / 60)
+    assert (show.state.has_jumped, show.state.arc) == (True, 5)
+
+
+def test_a_person_flies_against_a_board_in_one_arena():
+    board = jaxevo.load("shipped-board")
+    show = PlayShow(board.game, board, seed=0)
+    screen, start = Screen(show), show.state.ships
+    for key in (pygame.K_LEFT, pygame.K_UP, pygame.K_SPACE):
+        screen.send(pygame.KEYDOWN, key=key)
+    screen.wait(4.5 / 20)
+    ships, (stage,) = show.state.ships, show.stages
+    assert 6 < (ships.heading[0] - start.heading[0]) % 128 < 9
+    assert (show.state.shots.age[0, 0], abs(ships.velocity[1]) > 1) == (4, True)
+    for place, colour in zip(ships.position.tolist(), (theme.TEAL, theme.VIOLET), strict=True):
+        assert (
+            screen.colour_at(
+                stage.bottomleft + stage.width / 1120 * np.array([place.real, -place.imag])
+            )
+            == colour
+        )

@@ -7,12 +7,14 @@ from viewer.games.drawing import Drawing
 from viewer.games.flappy import FlappyDrawing, FlappyGLDrawing
 from viewer.games.jumpers import JumpersDrawing
 from viewer.games.snake import SnakeDrawing
+from viewer.games.xpilot import XPilotDrawing
 
 DRAWINGS: dict[str, type[Drawing]] = {
     "snake": SnakeDrawing,
     "flappy": FlappyDrawing,
     "flappy-gl": FlappyGLDrawing,
     "jumpers": JumpersDrawing,
+    "xpilot": XPilotDrawing,
     "cartpole": CartPoleDrawing,
 }
 

@@ -1,7 +1,7 @@
 """How the two Flappy Birds look."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, NamedTuple
 
 import jax
@@ -21,6 +21,7 @@ from viewer.theme import Colour
 
 _PIPES_IN_VIEW = np.arange(-2, 8)  # counted from the first one not yet passed
 _CURRENT = 2
+_FLAPPING = "Flap with Space or ↑", {(pygame.K_SPACE, *controls.UP): 1}
 _PIPE = theme.mix(theme.TEAL, theme.PANEL, 0.45)
 
 
@@ -111,7 +112,7 @@ class _Birds(Drawing):
         return "glide", "flap"
 
     def controls(self) -> controls.Controls:
-        return controls.Taps("Flap with Space or ↑", {(pygame.K_SPACE, *controls.UP): 1}, idle=0)
+        return controls.Taps(*_FLAPPING, idle=0)
 
 
 class FlappyDrawing(_Birds):
@@ -164,6 +165,24 @@ class FlappyGLDrawing(_Birds):
     def sense_names(self) -> Sequence[str]:
         rich = "gap ahead", "above gap", "rising", "since jump", "height", "next gap", "in pipe"
         return rich[: self.game.observation_size]
+
+    def controls(self) -> controls.Controls:
+        return _PatientTaps(self.game)
+
+
+class _PatientTaps(controls.Taps):
+    """Keeps a press that comes during the cooldown, until the bird can jump."""
+
+    def __init__(self, game: FlappyGL) -> None:
+        super().__init__(*_FLAPPING, idle=0, memory=1)
+        self._game, self._can_jump = game, True
+
+    def waits(self, state: Any) -> bool:
+        self._can_jump = bool(self._game.can_jump(state))
+        return False
+
+    def action(self, held: Set[int]) -> int:
+        return super().action(held) if self._can_jump else 0
 
 
 def _draw_target(canvas: Canvas, bird: Sequence[float], target: np.ndarray) -> None:

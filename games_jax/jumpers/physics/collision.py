@@ -50,7 +50,7 @@ def _with_circle(box: Bodies, circle: Bodies, shape: Shapes, circle_shape: Shape
     out_x, out_y = abs(x) - shape.half_width, abs(y) - shape.half_height
     # A centre inside the box leaves by the nearest face.
     inside = jnp.minimum(jnp.maximum(out_x, out_y), 0)
-    is_inside = inside > jnp.maximum(out_x, out_y) - 1e-9
+    is_inside = jnp.maximum(out_x, out_y) < 1e-9
     away_x = jnp.where(is_inside, out_x > out_y, jnp.maximum(out_x, 0))
     away_y = jnp.where(is_inside, out_x <= out_y, jnp.maximum(out_y, 0))
     length = jnp.sqrt(away_x * away_x + away_y * away_y)

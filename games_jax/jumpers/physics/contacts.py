@@ -34,7 +34,7 @@ class Touching(NamedTuple):
     deepest: Array  # the most negative gap
 
 
-def touching(shapes: Shapes, bodies: Bodies, near: Pairs) -> Touching:
+def touching(shapes: Shapes, bodies: Bodies, near: Pairs, slots: int) -> Touching:
     """Keep the near pairs that touch."""
 
     def compare(slot: Array, found: Touching) -> Touching:
@@ -48,10 +48,9 @@ def touching(shapes: Shapes, bodies: Bodies, near: Pairs) -> Touching:
         pairs = Pairs(packed, found.pairs.length + (gap < TOUCHING))
         return Touching(pairs, manifolds, jnp.minimum(found.deepest, gap))
 
-    slots = len(near.packed)
     blank = Manifold(*(jnp.zeros(slots) for _ in Manifold._fields))
     start = Touching(Pairs.none(slots), blank, jnp.float32(0))
-    return lax.fori_loop(np.uint32(0), near.listed, compare, start)
+    return lax.fori_loop(np.uint32(0), near.length, compare, start)
 
 
 class Prepared(NamedTuple):
@@ -115,10 +114,10 @@ def warm_started(
         (contact, bounces, contact.masses),
     )
     nothing = Prepared._make((*blank, bodies.velocity, jnp.zeros(len(bodies.x))))
-    prepared, _ = lax.fori_loop(np.uint32(0), found.pairs.length, start, (nothing, jnp.uint32(0)))
+    prepared, _ = lax.fori_loop(np.uint32(0), found.pairs.listed, start, (nothing, jnp.uint32(0)))
 
     def act(slot: Array, velocities: Velocities) -> Velocities:
         return kicked(shapes, velocities, *row((prepared.contacts, prepared.impulses), slot))
 
-    velocities = lax.fori_loop(np.uint32(0), found.pairs.length, act, bodies.velocity)
+    velocities = lax.fori_loop(np.uint32(0), found.pairs.listed, act, bodies.velocity)
     return prepared._replace(velocities=velocities)

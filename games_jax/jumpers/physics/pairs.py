@@ -1,5 +1,6 @@
 """Finding the pairs of bodies whose bounding boxes meet."""
 
+import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -35,7 +36,7 @@ def unpacked(pair: Array) -> tuple[Array, Array]:
     return pair & (2**_INDEX_BITS - 1), pair >> _INDEX_BITS
 
 
-def near_pairs(shapes: Shapes, bodies: Bodies, first: Array, slots: int) -> Pairs:
+def near_pairs(shapes: Shapes, bodies: Bodies, first: Array) -> Pairs:
     """List the near pairs whose higher body is `first` or later."""
     cosine, sine, pad = abs(bodies.cosine), abs(bodies.sine), shapes.radius + TOUCHING / 2
     reach_x = cosine * shapes.half_width + sine * shapes.half_height + pad
@@ -58,4 +59,5 @@ def near_pairs(shapes: Shapes, bodies: Bodies, first: Array, slots: int) -> Pair
         return lax.fori_loop(np.uint32(0), higher, note, pairs)
 
     everyone = np.uint32(len(bodies.x))
+    slots = math.comb(len(bodies.x), 2) + 1  # tilted boards can all be near each other
     return lax.fori_loop(first.astype(np.uint32), everyone, with_lower_bodies, Pairs.none(slots))

@@ -164,11 +164,9 @@ def solve(
             has_settled=now.has_settled & (size <= contact.tolerance) & ends_early,
         )
 
-    def correct(turn: Array, now: _Sweep) -> _Sweep:
+    def correct(slot: Array, now: _Sweep) -> _Sweep:
         now = acted(now)
-        now = now._replace(has_settled=now.has_settled | (turn == 0))
-        # Neighbours in the list share a body. Taking its halves in turn lets two overlap.
-        slot = (turn >> 1) + (turn & 1) * ((count + 1) >> 1)
+        now = now._replace(has_settled=now.has_settled | (slot == 0))
         contact, before, target = row((contacts, now.impulses, targets), slot)
         a, b = (row(now.velocities, index) for index in unpacked(contact.pair))
         speeds = relative_speeds(contact, a, b)

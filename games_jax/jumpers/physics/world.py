@@ -14,8 +14,9 @@ from games_jax.jumpers.physics.pairs import Pairs, near_pairs, unpacked
 from games_jax.jumpers.physics.solver import Contact, solve
 
 MOST_SUBSTEPS = 256
+
 _MOST_PUSH_SWEEPS = 2
-_ALLOWED_OVERLAP, _PUSH_SHARE, _LONGEST_PUSH = 0.005, 0.4, 0.2  # m, of the rest, m a step
+_ALLOWED_OVERLAP, _PUSH_SHARE, _LONGEST_PUSH = 0.005, 0.3, 0.2  # m, of the rest, m a step
 _STILL_SPEED, _STILL_SPIN, _SECONDS_TO_SLEEP = 0.01, 0.035, 0.25
 
 
@@ -38,12 +39,19 @@ class World(NamedTuple):
     seconds_still: Array
     memory: Memory
     overflowed: Array
+    first_hit: Array  # the first moving body that the last body touched; 0 for none
 
 
 def new_world(bodies: Bodies, contact_slots: int) -> World:
     """Return a world in which everything is awake."""
     bodies = jax.tree.map(jnp.asarray, bodies)
-    return World(bodies, jnp.zeros_like(bodies.x), Memory.blank(contact_slots), jnp.bool(False))
+    return World(
+        bodies,
+        jnp.zeros_like(bodies.x),
+        Memory.blank(contact_slots),
+        jnp.bool(False),
+        jnp.uint32(0),
+    )
 
 
 def advance(rules: Rules, world: World) -> World:
@@ -64,14 +72,14 @@ def _part(rules: Rules, world: World, seconds: Array) -> World:
     vx, vy, spin = bodies.velocity
     falling = Velocities(vx + rules.gravity[0] * seconds, vy + rules.gravity[1] * seconds, spin)
     bodies = bodies._replace(velocity=jax.tree.map(lambda v: jnp.where(is_awake, v, 0), falling))
-    found = touching(shapes, bodies, near)
+    found = touching(shapes, bodies, near, len(world.memory.pairs.packed))
     start = warm_started(shapes, bodies, found, world.memory, seconds, rules.bounce_threshold)
     velocity, impulses = solve(
         *(
             shapes,
             start.velocities,
             start.contacts,
-            found.pairs.length,
+            found.pairs.listed,
             start.bounces,
             start.impulses,
         ),
@@ -93,8 +101,16 @@ def _part(rules: Rules, world: World, seconds: Array) -> World:
         bodies=bodies,
         seconds_still=jnp.where(is_still, world.seconds_still + seconds, 0),
         memory=where(sleeps, world.memory, memory),  # sleepers will need their forces again
-        overflowed=world.overflowed | (near.length >= len(near.packed)),
+        overflowed=world.overflowed | (found.pairs.length >= len(found.pairs.packed)),
+        first_hit=_first_hit(shapes, found.pairs, world.first_hit),
     )
+
+
+def _first_hit(shapes: Shapes, pairs: Pairs, known: Array) -> Array:
+    # The last body's pair with the highest other body is the last of all.
+    other, body = unpacked(take(pairs.packed, pairs.length - 1))
+    is_hit = (pairs.length > 0) & (body == len(shapes.radius) - 1) & (other >= shapes.first_moving)
+    return jnp.where((known == 0) & is_hit, other, known)
 
 
 def _what_can_move(rules: Rules, world: World) -> tuple[Pairs, Array, Array]:
@@ -102,11 +118,11 @@ def _what_can_move(rules: Rules, world: World) -> tuple[Pairs, Array, Array]:
 
     Once every box is still, all still bodies sleep, until a rolling ball comes near one of them.
     """
-    shapes, bodies, slots = rules.shapes, world.bodies, len(world.memory.pairs.packed)
+    shapes, bodies = rules.shapes, world.bodies
     is_still = world.seconds_still >= _SECONDS_TO_SLEEP
     may_sleep = is_still[: shapes.first_circle].all() & rules.lets_sleep
     near = near_pairs(
-        shapes, bodies, jnp.where(may_sleep, shapes.first_circle, shapes.first_moving), slots
+        shapes, bodies, jnp.where(may_sleep, shapes.first_circle, shapes.first_moving)
     )
 
     def sift(slot: Array, carry: tuple[Pairs, Array]) -> tuple[Pairs, Array]:
@@ -119,11 +135,11 @@ def _what_can_move(rules: Rules, world: World) -> tuple[Pairs, Array, Array]:
         packed = put(kept.packed, kept.length, pair)
         return Pairs(packed, kept.length + ~take(is_still, higher)), sleeps & ~disturbs
 
-    start = Pairs.none(slots), may_sleep
-    rolling, sleeps = lax.fori_loop(np.uint32(0), near.listed * may_sleep, sift, start)
+    start = Pairs.none(len(near.packed)), may_sleep
+    rolling, sleeps = lax.fori_loop(np.uint32(0), near.length * may_sleep, sift, start)
     near = lax.cond(
         may_sleep & ~sleeps,
-        lambda: near_pairs(shapes, bodies, jnp.uint32(shapes.first_moving), slots),
+        lambda: near_pairs(shapes, bodies, jnp.uint32(shapes.first_moving)),
         lambda: where(sleeps, rolling, near),
     )
     return near, bodies.exists & (shapes.inverse_mass > 0) & ~(sleeps & is_still), sleeps
@@ -140,7 +156,7 @@ def _out_of_overlaps(
     targets = target(found.manifolds.gap_1), target(found.manifolds.gap_2)
     nothing: Any = jax.tree.map(jnp.zeros_like, (velocity, contacts.masses))
     push, _ = solve(
-        *(shapes, nothing[0], contacts, found.pairs.length, targets, nothing[1]),
+        *(shapes, nothing[0], contacts, found.pairs.listed, targets, nothing[1]),
         most_sweeps=jnp.where(found.deepest < -2 * _ALLOWED_OVERLAP, _MOST_PUSH_SWEEPS, 0),
         ends_early=False,
         with_friction=False,

@@ -56,7 +56,7 @@ def test_a_config_holds_its_scene_and_needs_the_file_no_more(tmp_path):
         (TOWER | {"bodies": TOWER["bodies"] * 40}, "bodies: expected array of length <= 250"),
         (TOWER | {"launch": {"force_range": [9, 1]}}, "launch: force_range must list its lower"),
         (TOWER | {"bird": {"radius": 0.02}}, "launch.force_range: at .* m/s"),
-        ([], "the scene: expected object"),
+        ([], "expected object"),
         ("{", "is not valid JSON"),
         ("[" * 100_000, "is not valid JSON"),
     ],

@@ -134,3 +134,16 @@ def test_sixty_bodies_settle_as_built_and_the_floor_carries_their_weight():
     on_floor = (pairs.packed & 0xFFFF == 0) & (np.arange(200) < pairs.length)
     weight = 10 * np.sum(1 / shapes.inverse_mass[4:-1])
     assert (forces.first + forces.second)[on_floor].sum() == pytest.approx(weight, rel=1e-3)
+
+
+def test_a_ball_driven_deep_into_a_box_comes_out_by_the_nearest_face():
+    scene = read_scene({"bodies": [box(10, 1, 2, 2, density=1000), ball(20, 0.1, 0.1)]})
+    start = tables(scene)[1]
+    start = start._replace(x=np.where(start.x == 20, np.float32(10.7), start.x))
+    step, world = (
+        jax.jit(lambda world: advance(rules_of(scene, False), world)),
+        new_world(start, 20),
+    )
+    for _ in range(30):
+        world = step(world)
+    assert world.bodies.x[5] == pytest.approx(11.1, abs=0.02)

@@ -27,9 +27,10 @@ def climb(ga, population, generations):
     return closeness(ga.candidate(state)), bests
 
 
+REAL_MUTATIONS = [name for name in MUTATIONS if name != "flip"]
 # Every pair of choices occurs, in a quarter of the full product.
 COMBINATIONS = [
-    (selection, crossover, list(MUTATIONS)[(s + c) % len(MUTATIONS)])
+    (selection, crossover, REAL_MUTATIONS[(s + c) % len(REAL_MUTATIONS)])
     for (s, selection), (c, crossover) in itertools.product(
         enumerate(SELECTIONS), enumerate(CROSSOVERS)
     )

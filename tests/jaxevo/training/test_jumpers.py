@@ -85,4 +85,4 @@ def test_two_birds_destroy_two_pigs_that_one_cannot_reach(tmp_path):
 
 def test_a_run_that_lacks_contact_slots_stops_with_an_error(tmp_path):
     with pytest.raises(jaxevo.JaxevoError, match=r"Raise game\.contact_slots"):
-        train("jumpers", tmp_path, {"game.scene": "tower2", "game.contact_slots": 10})
+        train("jumpers", tmp_path, {"game.scene": "tower2", "game.contact_slots": 8})

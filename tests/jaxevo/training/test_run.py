@@ -259,7 +259,8 @@ LEARNING_GOALS = {
 }
 
 
-@pytest.mark.parametrize("preset", preset_texts())
+# XPilot's presets have tests of their own.
+@pytest.mark.parametrize("preset", [name for name in preset_texts() if "xpilot" not in name])
 def test_each_preset_learns(preset, tmp_path):
     generations, score = LEARNING_GOALS.get(preset, (100, 5))
     run = jaxevo.train(

@@ -1,0 +1,174 @@
+"""One frame of flight and combat, in the server's order."""
+
+import math
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from games_jax.indexing import where
+from games_jax.xpilot.maps import Options
+from games_jax.xpilot.state import HEADINGS, HULL, Command, Ships, Shots, dot, length, unit
+from games_jax.xpilot.terrain import Terrain
+
+TURN_RESISTANCE = 0.12
+SHOT_HIT, SHIP_HIT = 16, 26  # pixels between centres
+_FUEL_MASS = 5  # of a full tank, which is never spent here
+_FRAMES_HARMLESS_TO_OWNER = 2
+_MOST_SHOTS = 32
+_SHORT_OF_WALL = 0.05  # pixels
+
+
+class Frame(NamedTuple):
+    """Things after a frame. `closest_shots` is each ship's distance from the pilot's shots."""
+
+    ships: Ships
+    shots: Shots
+    closest_shots: Array
+
+
+def shot_slots(options: Options) -> int:
+    """Return how many shots one ship can have in flight."""
+    in_a_life = math.ceil(options.shot_life / max(options.fire_repeat_rate, 1))
+    return max(min(in_a_life, options.max_player_shots, _MOST_SHOTS), 1)
+
+
+def fly(terrain: Terrain, ships: Ships, shots: Shots, command: Command, movers: int) -> Frame:
+    """Play a frame. Ships after the first `movers` are turrets: they neither move nor die."""
+    options = terrain.options
+    ships, shots = _fire(options, ships, shots, command.fire)
+    if options.shots_gravity:
+        shots = shots._replace(velocity=shots.velocity + terrain.gravity_at(shots.position))
+    reach = terrain.cast(shots.position.ravel(), shots.velocity.ravel()).share
+    ends = shots.position + shots.velocity
+    flies = (
+        (shots.age < options.shot_life) & (reach.reshape(ends.shape) >= 1) & terrain.contains(ends)
+    )
+
+    ships = _turned(terrain, ships, command.turn)
+    push = jnp.where(command.thrust, command.power, 0) / (options.ship_mass + _FUEL_MASS)
+    velocity = ships.velocity + push * ships.nose + terrain.gravity_at(ships.position)
+    is_mover = np.arange(len(velocity)) < movers
+    velocity = jnp.where(is_mover & ships.alive, velocity * (1 - options.friction), 0)
+    move, velocity, crashes = _moved(terrain, ships._replace(velocity=velocity))
+
+    killed, closest = _collisions(terrain, ships, move, shots, flies, movers)
+    ships = ships._replace(
+        position=terrain.wrapped(ships.position + move),
+        velocity=velocity,
+        alive=ships.alive & ~(crashes | killed),
+    )
+    age = jnp.where(flies, shots.age + 1, options.shot_life)
+    return Frame(ships, Shots(terrain.wrapped(ends), shots.velocity, age), closest)
+
+
+def _fire(options: Options, ships: Ships, shots: Shots, trigger: Array) -> tuple[Ships, Shots]:
+    is_free = shots.age >= options.shot_life
+    slots = jnp.arange(is_free.shape[1])[None]
+    first_free = jnp.min(jnp.where(is_free, slots, slots.size), axis=1)
+    fires = (
+        trigger
+        & ships.alive
+        & (ships.reload <= 0)
+        & (first_free < min(slots.size, options.max_player_shots))
+    )
+    muzzle, is_new = (
+        options.shot_speed * ships.nose,
+        fires[:, None] & (slots == first_free[:, None]),
+    )
+    shots = Shots(
+        position=jnp.where(
+            is_new, (ships.position + HULL[0].real * ships.nose)[:, None], shots.position
+        ),
+        velocity=jnp.where(is_new, (ships.velocity + muzzle)[:, None], shots.velocity),
+        age=jnp.where(is_new, 0, shots.age),
+    )
+    recoil = jnp.where(fires, muzzle * (options.shot_mass / (options.ship_mass + _FUEL_MASS)), 0)
+    reload = jnp.maximum(jnp.where(fires, options.fire_repeat_rate, ships.reload) - 1, 0)
+    return ships._replace(velocity=ships.velocity - recoil, reload=reload), shots
+
+
+def _hulls(position: Array, heading: Array) -> Array:
+    return position[:, None] + unit(heading)[:, None] * HULL[None]
+
+
+def _turned(terrain: Terrain, ships: Ships, impulse: Array) -> Ships:
+    spin = TURN_RESISTANCE * (ships.spin + impulse)
+
+    def is_stuck(turn: Array) -> Array:
+        return terrain.is_solid(_hulls(ships.position, ships.heading + turn)).any(axis=1) & (
+            turn != 0
+        )
+
+    # A turn that would swing the hull into a wall stops short of it.
+    turn = spin
+    if terrain.walls.any():
+        turn = lax.while_loop(
+            lambda turn: is_stuck(turn).any(),
+            lambda turn: jnp.where(is_stuck(turn), turn - jnp.clip(turn, -1, 1), turn),
+            spin,
+        )
+    return ships._replace(heading=(ships.heading + turn) % HEADINGS, spin=spin)
+
+
+def _moved(terrain: Terrain, ships: Ships) -> tuple[Array, Array, Array]:
+    """Return each ship's move and its velocity after it, and whether it has crashed."""
+    options, velocity = terrain.options, ships.velocity
+    corners = _hulls(ships.position, ships.heading)
+    hits = terrain.cast(corners.ravel(), jnp.repeat(velocity, len(HULL)))
+    share, normal = hits.share[:: len(HULL)], hits.normal[:: len(HULL)]
+    for corner in range(1, len(HULL)):
+        other = hits.share[corner :: len(HULL)], hits.normal[corner :: len(HULL)]
+        share, normal = where(other[0] < share, other, (share, normal))
+    speed, touches = length(velocity), share < 1
+    widest = math.floor(options.max_unshielded_player_wall_bounce_angle * HEADINGS / 360) + 0.5
+    backs_in = (
+        dot(ships.nose, normal) >= math.cos(min(2 * math.pi * widest / HEADINGS, math.pi)) - 1e-6
+    )
+    crashes = touches & ~(backs_in & (speed <= options.max_unshielded_wall_bounce_speed))
+    move = velocity * jnp.where(touches, jnp.maximum(share - _SHORT_OF_WALL / speed, 0), 1)
+    reflected = options.player_wall_bounce_brake_factor * (
+        velocity - 2 * dot(velocity, normal) * normal
+    )
+    velocity = jnp.where(touches, reflected, velocity)
+
+    leaves_x, leaves_y = (
+        ~terrain.contains(ships.position + part) for part in (move.real, 1j * move.imag)
+    )
+    if not options.edge_bounce:
+        return move, velocity, crashes | leaves_x | leaves_y
+    flip_x, flip_y = jnp.where(leaves_x, -1, 1), jnp.where(leaves_y, -1, 1)
+    move = lax.complex(jnp.where(leaves_x, 0, move.real), jnp.where(leaves_y, 0, move.imag))
+    return move, lax.complex(flip_x * velocity.real, flip_y * velocity.imag), crashes
+
+
+def _least_distance(offset: Array, move: Array) -> Array:
+    """Return how near to the origin a point comes, as it moves through one frame."""
+    when = jnp.clip(-dot(offset, move) / jnp.maximum(dot(move, move), 1e-9), 0, 1)
+    return length(offset + when * move)
+
+
+def _collisions(
+    terrain: Terrain, ships: Ships, move: Array, shots: Shots, flies: Array, movers: int
+) -> tuple[Array, Array]:
+    """Return who is killed, and how near the pilot's shots came. Opponents spare each other."""
+    owners, slots = np.arange(len(move)), flies.shape[1]
+    killed, closest = [], []
+    for ship in range(movers):
+        is_foe = (owners == 0) != (ship == 0)
+        offsets = terrain.shortest(shots.position - ships.position[ship])
+        misses = _least_distance(offsets, shots.velocity - move[ship])
+        is_own_and_armed = (owners == ship)[:, None] & (shots.age >= _FRAMES_HARMLESS_TO_OWNER)
+        misses = jnp.where(flies & (is_foe[:, None] | is_own_and_armed), misses, np.inf).ravel()
+        gaps = _least_distance(
+            terrain.shortest(ships.position - ships.position[ship]), move - move[ship]
+        )
+        rams = (gaps < SHIP_HIT) & is_foe & ships.alive & (owners < movers)
+        killed.append((misses.min() < SHOT_HIT) | rams.any())
+        closest.append(misses[:slots].min())
+    turrets = (0, len(move) - movers)
+    closest = jnp.where(
+        ships.alive, jnp.pad(jnp.stack(closest), turrets, constant_values=np.inf), np.inf
+    )
+    return jnp.pad(jnp.stack(killed), turrets), closest

@@ -1,0 +1,250 @@
+"""The rules of XPilot: episodes, rounds and scores."""
+
+import dataclasses
+from typing import Annotated, Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from msgspec import Meta
+
+from games_jax.component import SettingError, component, parsed, static
+from games_jax.game import Dial
+from games_jax.indexing import where
+from games_jax.random import Draws
+from games_jax.xpilot import bots, senses
+from games_jax.xpilot.flight import SHOT_HIT, fly, shot_slots
+from games_jax.xpilot.maps import ARENAS, Map, read_map
+from games_jax.xpilot.senses import PILOT_SENSES, Readings, SensesName
+from games_jax.xpilot.state import HEADINGS, Command, Ships, Shots, XPilotState, length
+from games_jax.xpilot.tasks import TASKS, Events, TaskName
+from games_jax.xpilot.terrain import Terrain, terrain_of
+
+CONTROLS = (Dial("turn", -128, 128), Dial("thrust", 0, 1), Dial("power", 5, 55), Dial("fire", 0, 1))
+RESPAWN_FRAMES = 90
+_NEAR_MISS = 200.0  # pixels
+_SPAWN_DRAWS = np.uint32(2**31)  # above those of the bots
+
+
+@component
+class XPilot:
+    """Fly the first ship. The others are scripted.
+
+    Observation: `"advisors"` (Xpilot-AI's readings) or `"pilot"` (our 22, which turn with the ship).
+    Action: a turning impulse, thrust, power and fire. Thrust and fire are on above one half.
+    Score: the task's points. A duel gives 1 for a win, -1 for a loss and 0 for a draw.
+    Ending: the task's frames are spent, or a duel is decided.
+    """
+
+    name: ClassVar[str] = "xpilot"
+    rules_version: ClassVar[int] = 1
+
+    task: TaskName = static(default="duel")
+    map: Map | None = parsed(read_map, default=None)
+    observation: SensesName = static(default="pilot")
+    opponents: Annotated[int, Meta(ge=0, le=15)] | None = static(default=None)
+    random_headings: bool | None = static(default=None)
+
+    def __post_init__(self) -> None:
+        own, others = (len(bases.position) for bases in self.terrain.bases)
+        if self.is_duel and self.ship_count == 1:
+            raise SettingError("opponents", "a duel needs at least one")
+        if not own or others < self.ship_count - 1:
+            raise SettingError(
+                "map" if self.map else "opponents",
+                f"{self.arena.name} has {own} bases for the pilot and {others} for opponents, and "
+                f"this game needs 1 and {self.ship_count - 1}. Lower game.opponents, or add bases",
+            )
+
+    @property
+    def arena(self) -> Map:
+        """The map that was given, or else the task's."""
+        return self.map or ARENAS[TASKS[self.task].arena]
+
+    @property
+    def terrain(self) -> Terrain:
+        """The arena, as tables."""
+        return terrain_of(self.arena)
+
+    @property
+    def ship_count(self) -> int:
+        """The pilot's ship and its opponents'."""
+        return 1 + (TASKS[self.task].opponents if self.opponents is None else self.opponents)
+
+    @property
+    def is_duel(self) -> bool:
+        """Whether an episode is one life each, and worth playing again with sides swapped."""
+        return self.task == "duel"
+
+    @property
+    def dials(self) -> tuple[Dial, ...]:
+        """The four numbers of an action."""
+        return CONTROLS
+
+    @property
+    def action_count(self) -> int:
+        return len(self.dials)
+
+    @property
+    def observation_size(self) -> int:
+        return self._size_of(self.observation)
+
+    def _size_of(self, kind: SensesName) -> int:
+        slots = self.ship_count * shot_slots(self.arena.options)
+        return len(PILOT_SENSES) if kind == "pilot" else Readings.size(slots)
+
+    def review(self) -> str | None:
+        """Return a warning that lists what the map has in vain."""
+        unsimulated = "; ".join(self.arena.unsimulated)
+        return f"{self.arena.name}: not simulated: {unsimulated}." if unsimulated else None
+
+    def as_duel(self) -> "XPilot":
+        """Return a duel against one scripted bot, with these senses and on any map that was given."""
+        return dataclasses.replace(self, task="duel", opponents=None)
+
+    def versus(self, rival: "XPilot") -> "XPilotDuel":
+        """Return that duel, with the second ship flown by a player of `rival`."""
+        return XPilotDuel(**vars(self.as_duel()), rival_observation=rival.observation)
+
+    def swapped(self, key: Array) -> Array:
+        """Return the key of the same episode with sides swapped."""
+        words = jax.random.key_data(key)
+        last_bit = np.array([0, 1], np.uint32).reshape((1,) * key.ndim + (2,))
+        return jax.random.wrap_key_data(words ^ last_bit, impl="threefry2x32")
+
+    def reset(self, key: Array) -> XPilotState:
+        side = (jax.random.key_data(key)[-1] & 1 == 1) & self.is_duel
+        draws = where(side, Draws.of(self.swapped(key)), Draws.of(key))
+        zero, no = jnp.int32(0), jnp.bool(False)
+        ships, shots = self._spawned(draws, side, zero)
+        far, score = jnp.float32(_NEAR_MISS), jnp.float32(0)
+        return XPilotState(draws, side, ships, shots, zero, zero, zero, far, score, no, no)
+
+    def _spawned(self, draws: Draws, side: Array, frame: Array) -> tuple[Ships, Shots]:
+        count, options, (own, others) = self.ship_count, self.arena.options, self.terrain.bases
+        luck = draws.uniform(
+            _SPAWN_DRAWS + (frame * 64 + jnp.arange(2 + 2 * count)).astype(np.uint32)
+        )
+        mine = (luck[:1] * len(own.position)).astype(np.int32)
+        theirs = ((luck[1] * len(others.position)).astype(np.int32) + np.arange(count - 1)) % max(
+            len(others.position), 1
+        )
+        places = jnp.concatenate([mine, len(own.position) + theirs])
+        position, heading = (
+            jnp.concatenate(pair)[places] for pair in zip(own, others, strict=True)
+        )
+        if self.is_duel if self.random_headings is None else self.random_headings:
+            heading = jnp.floor(HEADINGS * luck[2 : 2 + count])
+        exchanged = np.array([1, 0, *range(2, count)]) if count > 1 else np.array([0])
+        position, heading = (
+            jnp.where(side, column[exchanged], column) for column in (position, heading)
+        )
+        # Turrets take a moment to aim, and do not all fire at once.
+        wait = (1 + luck[2 + count :] * options.fire_repeat_rate) * (
+            np.arange(count) >= self._movers
+        )
+        still = jnp.zeros(count, np.complex64)
+        ships = Ships(
+            position, still, heading, still.real, wait.astype(np.int32), jnp.ones(count, bool)
+        )
+        nowhere = jnp.zeros((count, shot_slots(options)), np.complex64)
+        return ships, Shots(nowhere, nowhere, jnp.full(nowhere.shape, options.shot_life, np.int32))
+
+    @property
+    def _movers(self) -> int:
+        return 1 if TASKS[self.task].turrets else self.ship_count
+
+    def observe(self, state: XPilotState) -> Array:
+        return self._senses(self.observation, state, 0)
+
+    def _senses(self, kind: SensesName, state: XPilotState, ship: int) -> Array:
+        return (senses.for_pilot if kind == "pilot" else senses.for_advisors)(
+            self.terrain, state, ship
+        )
+
+    def step(self, state: XPilotState, action: Array) -> XPilotState:
+        task, command = TASKS[self.task], lax.optimization_barrier(self._commands(state, action))
+        ships, shots, closest = lax.optimization_barrier(
+            fly(self.terrain, state.ships, state.shots, command, self._movers)
+        )
+        died, foes_are_dead = ~ships.alive[0], ~ships.alive[1:].any() & (self.ship_count > 1)
+        speed = jnp.floor(length(senses.velocity_reading(ships.velocity[0])))
+        events = Events(speed, jnp.sum(closest[1:] < SHOT_HIT), died, foes_are_dead)
+        frame, round_ends = state.frame + 1, died | foes_are_dead
+        if self.is_duel:
+            done = round_ends | (frame >= task.frames)
+        else:
+            frame += RESPAWN_FRAMES * round_ends
+            done = frame >= task.frames
+            afresh = lambda: self._spawned(state.draws, state.side, frame)  # noqa: E731
+            ships, shots = lax.cond(round_ends & ~done, afresh, lambda: (ships, shots))
+        score, deaths = state.score + task.points(events), state.deaths + died
+        return state._replace(
+            ships=ships,
+            shots=shots,
+            frame=frame,
+            kills=state.kills + events.kills,
+            deaths=deaths,
+            closest_shot=jnp.minimum(state.closest_shot, closest[1:].min(initial=np.inf)),
+            score=score,
+            won=done & (deaths == 0) & (score > 0),
+            done=done,
+        )
+
+    def _commands(self, state: XPilotState, action: Array) -> Command:
+        low, high = np.array([(dial.low, dial.high) for dial in self.dials], np.float32).T
+        turn, thrust, power, fire = (
+            jnp.clip(jnp.nan_to_num(action), low, high).reshape(-1, len(CONTROLS)).T
+        )
+        flown = Command(turn, thrust > 0.5, power, fire > 0.5)
+        if TASKS[self.task].turrets:
+            scripted = [jax.tree.map(lambda column: column[1:], bots.turrets(self.terrain, state))]
+        else:
+            ships = range(len(turn), self.ship_count)
+            scripted = [bots.roaming(self.terrain, state, ship) for ship in ships]
+        return jax.tree.map(lambda *parts: jnp.hstack(parts), flown, *scripted)
+
+    def fitness_of(self, state: XPilotState) -> Array:
+        if not self.is_duel:
+            return state.score
+        # A result alone would give a beginner nothing to climb: near misses and time alive count too.
+        aim = 1 - state.closest_shot / _NEAR_MISS
+        lasted = state.frame / TASKS["duel"].frames
+        return jnp.where(
+            state.won,
+            2 - 0.3 * lasted,
+            0.3 * (aim + jnp.minimum(8 * lasted, 1)) - 0.3 * state.deaths,
+        )
+
+    def record(self, states: XPilotState, actions: np.ndarray) -> dict[str, Any]:
+        starts = np.flatnonzero(np.diff(states.frame, prepend=-2) > 1)
+        ships = jax.tree.map(lambda column: column[starts], states.ships)
+        spawns = np.stack([ships.position.real, ships.position.imag, ships.heading], axis=-1)
+        return {"spawns": spawns.tolist(), "actions": actions.tolist()}
+
+
+@component
+class XPilotDuel(XPilot):
+    """Two players: the observation is the first's and then the second's, and so is the action."""
+
+    rival_observation: SensesName = static(default="pilot")
+
+    @property
+    def dials(self) -> tuple[Dial, ...]:
+        """Each player's controls."""
+        return 2 * CONTROLS
+
+    @property
+    def observation_size(self) -> int:
+        return self._size_of(self.observation) + self._size_of(self.rival_observation)
+
+    def observe(self, state: XPilotState) -> Array:
+        return jnp.concatenate(
+            [super().observe(state), self._senses(self.rival_observation, state, 1)]
+        )
+
+    @property
+    def rival_game(self) -> XPilot:
+        """The game as the second player knows it."""
+        return XPilot("duel", self.map, self.rival_observation)

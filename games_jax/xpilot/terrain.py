@@ -1,0 +1,217 @@
+"""A map as tables: walls to cast rays at, gravity, and bases."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from games_jax.xpilot.maps import Map, Options
+from games_jax.xpilot.state import BLOCK, HEADINGS, dot
+
+# Each slope's normal, which points away from its solid corner.
+_SLOPES = {"s": 1 - 1j, "a": -1 - 1j, "w": 1 + 1j, "q": -1 + 1j}
+_PULLS = {"-": 1, "+": -1, ">": 1j, "<": -1j}  # turns the direction toward the block
+_PUSHES = {"i": 1j, "m": -1j, "j": -1, "k": 1}
+_GRAVITY_STRENGTH, _GRAVITY_REACH = 2.7, 10
+_NUDGE = 0.01  # pixels past an edge, to be sure of being in the next block
+
+
+class Hits(NamedTuple):
+    """Where rays met a wall, as a share of their length: 1 for none. And its outward normal."""
+
+    share: Array
+    normal: Array
+
+
+class Bases(NamedTuple):
+    """Where ships start, and their headings there."""
+
+    position: np.ndarray
+    heading: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Terrain:
+    """Tables are [y, x] in blocks, from the bottom left."""
+
+    options: Options
+    letters: np.ndarray
+
+    @property
+    def size(self) -> complex:
+        """Width and height in pixels."""
+        return BLOCK * complex(self.options.map_width, self.options.map_height)
+
+    @functools.cached_property
+    def slopes(self) -> np.ndarray:
+        """The normal of each sloped block, and 0 elsewhere."""
+        normals = sum((self.letters == letter) * normal for letter, normal in _SLOPES.items())
+        return np.asarray(normals / np.sqrt(2), np.complex64)
+
+    @functools.cached_property
+    def walls(self) -> np.ndarray:
+        """Which blocks are solid or sloped."""
+        return np.isin(self.letters, ["x", "#", *_SLOPES])
+
+    @functools.cached_property
+    def gravity(self) -> np.ndarray:
+        """The acceleration in each block."""
+        options, (y, x) = self.options, np.indices(self.letters.shape)
+        outward = x + 1j * y - complex(*options.gravity_point)
+        uniform = np.full(x.shape, np.exp(1j * np.radians(options.gravity_angle)))
+        field = options.gravity * (np.sign(outward) if options.gravity_point_source else uniform)
+        pulls, pushes = (
+            sum((self.letters == letter) * value for letter, value in kinds.items())
+            for kinds in (_PULLS, _PUSHES)
+        )
+        pad: Any = {
+            "pad_width": _GRAVITY_REACH,
+            "mode": "wrap" if options.edge_wrap else "constant",
+        }
+        pulls, pushes = np.pad(pulls, **pad), np.pad(pushes, **pad)
+        for row, column in (
+            np.ndindex((2 * _GRAVITY_REACH + 1,) * 2) if pulls.any() or pushes.any() else ()
+        ):
+            if toward := complex(column - _GRAVITY_REACH, row - _GRAVITY_REACH):
+                window = slice(row, row + len(x)), slice(column, column + len(x.T))
+                sources = pulls[window] * toward / abs(toward) + pushes[window]
+                field = field + _GRAVITY_STRENGTH * sources / abs(toward) ** 2
+        return field.astype(np.complex64)
+
+    @functools.cached_property
+    def bases(self) -> tuple[Bases, Bases]:
+        """The lowest team's bases and the others'. On a map of one team, they take turns."""
+        y, x = np.nonzero(np.isin(self.letters, list("0123456789_")))
+        teams = np.where(self.letters[y, x] == "_", "~", self.letters[y, x])
+        is_own = (
+            teams == min(teams, default="") if len(set(teams)) > 1 else np.arange(len(x)) % 2 == 0
+        )
+        facing = np.where(abs(self.gravity[y, x]) > 1e-6, -self.gravity[y, x], 1j)
+        attractors = np.pad(self.letters == "$", 1)
+        for way in (1, -1, -1j, 1j):
+            facing = np.where(attractors[y + 1 + int(way.imag), x + 1 + int(way.real)], way, facing)
+        heading = (np.round(np.angle(facing) / (np.pi / 2)) % 4 * HEADINGS / 4).astype(np.float32)
+        position = (BLOCK * (x + 0.5 + 1j * (y + 0.5))).astype(np.complex64)
+        return Bases(position[is_own], heading[is_own]), Bases(position[~is_own], heading[~is_own])
+
+    @functools.cached_property
+    def _clearings(self) -> np.ndarray:
+        """For each block, a large rectangle with no wall: its reach left, down, right and up.
+
+        A ray crosses a whole clearing in one go, so most take a step or two.
+        """
+        sums = np.pad(
+            np.pad(self.walls, 1, constant_values=True).cumsum(0).cumsum(1), ((1, 0), (1, 0))
+        )
+        y, x = np.indices(self.walls.shape) + 1
+        reach, grew = np.zeros((4, *x.shape), np.int32), ~self.walls
+        while grew.any():
+            before = reach.sum(axis=0)
+            for side in range(4):
+                trial = reach[:, grew] + np.eye(4, dtype=int)[:, side, None]
+                left, low = x[grew] - trial[0], y[grew] - trial[1]
+                right, top = x[grew] + trial[2] + 1, y[grew] + trial[3] + 1
+                walls = sums[top, right] - sums[low, right] - sums[top, left] + sums[low, left]
+                reach[side][grew] += walls == 0
+            grew = reach.sum(axis=0) > before
+        return reach.astype(np.float32)
+
+    def wrapped(self, place: Array) -> Array:
+        """Return the same place within the map, if that wraps."""
+        return self._reduced(place, 0) if self.options.edge_wrap else place
+
+    def shortest(self, offset: Array) -> Array:
+        """Return the shortest way between two places that are this far apart."""
+        return self._reduced(offset, 0.5) if self.options.edge_wrap else offset
+
+    def _reduced(self, vector: Array, shift: float) -> Array:
+        x, y = (
+            part - size * jnp.floor(part / size + shift)
+            for part, size in ((vector.real, self.size.real), (vector.imag, self.size.imag))
+        )
+        return lax.complex(x, y)
+
+    def contains(self, place: Array) -> Array:
+        """Tell whether a place is on the map."""
+        is_across = (place.real >= 0) & (place.real < self.size.real)
+        return (
+            is_across & (place.imag >= 0) & (place.imag < self.size.imag)
+        ) | self.options.edge_wrap
+
+    def at(self, table: np.ndarray, place: Array) -> Array:
+        """Look up the block that holds each place, or else the nearest."""
+        (height, width), block = table.shape, _block(place)
+        x, y = block.real.astype(np.int32), block.imag.astype(np.int32)
+        x, y = (x % width, y % height) if self.options.edge_wrap else (x, y)
+        return jnp.asarray(table.ravel())[
+            jnp.clip(y, 0, height - 1) * width + jnp.clip(x, 0, width - 1)
+        ]
+
+    def gravity_at(self, place: Array) -> Array:
+        """Return the acceleration at each place."""
+        return self.at(self.gravity, place) if self.gravity.any() else jnp.zeros_like(place)
+
+    def is_solid(self, place: Array) -> Array:
+        """Tell whether each place is inside a wall."""
+        if not self.walls.any():
+            return jnp.zeros(place.shape, bool)
+        is_under = dot(self.at(self.slopes, place), place - _middle(place)) <= 0
+        return self.at(self.walls, place) & is_under & self.contains(place)
+
+    def cast(self, start: Array, move: Array, *, feels: bool = False) -> Hits:
+        """Follow a vector of rays. A feeler takes a slope for a full block."""
+        nothing = Hits(jnp.ones(start.shape), jnp.zeros_like(start))
+        if not self.walls.any():
+            return nothing
+        rightward, upward = move.real >= 0, move.imag >= 0
+        way = lax.complex(jnp.where(rightward, 1.0, -1.0), jnp.where(upward, 1.0, -1.0))
+        per_x, per_y = (1 / jnp.maximum(abs(part), 1e-9) for part in (move.real, move.imag))
+
+        def cross_a_clearing(carry: tuple[Hits, Array]) -> tuple[Hits, Array]:
+            (share, entry), is_going = carry
+            place = start + share * move - _NUDGE * entry
+            offset, is_wall = start - _middle(place), self.at(self.walls, place)
+            left, down, right, up = (self.at(reach, place) + 0.5 for reach in self._clearings)
+            exit_x = (BLOCK * jnp.where(rightward, right, left) - way.real * offset.real) * per_x
+            exit_y = (BLOCK * jnp.where(upward, up, down) - way.imag * offset.imag) * per_y
+            side = jnp.where(exit_x < exit_y, -way.real, -1j * way.imag).astype(np.complex64)
+            # Moving on by at least a little keeps rounding from holding a ray at a corner.
+            onward = Hits(jnp.maximum(jnp.minimum(exit_x, exit_y), share + 1e-5), side)
+            hit, stops = Hits(share, entry), is_wall
+            if not feels and self.slopes.any():
+                slope = self.at(self.slopes, place)
+                height, fall = dot(slope, offset), -dot(slope, move)
+                is_open = height - share * fall > 0
+                hit = _either(is_open, Hits(height / jnp.maximum(fall, 1e-9), slope), hit)
+                stops &= ~is_open | (hit.share <= onward.share)
+            is_on_map = self.contains(place)
+            now = _either(
+                stops & is_on_map, hit, onward._replace(share=jnp.where(is_on_map, onward.share, 1))
+            )
+            now = _either(is_going, now, carry[0])
+            return now, is_going & ~stops & (now.share < 1)
+
+        start_carry = nothing._replace(share=jnp.zeros(start.shape)), jnp.ones(start.shape, bool)
+        hits, _ = lax.while_loop(lambda carry: carry[1].any(), cross_a_clearing, start_carry)
+        return hits._replace(share=jnp.minimum(hits.share, 1))
+
+
+def _either(condition: Array, chosen: Hits, otherwise: Hits) -> Hits:
+    return Hits(*(jnp.where(condition, a, b) for a, b in zip(chosen, otherwise, strict=True)))
+
+
+def _block(place: Array) -> Array:
+    return lax.complex(jnp.floor(place.real / BLOCK), jnp.floor(place.imag / BLOCK))
+
+
+def _middle(place: Array) -> Array:
+    return BLOCK * (_block(place) + (0.5 + 0.5j))
+
+
+@functools.lru_cache(maxsize=16)
+def terrain_of(arena: Map) -> Terrain:
+    """Return a map's tables. Each is made when it is first needed."""
+    return Terrain(arena.options, np.array([list(row) for row in reversed(arena.rows)]))

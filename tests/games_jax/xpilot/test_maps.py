@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from games_jax import SettingError, XPilot
+from games_jax.xpilot.maps import parse_map
+from games_jax.xpilot.terrain import terrain_of
+from jaxevo import load_config
+from jaxevo.training.config_file import config_text
+
+CAVERN = Path(__file__).parents[3] / "experiments" / "examples" / "maps" / "cavern.xp"
+CLEAN = b"""mapName: Bl\xe5b\xe6r
+mapWidth: 6
+mapHeight: 4
+edgeWrap: yes
+gravity: -0.5
+allowNukes: yes
+mapData: \\multiline: EndOfMapdata
+#  _$~
+ 1  r~
+  _~~~
+~~~~~~
+EndOfMapdata
+""".replace(b"~", b" ")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.replace(b"\n", b"\r\n"),
+        b"\xef\xbb\xbf" + CLEAN.rstrip(),
+        CLEAN.replace(b"edgeWrap: yes", b"# a comment\n\nEDGEwrap\t:\tOn  # another"),
+        CLEAN.replace(b"-0.5", b"-.5").replace(b"mapData", b"mapdata"),
+        CLEAN.replace(b"  _   \n      \n", b"  _\n").replace(b"r \n", b"r  xxx\n"),
+    ],
+    ids=["CRLF", "byte-order mark", "case and comments", "numbers", "short and long rows"],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
+    assert parse_map(data) == parse_map(CLEAN)
+
+
+def test_a_map_says_what_it_holds_and_what_is_not_simulated():
+    game = XPilot(map=parse_map(CLEAN))
+    assert game.review() == "Blåbær: not simulated: fuel stations; cannons; the options allownukes."
+    own, others = game.terrain.bases
+    assert (own.position.tolist(), own.heading.tolist()) == ([52.5 + 87.5j], [32])
+    assert others.heading.tolist() == [32, 0]
+    np.testing.assert_allclose(game.terrain.gravity, -0.5j, atol=1e-7)
+    assert XPilot(map=CAVERN).review() is None
+
+
+@pytest.mark.parametrize(
+    ("letter", "pull"), [("-", -1), ("+", 1), (">", -1j), ("<", 1j), ("i", 1j), ("j", -1)]
+)
+def test_a_gravity_block_acts_by_the_inverse_square(letter, pull):
+    arena = parse_map(f"gravity: 0\nmapData: \\multiline: E\n{letter}{'.' * 11}\nE".encode())
+    expected = [0, *(2.7 * pull / np.arange(1, 11) ** 2), 0]
+    np.testing.assert_allclose(terrain_of(arena).gravity[0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "it has no map"),
+        (CLEAN[:-14], "it is cut off: mapData has no closing line"),
+        (CLEAN.replace(b"Width: 6", b"Width: 501"), "mapWidth: expected int <= 500"),
+        (CLEAN.replace(b"yes", b"maybe"), "edgeWrap: expected bool"),
+        (CLEAN + b"#" * 2**22, "over the limit of 4 MiB"),
+        (CLEAN.replace(b"_", b" "), "1 bases for the pilot and 0 for opponents"),
+    ],
+    ids=range(6),
+)
+def test_a_fault_is_named(data, message, tmp_path):
+    (tmp_path / "a.xp").write_bytes(data)
+    with pytest.raises(SettingError, match=f"map: .*{message}"):
+        XPilot(map=tmp_path / "a.xp")
+
+
+@settings(max_examples=300)
+@given(
+    st.integers(0, len(CLEAN)),
+    st.integers(0, 9),
+    st.binary(max_size=6) | st.sampled_from([b":", b"\n", b"-", b"9" * 30, b"nan"]),
+)
+def test_a_damaged_file_gives_a_whole_map_or_a_value_error(at, cut, inserted):
+    try:
+        arena = parse_map(CLEAN[:at] + inserted + CLEAN[at + cut :])
+    except ValueError:
+        return
+    terrain = terrain_of(arena)
+    assert terrain.letters.shape == (arena.options.map_height, arena.options.map_width)
+    assert np.isfinite(terrain.gravity).all()
+
+
+def test_a_config_holds_its_map(tmp_path):
+    config = load_config("xpilot", {"game.map": CAVERN})
+    (tmp_path / "a.toml").write_text(config_text(config))
+    assert "cavern.xp" not in config_text(config)
+    assert load_config(tmp_path / "a.toml") == config
