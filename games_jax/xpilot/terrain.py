@@ -186,7 +186,7 @@ class Terrain:
                 height, fall = dot(slope, offset), -dot(slope, move)
                 is_open = height - share * fall > 0
                 hit = _either(is_open, Hits(height / jnp.maximum(fall, 1e-9), slope), hit)
-                stops &= ~is_open | (hit.share <= onward.share)
+                stops &= ~is_open | ((fall > 0) & (hit.share <= onward.share))
             is_on_map = self.contains(place)
             now = _either(
                 stops & is_on_map, hit, onward._replace(share=jnp.where(is_on_map, onward.share, 1))
