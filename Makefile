@@ -4,7 +4,7 @@ VENV := .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning benchmark-viewer benchmark-box2d
+.PHONY: demo install test test-interop lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning benchmark-viewer benchmark-box2d benchmark-algorithms
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
@@ -15,6 +15,13 @@ install: $(VENV)/has-jaxevo
 
 test: $(VENV)/has-dev
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+
+# gymnax excludes the newest JAX, so the adapters are tested in an environment of their own.
+test-interop: pyproject.toml
+	$(PYTHON) -m venv $(VENV)-interop
+	$(VENV)-interop/bin/pip install --quiet --editable . pytest pytest-xdist hypothesis \
+		--requirement experiments/benchmarks/peer-requirements.txt
+	$(VENV)-interop/bin/pytest --quiet --numprocesses 2 tests/jaxevo/interop/test_adapters.py
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
@@ -38,6 +45,10 @@ reproduce: install
 
 benchmark: install
 	$(BIN)/python -m experiments.benchmarks.speed
+
+benchmark-algorithms: install
+	$(BIN)/python -m experiments.benchmarks.algorithms
+	$(BIN)/python -m experiments.compare_algorithms
 
 benchmark-box2d: install
 	$(BIN)/python -m experiments.benchmarks.box2d

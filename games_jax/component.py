@@ -91,6 +91,8 @@ def check_fields(instance: Any) -> None:
     """Convert each plain value to its field's type, or raise `SettingError`."""
     for field in dataclasses.fields(instance):
         value = getattr(instance, field.name)
+        if value is None and field.default is None:
+            continue
         if "kinds" in field.metadata:
             if not (dataclasses.is_dataclass(value) or isinstance(value, tuple)) or isinstance(
                 value, type

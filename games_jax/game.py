@@ -44,6 +44,8 @@ class Game(Protocol):
         lower_is_better: True if that holds for the score. Fitness is always the higher the better.
         is_deterministic: True if every episode is the same, so that one is enough for a test.
         traits_of(state): Named floats that describe a finished episode.
+        descriptors, objectives: The traits that MAP-Elites and NSGA-II use by default.
+        drawing: A `viewer.games.Drawing` class.
         lined_up(population): The game with a parameter for each place, for players who start apart.
         as_duel(), versus(rival), is_duel, swapped(key): For two players; see `XPilot`.
         unit: What the score counts.

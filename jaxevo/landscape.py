@@ -119,7 +119,7 @@ def landscape(game: Jumpers, survey: Survey | None = None) -> Landscape:
     """Throw one bird at each point of a grid that spans the scene's ranges, ends included."""
     if (game.birds, game.objective) != (1, "height"):
         raise JaxevoError(
-            "a landscape is one bird's mean heights, so game.birds and game.objective do not apply. "
+            "a landscape is one bird's heights, so game.birds and game.objective do not apply. "
             "For bodies that break, set game.destructible=true."
         )
     survey = survey or Survey()

@@ -3,6 +3,7 @@ import tomllib
 from pathlib import Path
 
 from jaxevo import Config, load_config
+from jaxevo.training.catalogue import ANY_GAME, Catalogue
 from jaxevo.training.tables import dotted_keys
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -20,12 +21,22 @@ def test_the_python_examples_run_and_learn(tmp_path, monkeypatch):
     assert names["scores"][-1] > 2 * names["scores"][0]
 
 
+def test_the_examples_of_your_own_problem_run_and_learn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(blocks("your-own.md", "python")), names)
+    assert names["valley"].champion.validation_score < 1e-6
+    assert (names["run"].generations, names["run"].champion.validation_score > -0.01) == (100, True)
+    assert next((tmp_path / "logs").iterdir()).read_bytes().count(b"champion") == 10
+
+
 def test_the_example_config_is_valid(tmp_path):
     (example,) = blocks("configuration.md", "toml")
     (tmp_path / "example.toml").write_text(example)
     assert load_config(tmp_path / "example.toml").population == tomllib.loads(example)["population"]
 
 
-def test_every_setting_is_documented():
+def test_every_setting_is_documented(monkeypatch):
+    monkeypatch.setattr(ANY_GAME, "_others", Catalogue()._others)  # without other tests' games
     text = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
     assert not [key for key in dotted_keys(Config) if f"{key.rpartition('.')[2]}`" not in text]

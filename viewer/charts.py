@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter
@@ -25,6 +26,9 @@ def hex_colour(colour: theme.Colour) -> str:
     return "#" + bytes(colour).hex()
 
 
+HEAT = LinearSegmentedColormap.from_list(
+    "heat", [hex_colour(colour) for colour in (theme.LINE, theme.BLUE, theme.AMBER, theme.CORAL)]
+)
 _STYLE: Any = {
     "figure.facecolor": hex_colour(theme.BACKGROUND),
     "figure.dpi": 110,

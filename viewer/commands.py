@@ -34,6 +34,7 @@ def watch(
     source: ChampionPath,
     /,
     population: bool = False,
+    elite: Annotated[str | None, named("CELL")] = None,
     seed: Whole = 0,
     episode: Whole = 0,
     settings: Settings = (),
@@ -50,6 +51,7 @@ def watch(
     Args:
         source: A run folder or a champion file.
         population: Show the run's latest generation, and follow the run while it trains.
+        elite: Show the elite of this cell, as 3,5, or of this number on the Pareto front.
         seed: Chooses the test episodes, as for eval.
         episode: Which of them to show, from 0.
         settings: Change a game setting of the champion's, as in game.size=12.
@@ -64,11 +66,9 @@ def watch(
     launch = _launch(on_cpu=True)
     take = {"seconds": seconds, "speed": speed, "step": step, "width": width}
     out = out or (None if or_out is None or launch.has_display() else or_out)
-    if population and (settings or seed or episode or opponent):
-        raise JaxevoError(
-            "--population replays training: drop --set, --seed, --episode and --opponent."
-        )
-    launch.watch(source, population, (seed, episode, opponent), parse_settings(settings), out, take)
+    launch.watch(
+        source, population, elite, (seed, episode, opponent), parse_settings(settings), out, take
+    )
     if out:
         print(f"saved in {out}")
 
@@ -98,6 +98,8 @@ def plot(
     others: Annotated[tuple[Path, ...], named("DIR...")] = (),
     /,
     by: Literal["generation", "steps", "seconds"] = "generation",
+    archive: bool = False,
+    settings: Settings = (),
     out: Annotated[Path | None, named("FILE.png|.svg|.pdf")] = None,
 ) -> None:
     """Plot the best, mean and validation score of runs.
@@ -106,9 +108,16 @@ def plot(
         first: A run folder.
         others: More of them. Runs that differ only in their seed make one curve, with a band.
         by: What to plot against.
+        archive: Plot one run's map of elites, or its Pareto front, in place of the scores.
+        settings: With --archive, for a game that lives in a file: game.name=file.py:Class.
         out: Save to this file, in place of a window.
     """
-    _launch(on_cpu=True).plot([first, *others], by, out)
+    if not archive:
+        _launch(on_cpu=True).plot([first, *others], by, out)
+    elif others:
+        raise JaxevoError("--archive plots one run at a time.")
+    else:
+        _launch(on_cpu=True).plot_archive(first, parse_settings(settings), out)
     if out:
         print(f"saved in {out}")
 

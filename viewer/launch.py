@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,13 +14,14 @@ import psutil
 import pygame
 
 import jaxevo
-from games_jax import GAMES, Game
+from games_jax import Game
 from jaxevo import Champion, JaxevoError
-from jaxevo.errors import suggestion
 from jaxevo.presets import preset_texts
-from jaxevo.training.champion import game_from, warn_about
+from jaxevo.training.champion import game_from, split_game_file, warn_about
+from jaxevo.training.config_file import read_settings
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.tables import from_table, to_table
+from jaxevo.user_code import is_reference
 from viewer import recording
 from viewer.champion_show import ChampionShow
 from viewer.picture_show import PictureShow
@@ -35,24 +37,29 @@ _NOTEBOOK_TAKE = Take(width=768)
 def watch(
     source: Path,
     population: bool,
+    elite: str | None,
     occasion: tuple[int, int, str | None],
     overrides: Mapping[str, Any],
     out: Path | None,
     options: Mapping[str, Any],
 ) -> None:
     """Show a champion or a population. `occasion` is the seed, the episode and the opponent."""
-    take = _take(options)
+    take, (game, overrides) = _take(options), split_game_file(overrides)
+    if population and (overrides or elite or any(occasion)):
+        raise JaxevoError("--population replays training: drop the options that choose an episode.")
     if population:
         RunFolder.existing(source).wait_for_generation()
 
     def champions() -> ChampionShow:
-        changed = [champion.with_settings(overrides) for champion in _champions(source)]
+        changed = [
+            champion.with_settings(overrides) for champion in _champions(source, game, elite)
+        ]
         warn_about(changed[-1].game)
         return ChampionShow(changed, *occasion, speed=take.speed or 1)
 
     makers: list[Callable[[], ChampionShow | PopulationShow]] = [champions]
     if RunFolder(source).generation.exists():
-        makers.insert(0 if population else 1, lambda: PopulationShow(source, take.speed or 1))
+        makers.insert(0 if population else 1, lambda: PopulationShow(source, take.speed or 1, game))
     elif population:
         raise JaxevoError(f"{source} has saved no generation yet. `jaxevo resume` plays one.")
     if out:
@@ -70,9 +77,13 @@ def _take(options: Mapping[str, Any]) -> Take:
     return from_table(Take, {key: v for key, v in options.items() if v is not None}, "--")
 
 
-def _champions(source: Path) -> list[Champion]:
-    latest, folder = jaxevo.load(source), RunFolder(source)
-    earlier = folder.read_history() if folder.history.exists() else []
+def _champions(source: Path, game: str | None = None, elite: str | None = None) -> list[Champion]:
+    if elite is not None:
+        if not re.fullmatch(r"\d{1,9}(,\d{1,9})*", elite):
+            raise JaxevoError(f"--elite {elite}: write a cell, as 3,5, or a number on the front.")
+        return [jaxevo.load_archive(source, game).champion(list(map(int, elite.split(","))))]
+    latest, folder = jaxevo.load(source, game), RunFolder(source)
+    earlier = folder.read_history(game) if folder.history.exists() else []
     return [*(one for one in earlier if one.generation < latest.generation), latest]
 
 
@@ -82,7 +93,7 @@ def play(
     """Let a person play."""
     game, rival = _game_named(name, overrides), None
     if against:
-        rival = jaxevo.load(against)
+        rival = jaxevo.load(against, name)
         if rival.game.name != game.name:
             raise JaxevoError(f"--against: {against} plays {rival.game.name}, not {game.name}.")
         rival = rival.with_settings(overrides)
@@ -93,8 +104,6 @@ def play(
 
 
 def _game_named(name: str, overrides: Mapping[str, Any]) -> Game:
-    if name not in GAMES and name not in preset_texts():
-        raise JaxevoError(f"{name!r} is not a game. {suggestion(name, GAMES)}")
     game = to_table(jaxevo.load_config(name).game) if name in preset_texts() else {"name": name}
     return game_from(game, overrides)
 
@@ -105,6 +114,15 @@ def plot(folders: Sequence[Path], by: str, out: Path | None) -> None:
 
     with shown_or_saved("plot", out) as path:
         plot_runs(folders, by, path)
+
+
+def plot_archive(folder: Path, overrides: Mapping[str, Any], out: Path | None) -> None:
+    """Show or save a run's map of elites, or its Pareto front."""
+    from viewer import archive_chart
+
+    elites = jaxevo.load_archive(folder, split_game_file(overrides)[0])
+    with shown_or_saved("archive", out) as path:
+        archive_chart.draw(elites, path)
 
 
 @contextlib.contextmanager
@@ -128,9 +146,12 @@ def beside_training() -> Iterator[Callable[[Path], None]]:
     windows: list[subprocess.Popen[bytes]] = []
 
     def open_window(folder: Path) -> None:
+        game = read_settings(folder).get("game.name")
         # A process of its own shares no lock with training, and can be closed without ending it.
         command = [sys.executable, "-m", "jaxevo", "watch", str(folder.absolute()), "--population"]
-        windows.append(subprocess.Popen(command))
+        windows.append(
+            subprocess.Popen(command + ["--set", f"game.name={game}"] * is_reference(game))
+        )
 
     try:
         yield open_window

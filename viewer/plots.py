@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jaxevo
 from jaxevo.training.checkpoint import FREE_SETTINGS
-from jaxevo.training.config_file import stored_table
+from jaxevo.training.config_file import read_settings
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.metrics import read_metrics
-from jaxevo.training.tables import flatten
 from viewer.charts import chart, draw_curves
 
 PANELS = {
@@ -64,8 +62,7 @@ def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
 
 
 def _settings(folder: Path) -> dict[str, Any]:
-    config = RunFolder.existing(folder).config
-    settings = flatten(stored_table(jaxevo.load_config(config)))
+    settings = read_settings(RunFolder.existing(folder).path)
     if "start_from" in settings:  # the same champion, wherever it came from
         settings["start_from"] = f"champion {zlib.crc32(RunFolder(folder).start.read_bytes()):08x}"
     ignored = ("seed", *FREE_SETTINGS)

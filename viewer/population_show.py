@@ -24,15 +24,15 @@ _SHORTEST_TURN, _LONGEST_TURN = 2.0, 8.0  # seconds on show, when a newer genera
 class PopulationShow:
     """Everyone on one course where the game allows it, and otherwise the fittest on tiles."""
 
-    def __init__(self, folder: Path, speed: float = 1) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, speed: float = 1, game: str | None = None) -> None:
+        self.folder, self._game = folder, game
         replay = self._newest()
         self.playback = playback.Playback(self.drawing, replay, speed)
         self.tiles: list[Rect] = []
 
     def _newest(self) -> Replay:
         self._saved_at, self._seconds_shown = self._file_time(), 0.0
-        self.generation = generation = load_generation(self.folder)
+        self.generation = generation = load_generation(self.folder, self._game)
         self.drawing = drawing_of(generation.player.game)
         if self.drawing.shares_stage:
             self.places = np.arange(len(generation.genomes))

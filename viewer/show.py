@@ -40,7 +40,7 @@ def draw_frame(canvas: Canvas, show: Show, hint: str = "") -> None:
     """Draw a whole picture."""
     canvas.surface.fill(theme.BACKGROUND)
     heading, body = cut(canvas.inset(canvas.area, 20), "top", canvas.px(28), canvas.px(14))
-    title = canvas.text(show.title, heading.midleft, 22, bold=True)
+    title = canvas.text(show.title.rpartition(":")[2], heading.midleft, 22, bold=True)
     after_title = title.right + canvas.px(16), heading.centery + canvas.px(2)
     canvas.text(show.caption, after_title, 15, theme.MUTED)
     canvas.text(hint, (heading.right, after_title[1]), 14, theme.MUTED, anchor="midright")

@@ -48,7 +48,7 @@ def reproduce(study: Study, figure: Path) -> list[str]:
     rows_by_role = {
         role: _advisor_row(role, board, shipped, duels // 4) for role in study.sides(CLAIMS)
     }
-    accuracy = ", ".join(f"{trial.metrics['best_score'][-1]:.0%}" for trial in boards)
+    accuracy = ", ".join(f"{_accuracy(trial.run):.0%}" for trial in boards)
     rows_by_role["selector's accuracy"] = ["100%", "", "100%", accuracy]
     players: dict[str, Any] = {
         "neural pilot": pilot.run.champion,
@@ -65,8 +65,13 @@ def reproduce(study: Study, figure: Path) -> list[str]:
         ),
         f"### The league: wins, losses and draws of the row, in {duels:,} duels",
         _league(study.sides(players), duels),
-        f"In a cavern that neither trained on, the neural pilot against the evolved board: {_tally(away)}.",
+        f"The neural pilot against the evolved board, in a cavern new to both: {_tally(away)}.",
     ]
+
+
+def _accuracy(run: Any) -> float:
+    weights = run.champion.policy.parts(run.champion.genome)[-1]
+    return float(run.config.algorithm.selector.accuracy(weights))
 
 
 def _moving_average(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:

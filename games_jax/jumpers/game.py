@@ -16,7 +16,7 @@ from games_jax.jumpers.physics import Bodies, Rules, World, advance
 from games_jax.jumpers.physics.bodies import Velocities
 from games_jax.jumpers.scene import Scene
 from games_jax.jumpers.settling import Settled, rules_of, settled
-from games_jax.jumpers.tables import WALLS, rows_of_bodies
+from games_jax.jumpers.tables import WALLS, rows_of_bodies, tables
 
 TOPPLED = 0.7  # of the height as built
 _SLOTS_PER_BODY, _SPARE_SLOTS = 4, 14
@@ -27,6 +27,7 @@ class JumpersState(NamedTuple):
 
     world: World
     ticks: Array
+    force: Array  # of all throws so far
     score: Array
     won: Array
     done: Array
@@ -47,6 +48,7 @@ class Jumpers:
     observation_size: ClassVar[int] = 1
     action_count: ClassVar[int] = 2
     lower_is_better: ClassVar[bool] = True
+    objectives: ClassVar[tuple[str, ...]] = ("damage", "-force")
     is_deterministic: ClassVar[bool] = True
 
     scene: Scene = parsed(read_scene, default="tower3")
@@ -123,7 +125,7 @@ class Jumpers:
 
     def reset(self, key: Array) -> JumpersState:
         world = jax.tree.map(jnp.asarray, self._settled.start)
-        return self._judged(world, jnp.int32(0))
+        return self._judged(world, jnp.int32(0), jnp.float32(0))
 
     def observe(self, state: JumpersState) -> Array:
         throw = jnp.minimum(lax.div(state.ticks, np.int32(self.scene.steps)), self.birds - 1)
@@ -137,8 +139,9 @@ class Jumpers:
         world = lax.cond(
             self.awaits_throw(state), self._thrown, lambda *_: state.world, state.world, action
         )
+        force = jnp.where(self.awaits_throw(state), self.dials[1].clip(action[1]), 0)
         world = advance(self.rules, world)
-        return self._judged(world, state.ticks + 1)
+        return self._judged(world, state.ticks + 1, state.force + force)
 
     def _thrown(self, world: World, action: Array) -> World:
         """Put the bird in the slingshot, taking the last one away, and let it go."""
@@ -157,7 +160,7 @@ class Jumpers:
         heights = jnp.where(world.bodies.exists, world.bodies.y, self.scene.walls.floor)
         return heights[len(WALLS) : -1].mean()
 
-    def _judged(self, world: World, ticks: Array) -> JumpersState:
+    def _judged(self, world: World, ticks: Array, force: Array) -> JumpersState:
         done, floor = ticks >= self.birds * self.scene.steps, self.scene.walls.floor
         if self.objective == "pigs":
             score = world.bodies.exists[self._pigs].sum().astype(np.float32)
@@ -166,7 +169,7 @@ class Jumpers:
             score = self._height(world)
             succeeds = score < floor + TOPPLED * (self.built_height - floor)
         score = jnp.where(world.overflowed, np.nan, score)
-        return JumpersState(world, ticks, score, done & succeeds, done)
+        return JumpersState(world, ticks, force, score, done & succeeds, done)
 
     def fitness_of(self, state: JumpersState) -> Array:
         if self.objective == "height":
@@ -178,7 +181,20 @@ class Jumpers:
         """Describe how an episode went. `first_hit` counts the scene's bodies; -1 is none."""
         body_of_row = np.full(len(state.world.bodies.x), -1, np.float32)
         body_of_row[rows_of_bodies(self.scene)] = range(len(self.scene.bodies))
-        return {"first_hit": take(body_of_row, state.world.first_hit)}
+        bodies, floor, scored = state.world.bodies, self.scene.walls.floor, slice(len(WALLS), -1)
+        return {
+            "first_hit": take(body_of_row, state.world.first_hit),
+            "damage": 1 - (self._height(state.world) - floor) / (self.built_height - floor),
+            "force": state.force,
+            "scatter": abs(bodies.x - tables(self.scene)[1].x)[scored].mean(),
+            "bird_x": bodies.x[-1],
+        }
+
+    @property
+    def descriptors(self) -> tuple[Dial, ...]:
+        """Where the bird ends, and how far the bodies are scattered: for MAP-Elites."""
+        left, right = self.scene.walls.left, self.scene.walls.right
+        return Dial("bird_x", left, right), Dial("scatter", 0, (right - left) / 4)
 
     def record(self, states: JumpersState, actions: np.ndarray) -> dict[str, Any]:
         return {"throws": actions[:: self.scene.steps].tolist(), "actions": actions.tolist()}

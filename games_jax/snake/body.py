@@ -100,3 +100,13 @@ def remember(trail: Array, move: Array, direction: Array) -> Array:
     """Store the direction of move number `move`."""
     word, bit = _place_in_trail(trail, move)
     return toggle(trail, word, (recall(trail, move) ^ direction).astype(np.uint32) << bit)
+
+
+def habits(trail: Array, moves: Array) -> tuple[Array, Array]:
+    """Return about what shares of the remembered moves were turns, and went left or right."""
+    across = trail & np.uint32(0xAAAAAAAA)  # each direction's high bit
+    turns = (across ^ (across >> 2)) & np.uint32(0x2AAAAAAA)
+    remembered = jnp.clip(moves, 1, len(trail) * _MOVES_PER_WORD).astype(np.float32)
+    return lax.population_count(turns).sum() / remembered, lax.population_count(
+        across
+    ).sum() / remembered

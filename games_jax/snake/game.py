@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import component, static
+from games_jax.game import Dial
 from games_jax.indexing import take
 from games_jax.snake import body
 from games_jax.snake.fitness import FITNESS, FitnessName
@@ -36,6 +37,7 @@ class Snake:
 
     name: ClassVar[str] = "snake"
     rules_version: ClassVar[int] = 1
+    objectives: ClassVar[tuple[str, ...]] = ("score", "-steps")
 
     size: Annotated[int, Meta(ge=4, le=body.WORD_BITS)] = static(default=20)
     observation: SensesName = static(default="relative")
@@ -142,6 +144,16 @@ class Snake:
 
     def fitness_of(self, state: SnakeState) -> Array:
         return FITNESS[self.fitness].value(state)
+
+    @property
+    def descriptors(self) -> tuple[Dial, ...]:
+        """Two habits by which MAP-Elites can sort snakes."""
+        return Dial("turning", 0, 1), Dial("across", 0, 1)
+
+    def traits_of(self, state: SnakeState) -> dict[str, Array]:
+        """Return the shares of its latest moves that were turns, and that went left or right."""
+        turning, across = body.habits(state.trail, state.moves)
+        return {"turning": turning, "across": across}
 
     def record(self, states: SnakeState, actions: np.ndarray) -> dict[str, Any]:
         turns = SENSES[self.observation].turns

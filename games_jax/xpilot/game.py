@@ -31,7 +31,7 @@ _SPAWN_DRAWS = np.uint32(2**31)  # above those of the bots
 class XPilot:
     """Fly the first ship. The others are scripted.
 
-    Observation: `"advisors"` (Xpilot-AI's readings) or `"pilot"` (our 22, which turn with the ship).
+    Observation: `"advisors"` (Xpilot-AI's readings) or `"pilot"` (our 22 values).
     Action: a turning impulse, thrust, power and fire. Thrust and fire are on above one half.
     Score: the task's points. A duel gives 1 for a win, -1 for a loss and 0 for a draw.
     Ending: the task's frames are spent, or a duel is decided.
@@ -100,7 +100,7 @@ class XPilot:
         return f"{self.arena.name}: not simulated: {unsimulated}." if unsimulated else None
 
     def as_duel(self) -> "XPilot":
-        """Return a duel against one scripted bot, with these senses and on any map that was given."""
+        """Return a duel against one scripted bot, with these senses and any map that was given."""
         return dataclasses.replace(self, task="duel", opponents=None)
 
     def versus(self, rival: "XPilot") -> "XPilotDuel":
@@ -208,7 +208,7 @@ class XPilot:
     def fitness_of(self, state: XPilotState) -> Array:
         if not self.is_duel:
             return state.score
-        # A result alone would give a beginner nothing to climb: near misses and time alive count too.
+        # A result alone gives a beginner nothing to climb, so near misses and time count too.
         aim = 1 - state.closest_shot / _NEAR_MISS
         lasted = state.frame / TASKS["duel"].frames
         return jnp.where(

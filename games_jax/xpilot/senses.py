@@ -100,7 +100,7 @@ def lead(enemy: Enemy, own_velocity: Array, shot_speed: float) -> Array:
 
 
 class Readings(NamedTuple):
-    """The `advisors` observation. Angles are whole degrees. The shots' fields have one for each slot."""
+    """The `advisors` observation. Angles are whole degrees. Shots have a value for each slot."""
 
     heading: Array
     speed: Array

@@ -1,22 +1,46 @@
 """Search algorithms, all behind one ask and tell interface."""
 
 from jaxevo.algorithms.algorithm import Algorithm, Space
+from jaxevo.algorithms.cma_es import CMAES
+from jaxevo.algorithms.differential_evolution import DifferentialEvolution
 from jaxevo.algorithms.ga import GA
 from jaxevo.algorithms.local_search import BeamSearch, HillClimbing
+from jaxevo.algorithms.map_elites import MapElites
+from jaxevo.algorithms.nsga2 import NSGA2
+from jaxevo.algorithms.open_es import OpenES
+from jaxevo.algorithms.pgpe import PGPE
 from jaxevo.algorithms.queue_ga import QueueGA
+from jaxevo.algorithms.random_search import RandomSearch
+from jaxevo.algorithms.sep_cma_es import SepCMAES
+from jaxevo.algorithms.snes import SNES
+from jaxevo.algorithms.vector import Vector
 from jaxevo.algorithms.zoom import Zoom
 
 ALGORITHMS: dict[str, type] = {
-    kind.name: kind for kind in (GA, QueueGA, HillClimbing, BeamSearch, Zoom)
+    kind.name: kind
+    for kind in (
+        *(GA, QueueGA, OpenES, PGPE, SNES, SepCMAES, CMAES, DifferentialEvolution),
+        *(RandomSearch, HillClimbing, BeamSearch, Zoom, MapElites, NSGA2),
+    )
 }
 
 __all__ = [
     "ALGORITHMS",
+    "CMAES",
     "GA",
+    "NSGA2",
+    "PGPE",
+    "SNES",
     "Algorithm",
     "BeamSearch",
+    "DifferentialEvolution",
     "HillClimbing",
+    "MapElites",
+    "OpenES",
     "QueueGA",
+    "RandomSearch",
+    "SepCMAES",
     "Space",
+    "Vector",
     "Zoom",
 ]

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import Positive, component, static
-from jaxevo.algorithms.algorithm import Space, random_genomes
+from jaxevo.algorithms.algorithm import Space, first_genomes
 from jaxevo.algorithms.bounds import Bounds
 from jaxevo.operators import best_first
 
@@ -51,8 +51,7 @@ class BeamSearch:
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None
     ) -> BeamState:
-        origins = random_genomes(key, space, self.width)
-        origins = origins if start is None else origins.at[0].set(start)
+        origins = first_genomes(key, space, self.width, start)
         beam = Points(origins, jnp.zeros(origins.shape, np.int32))
         unknown = jnp.full(self.width, np.nan, np.float32)
         return BeamState(space, beam, unknown, jnp.ones(self.width, bool), jnp.bool(False))

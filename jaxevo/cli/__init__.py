@@ -10,6 +10,7 @@ import tyro
 from jaxevo import plugins
 from jaxevo.cli.commands import COMMANDS
 from jaxevo.errors import Interrupted, JaxevoError
+from jaxevo.user_code import pointing_at_user_code
 
 _MISTAKE = 2
 _KILLED_BY_SIGNAL = 128
@@ -19,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        tyro.extras.subcommand_cli_from_dict(
+        pointing_at_user_code()(tyro.extras.subcommand_cli_from_dict)(
             COMMANDS | plugins.commands(),
             prog="jaxevo",
             description="Evolve game-playing agents at compiled speed.",

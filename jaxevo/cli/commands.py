@@ -24,7 +24,9 @@ from jaxevo.cli.options import (
     parse_settings,
 )
 from jaxevo.cli.summaries import evaluation_summary, landscape_summary, run_summary
+from jaxevo.errors import JaxevoError
 from jaxevo.presets import preset_texts
+from jaxevo.user_code import place_in_user_code
 
 _SECONDS_BETWEEN_WATCHED_SAVES = 2
 
@@ -121,11 +123,11 @@ def evaluate(
         json: Print one JSON object.
         record: Also write every episode's moves and random draws to this file.
     """
-    from jaxevo.training.champion import warn_about
+    from jaxevo.training.champion import load_changed, warn_about
 
     overrides = parse_settings(settings)
     devices = overrides.pop("devices", None)
-    player = jaxevo.load(champion).with_settings(overrides)
+    player = load_changed(champion, overrides)
     warn_about(player.game)
     result = player.evaluate(episodes, seed=seed, devices=devices, record=record, opponent=opponent)
     print(
@@ -176,10 +178,51 @@ def survey_landscape(
         plugins.viewer().draw_landscape(found, out)
 
 
+def check(
+    game: Annotated[str, arg(metavar="GAME|FILE.py:CLASS")], /, settings: Settings = ()
+) -> None:
+    """Play a game at random, and explain any promise to the engine that it breaks.
+
+    Args:
+        game: A game's name, or a class in a file.
+        settings: Change a game setting, as in game.size=12.
+    """
+    from games_jax import ContractError, check_game
+    from jaxevo.training.champion import game_from
+
+    try:
+        check_game(game_from({"name": game}, parse_settings(settings)))
+    except ContractError as error:
+        place = place_in_user_code(error.__cause__)
+        raise JaxevoError(f"{game}: {error}{f' ({place})' if place else ''}.") from None
+    print(f"{game} keeps the contract")
+
+
+def export(
+    champion: ChampionPath,
+    /,
+    out: Annotated[Path, arg(metavar="FILE.onnx")],
+    settings: Settings = (),
+) -> None:
+    """Write a champion's network as an ONNX model.
+
+    Args:
+        champion: A run folder or a champion file.
+        out: The file to write.
+        settings: For a game that lives in a file, game.name=file.py:Class.
+    """
+    from jaxevo.training.champion import load_changed
+
+    load_changed(champion, parse_settings(settings)).export(out)
+    print(f"saved in {out}")
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_presets,
     "train": train,
     "resume": resume,
     "eval": evaluate,
+    "check": check,
+    "export": export,
     "landscape": survey_landscape,
 }

@@ -28,7 +28,7 @@ def run_summary(run: "Run") -> str:
     champion, games = run.champion, run.config.validation.episodes
     found = f"champion of generation {champion.generation:,}: score "
     found += _score(champion.game, champion.validation_score)
-    if not getattr(champion.game, "is_deterministic", False):
+    if run.config.game and not getattr(champion.game, "is_deterministic", False):
         found += f", won {champion.validation_win_rate:.1%} of {games:,} validation games"
     stopped = (
         f"stopped at generation {run.generations:,}: {run.steps:,} steps in {run.seconds:.1f} s"

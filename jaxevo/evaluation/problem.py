@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -28,6 +29,7 @@ class Scores(NamedTuple):
     steps: Array
     keys: Array | None = None  # of each genome's first episode
     played: Array | None = None  # which genomes were scored, if not all
+    traits: dict[str, Array] | None = None  # means too, in their own units; `score` is one
 
 
 class Verdict(NamedTuple):
@@ -77,7 +79,8 @@ class GameProblem:
         played = evaluate(game, self.policy, genomes, keys, self.layout, count=count)
         firsts = jnp.broadcast_to(keys[..., 0], len(genomes))
         scores = score_sign(self.game) * mean(played.score)
-        return Scores(mean(played.fitness), scores, played.steps, firsts)
+        traits = jax.tree.map(mean, {"score": played.score, "steps": played.steps} | played.traits)
+        return Scores(mean(played.fitness), scores, played.steps, firsts, traits=traits)
 
     def validate(self, key: Array, genome: Array) -> Verdict:
         keys = random.split(key, self.validation_episodes)

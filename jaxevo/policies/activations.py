@@ -11,7 +11,7 @@ from jax import Array
 _NUMERATOR = (0.13446794, 0.003574313, 2.1939115e-05, 1.5292448e-08)
 _DENOMINATOR = (0.46780124, 0.026174802, 0.00034157178, 8.547689e-07)
 _SATURATION = 8.0
-_STEPWISE_KNOTS = ((0, 0.5), (1.098612, 0.75), (2.944439, 0.95), (5.293306, 0.995))
+STEPWISE_KNOTS = ((0, 0.5), (1.098612, 0.75), (2.944439, 0.95), (5.293306, 0.995))
 
 
 def tanh(value: Array) -> Array:
@@ -34,9 +34,9 @@ def sigmoid(value: Array) -> Array:
 def stepwise_sigmoid(value: Array) -> Array:
     """Return the FANN library's default sigmoid: straight lines between six points on it."""
     size, rise = abs(value), jnp.zeros_like(value)
-    for (start, low), (end, high) in itertools.pairwise(_STEPWISE_KNOTS):
+    for (start, low), (end, high) in itertools.pairwise(STEPWISE_KNOTS):
         rise += jnp.clip(size - start, 0, end - start) * ((high - low) / (end - start))
-    return 0.5 + jnp.sign(value) * jnp.where(size < _STEPWISE_KNOTS[-1][0], rise, 0.5)
+    return 0.5 + jnp.sign(value) * jnp.where(size < STEPWISE_KNOTS[-1][0], rise, 0.5)
 
 
 def relu(value: Array) -> Array:

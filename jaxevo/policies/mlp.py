@@ -1,5 +1,6 @@
 """A fully connected network over a flat genome."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from jax import Array, lax
 from msgspec import Meta
 
 from games_jax import Game, SettingError, random
-from games_jax.component import CountOrZero, Positive, check_fields, component, static
+from games_jax.component import CountOrZero, Finite, Positive, check_fields, component, static
 from games_jax.game import dials_of
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName, tanh
 from jaxevo.policies.layers import Layer, forward, make_layer
@@ -31,6 +32,7 @@ class MLP:
     chooses between two actions: 1 when it is above zero, where a sigmoid would pass 0.5.
     With `ranges`, the action is continuous instead: tanh squeezes each output into its range.
     With `memory`, it is recurrent: so many last outputs, through tanh, are the next last inputs.
+    With `normal_form`, each observation has its centre taken off, and is divided by its scale.
 
     `start="glorot"` draws weights with variance 2 / (inputs + outputs) and zeroes the biases.
     `start="uniform"` draws every gene between -1 and 1, and `start="normal"` with variance 1.
@@ -48,6 +50,7 @@ class MLP:
     start_scale: Positive
     ranges: tuple[tuple[float, float], ...] = static()
     memory: CountOrZero = static()
+    normal_form: tuple[tuple[float, float], ...] = static()
 
     def __init__(
         self,
@@ -57,6 +60,7 @@ class MLP:
         start_scale: float = 1.0,
         ranges: Sequence[tuple[float, float]] = (),
         memory: int = 0,
+        normal_form: Sequence[tuple[float, float]] = (),
     ) -> None:
         vars(self).update(
             sizes=sizes,
@@ -65,6 +69,7 @@ class MLP:
             start_scale=start_scale,
             ranges=ranges,
             memory=memory,
+            normal_form=normal_form,
         )
         check_fields(self)
 
@@ -108,7 +113,23 @@ class MLP:
         return jnp.concatenate([array.ravel() for layer in layers for array in layer])
 
     def decode(self, genome: Array) -> list[Layer]:
-        return [make_layer(*layer) for layer in self.split(genome)]
+        return [make_layer(*layer) for layer in self.for_raw_inputs(self.split(genome))]
+
+    def for_raw_inputs(self, layers: list[tuple[Array, Array]]) -> list[tuple[Array, Array]]:
+        """Fold the normalisation into the first layer, where it costs nothing in play."""
+        if not self.normal_form:
+            return layers
+        centres, scales = np.array([*self.normal_form, *[(0, 1)] * self.memory], np.float32).T[
+            ..., None
+        ]
+        weights = layers[0][0] / scales
+        return [(weights, layers[0][1] - jnp.sum(centres * weights, axis=0)), *layers[1:]]
+
+    def __call__(self, genome: Array, inputs: Array) -> Array:
+        """Return a genome's outputs for one input, or for rows of them."""
+        return jnp.vectorize(
+            functools.partial(self.outputs, self.decode(genome)), signature="(i)->(o)"
+        )(inputs)
 
     def blank_memory(self) -> Any:
         return jnp.zeros(self.memory) if self.memory else ()
@@ -161,11 +182,20 @@ class MLPSettings:
     start_scale: Positive = 1.0
     single_output: bool = static(default=False)
     memory: Annotated[int, Meta(ge=0, le=1024)] = static(default=0)
+    normalise: bool = static(default=False)
+    centres: tuple[Finite, ...] = static(default=())
+    scales: tuple[Positive, ...] = static(default=())
 
     def build(self, game: Game) -> MLP:
         if self.single_output and (game.action_count != 2 or dials_of(game)):
             problem = f"it chooses between two actions, and {game.name} has {game.action_count}"
             raise SettingError("policy.single_output", problem)
+        if (self.centres or self.scales) and not len(self.centres) == len(
+            self.scales
+        ) == game.observation_size:
+            raise SettingError(
+                "policy.scales", f"it and policy.centres need {game.observation_size} values each"
+            )
         outputs = 1 if self.single_output else game.action_count
         sizes = (game.observation_size + self.memory, *self.hidden, outputs + self.memory)
         return MLP(
@@ -175,4 +205,5 @@ class MLPSettings:
             start_scale=self.start_scale,
             ranges=[(dial.low, dial.high) for dial in dials_of(game)],
             memory=self.memory,
+            normal_form=list(zip(self.centres, self.scales, strict=True)) * self.normalise,
         )

@@ -2,7 +2,9 @@
 
 import base64
 import dataclasses
+import json
 import os
+import shlex
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +15,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from games_jax import GAMES, Game, SettingError, XPilot
+from games_jax import Game, SettingError, XPilot
 from games_jax.component import component, part
 from jaxevo import plugins
 from jaxevo.errors import JaxevoError
@@ -22,11 +24,16 @@ from jaxevo.evaluation import (
     claim_devices,
 )
 from jaxevo.evaluation.devices import single_precision
-from jaxevo.policies import POLICIES, BoardSettings, Pair, Policy
+from jaxevo.interop.to_onnx import onnx_model
+from jaxevo.policies import MLP, POLICIES, BoardSettings, Pair, Policy
 from jaxevo.policies.policy import PolicySettings
+from jaxevo.training.catalogue import ANY_GAME
+from jaxevo.training.config import Config
 from jaxevo.training.match import Evaluation, Match
-from jaxevo.training.storage import reading_arrays, write_arrays
+from jaxevo.training.objective import Objective, VectorSettings
+from jaxevo.training.storage import reading_arrays, replacing, write_arrays
 from jaxevo.training.tables import from_table, overridden, to_table
+from jaxevo.user_code import is_reference
 
 CHAMPION_FILE = "champion.safetensors"
 SHIPPED_BOARD, BOT = "shipped-board", "bot"
@@ -36,8 +43,13 @@ SHIPPED_BOARD, BOT = "shipped-board", "bot"
 class Player:
     """All that gives a genome its meaning."""
 
-    game: Game = part(kinds=GAMES)
-    policy: PolicySettings = part(kinds=POLICIES)
+    game: Game = part(kinds=ANY_GAME)
+    policy: PolicySettings = part(kinds=POLICIES | {VectorSettings.name: VectorSettings})
+
+    @staticmethod
+    def of(config: Config) -> "Player":
+        """Return the part of a config that a champion keeps."""
+        return Player(config.subject, config.genome_settings)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -69,6 +81,8 @@ class Champion:
     def act(self, observation: ArrayLike) -> Any:
         """Return the action for one observation: an integer, or a list of floats."""
         observation = np.asarray(observation, np.float32)
+        if not hasattr(self.policy, "act"):
+            raise JaxevoError("this champion is a plain vector, not a player: use its `genome`.")
         if observation.shape != (self.game.observation_size,):
             raise JaxevoError(
                 f"an observation of {self.game.name} is {self.game.observation_size} numbers, "
@@ -116,6 +130,11 @@ class Champion:
     def match(self, opponent: "Champion | str | os.PathLike[str] | None" = None) -> Match:
         """Return its own game, or a duel with a champion, a champion's path, or `"bot"`."""
         game: Any = self.game
+        if isinstance(game, Objective):
+            raise JaxevoError(
+                "this champion is of a function, and has no game to play. Its value was "
+                f"{self.validation_score:g}, and `jaxevo.load(path).genome` is its genome."
+            )
         if opponent is None:
             return Match(game, self.policy, self.genome)
         if not hasattr(game, "versus"):
@@ -131,9 +150,28 @@ class Champion:
         return Match(duel, policy, np.concatenate([self.genome, rival.genome]))
 
     @single_precision()
-    def _repr_html_(self) -> str:
-        gif = base64.b64encode(plugins.viewer().animation(self)).decode()
+    def _repr_html_(self) -> str | None:
+        try:
+            gif = base64.b64encode(plugins.viewer().animation(self)).decode()
+        except JaxevoError:  # there is nothing to draw, so the notebook shows text
+            return None
         return f'<img alt="the champion at play" src="data:image/gif;base64,{gif}">'
+
+    @single_precision()
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write its network as an ONNX model."""
+        network, path = self.policy, Path(path)
+        if not isinstance(network, MLP):
+            raise JaxevoError(
+                f"only a network can be exported, and this is a {type(network).__name__}."
+            )
+        if path.suffix.lower() != ".onnx":
+            raise JaxevoError(f"--out {path}: the name must end in .onnx.")
+        model = onnx_model(
+            network, self.genome, {"jaxevo": json.dumps(player_details(self.player))}
+        )
+        with replacing(path) as file:
+            file.write(model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` opens anywhere."""
@@ -146,9 +184,10 @@ class Champion:
         write_arrays(Path(path), "champion", {"genome": self.genome}, details)
 
 
-def load(path: str | os.PathLike[str]) -> Champion:
+def load(path: str | os.PathLike[str], game: str | None = None) -> Champion:
     """Open a champion file, or the one in a run folder. No code that the file names is run.
 
+    So for a game that lives in a file, `game` must say where: as `file.py:Class`.
     `"shipped-board"` is XPilot's advisory board, with the constants that its authors evolved.
     """
     path = Path(path)
@@ -158,7 +197,7 @@ def load(path: str | os.PathLike[str]) -> Champion:
     if path.is_dir():
         path /= CHAMPION_FILE
     with reading_arrays(path, "champion") as (arrays, details):
-        player, genome = read_player(path, details), arrays["genome"]
+        player, genome = read_player(path, details, game), arrays["genome"]
         genes = player.policy.build(player.game).genes
         if (genome.shape, genome.dtype) != ((genes,), np.float32):
             raise ValueError(f"its network needs {genes} float32 genes")
@@ -189,10 +228,18 @@ def player_details(player: Player) -> dict[str, Any]:
     return {"player": to_table(player), "rules_version": player.game.rules_version}
 
 
-def read_player(path: Path, details: Mapping[str, Any]) -> Player:
+def read_player(path: Path, details: Mapping[str, Any], game: str | None = None) -> Player:
     """Rebuild the game and policy that a file describes."""
+    table, named = details["player"], details["player"]["game"]["name"]
+    if is_reference(named):
+        if not is_reference(game):
+            raise JaxevoError(
+                f"{path} plays a game from a file, and opening a champion runs no code. If you "
+                f"trust it, name it: --set game.name={shlex.quote(named)}, or `game=` in Python."
+            )
+        table = table | {"game": table["game"] | {"name": game}}
     try:
-        player = from_table(Player, details["player"])
+        player = from_table(Player, table)
     except JaxevoError as error:
         raise JaxevoError(f"{path}: {error}") from None
     if details["rules_version"] != player.game.rules_version:
@@ -206,3 +253,15 @@ def read_player(path: Path, details: Mapping[str, Any]) -> Player:
 @jax.jit
 def _act(policy: Policy, genome: Array, observation: Array) -> Array:
     return policy.act(policy.decode(genome), policy.blank_memory(), observation)[0]
+
+
+def load_changed(path: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Champion:
+    """Open a champion with `--set`, whose `game.name` may say where its game lives."""
+    game, changes = split_game_file(overrides)
+    return load(path, game).with_settings(changes)
+
+
+def split_game_file(overrides: Mapping[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    """Return the `file.py:Class` among some settings, if any, and the others."""
+    changes = dict(overrides)
+    return changes.pop("game.name") if is_reference(changes.get("game.name")) else None, changes

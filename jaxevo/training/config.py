@@ -1,10 +1,10 @@
 """Every setting of a run. docs/configuration.md explains each."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from games_jax import GAMES, Game, SettingError
+from games_jax import GAMES, SettingError
 from games_jax.component import (
     LARGEST_COUNT,
     Count,
@@ -20,14 +20,19 @@ from games_jax.component import (
 from games_jax.game import dials_of, score_sign
 from jaxevo.algorithms import ALGORITHMS, GA, Algorithm, BeamSearch, Space
 from jaxevo.algorithms.algorithm import population_of
-from jaxevo.operators import BiasCrossover, NeuronCrossover
+from jaxevo.algorithms.cma import CovarianceAdaptation
+from jaxevo.interop.from_evosax import EvosaxAlgorithm
+from jaxevo.operators import BiasCrossover, FlipMutation, NeuronCrossover
 from jaxevo.policies import POLICIES, BoardSettings, MLPSettings
 from jaxevo.policies.policy import PolicySettings
 from jaxevo.training.advisory_board import AdvisoryBoard
+from jaxevo.training.catalogue import ANY_GAME
 from jaxevo.training.league import League
+from jaxevo.training.objective import Objective, VectorSettings
 from jaxevo.training.q_learning import QLearning
 from jaxevo.training.tables import to_table
 from jaxevo.training.trainer import Sample
+from jaxevo.user_code import is_reference
 
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _MOST_GENES = 2**31  # random draws are numbered, and keys take the numbers from here on
@@ -50,6 +55,7 @@ class Stop:
 
     generations: Count | None = None
     seconds: Positive | None = None
+    steps: Annotated[int, Meta(ge=1)] | None = static(default=None)
     score: Finite | None = None
     win_rate: Share | None = None
     best_score: Finite | None = None
@@ -64,12 +70,15 @@ class Stop:
 class Config:
     """A whole run: what plays what, how it evolves and when it ends."""
 
-    game: Game = part(kinds=GAMES)
+    game: Any = part(default=None, kinds=ANY_GAME)
     policy: PolicySettings = part(default=MLPSettings(), kinds=POLICIES)
     algorithm: Algorithm | QLearning | AdvisoryBoard = part(
         default=GA(),
-        kinds={**ALGORITHMS, QLearning.name: QLearning, AdvisoryBoard.name: AdvisoryBoard},
+        kinds=ALGORITHMS
+        | {kind.name: kind for kind in (QLearning, AdvisoryBoard, EvosaxAlgorithm)},
     )
+    problem: Objective | None = part(default=None, kinds={Objective.name: Objective})
+    fitness: str | None = static(default=None)
     league: League = part(default=League())
     validation: Validation = part(default=Validation())
     stop: Stop = part(default=Stop(generations=100))
@@ -85,14 +94,24 @@ class Config:
     start_from: Annotated[str, Meta(min_length=1)] | None = static(default=None)
 
     @property
+    def subject(self) -> Any:
+        """The game, or else the problem."""
+        return self.game or self.problem
+
+    @property
+    def genome_settings(self) -> PolicySettings:
+        """The policy, unless a problem's genome is a plain vector."""
+        return VectorSettings() if self.problem and self.problem.genes else self.policy
+
+    @property
     def space(self) -> Space:
         """The genomes to search among."""
-        return self.policy.build(self.game)
+        return self.genome_settings.build(self.subject)
 
     @property
     def score_sign(self) -> int:
         """The factor that makes a better score a higher one."""
-        return score_sign(self.game)
+        return score_sign(self.subject)
 
     @property
     def genomes_per_generation(self) -> int:
@@ -100,11 +119,15 @@ class Config:
         return population_of(self.algorithm, self.space, self.population)
 
     def __post_init__(self) -> None:
+        if (self.game is None) == (self.problem is None) or isinstance(self.game, Objective):
+            raise SettingError(
+                "game.name", f"give either a [problem], or one of {', '.join(GAMES)}"
+            )
         to_table(self)  # refuses parts that config.toml could not describe
-        genes, population = self.space.genes, self.genomes_per_generation
         self._require_parts_that_fit()
+        genes, population = self.space.genes, self.genomes_per_generation
         if self.stop == Stop(converged=True) and not isinstance(
-            self.algorithm, BeamSearch | AdvisoryBoard
+            self.algorithm, BeamSearch | CovarianceAdaptation | AdvisoryBoard
         ):
             raise SettingError(
                 "stop.converged", "this algorithm never converges: set stop.generations"
@@ -128,10 +151,13 @@ class Config:
             )
 
     def _require_parts_that_fit(self) -> None:
-        is_plain_network = isinstance(self.policy, MLPSettings) and not self.policy.memory
+        is_plain_network = (
+            isinstance(self.policy, MLPSettings) and not self.policy.memory and self.game
+        )
         if isinstance(self.algorithm, QLearning) and (dials_of(self.game) or not is_plain_network):
             raise SettingError(
-                "algorithm.name", "q_learning needs discrete actions, and an mlp with no memory"
+                "algorithm.name",
+                "q_learning needs a game of discrete actions, and an mlp with no memory",
             )
         if isinstance(self.algorithm, AdvisoryBoard) and not isinstance(self.policy, BoardSettings):
             raise SettingError("algorithm.name", 'advisory_board needs policy.name = "board"')
@@ -142,6 +168,24 @@ class Config:
             raise SettingError(
                 "league", "it needs a duel of two. Set league.boards and league.earlier to 0"
             )
+        has_league = self.league.boards or self.league.earlier
+        if self.fitness is not None and (
+            not is_reference(self.fitness) or self.problem or has_league
+        ):
+            raise SettingError(
+                "game.fitness",
+                "a function of your own is a file.py:name, for a game with no league",
+            )
+        has_bits = hasattr(self.space, "gene_widths")
+        if has_bits != isinstance(getattr(self.algorithm, "mutation", None), FlipMutation):
+            advice = (
+                'the genome is bits, and needs a GA with the mutation "flip"'
+                if has_bits
+                else '"flip" is for bits. Choose another, such as gaussian'
+            )
+            raise SettingError("algorithm.mutation.name", advice)
+        if hasattr(self.algorithm, "suited_to"):
+            vars(self)["algorithm"] = self.algorithm.suited_to(self.subject)
         crossover = getattr(self.algorithm, "crossover", None)
         if isinstance(crossover, BiasCrossover | NeuronCrossover) and not hasattr(
             self.space, "split"

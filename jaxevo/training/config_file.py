@@ -8,14 +8,18 @@ from typing import Any
 
 import tomli_w
 
+from jaxevo.algorithms import vector
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.presets import preset_texts
 from jaxevo.training.config import Config
 from jaxevo.training.storage import FORMAT, require_known_format
-from jaxevo.training.tables import Table, from_table, overridden, to_table
+from jaxevo.training.tables import Table, flatten, from_table, overridden, to_table
 from jaxevo.training.warm_start import START_FILE, read_start
+from jaxevo.user_code import anchored, is_reference, load_object
 
 Source = str | os.PathLike[str] | Config
+# A function often has no chance in it, and its best value should not wait ten generations.
+_PROBLEM_VALIDATION = {"episodes": 8, "every": 1}
 
 
 def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -31,14 +35,43 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     else:
         config = _read_file(Path(source))
     # Going through the full table lets a new `name` be compared with a default one too.
-    return from_table(Config, _changed(to_table(config), overrides or {}))
+    return config_from(to_table(config), overrides or {})
 
 
-def _changed(table: Table, changes: Mapping[str, Any]) -> Table:
-    """Apply `changes`. A champion to start from brings its own policy, which they then adjust."""
-    if isinstance(start := changes.get("start_from"), str | os.PathLike):
-        table = table | {"policy": to_table(read_start(Path(start)).player.policy)}
-    return overridden(table, changes)
+def config_from(base: Table, changes: Mapping[str, Any], folder: Path = Path()) -> Config:
+    """Build a config from a table and changes to it, whose paths are relative to `folder`."""
+    changes = {key: _anchored(key, value, folder) for key, value in flatten(changes).items()}
+    table = overridden(base, changes)
+    if is_reference(changes.get("game.fitness")):
+        table = overridden(
+            base, {key: value for key, value in changes.items() if key != "game.fitness"}
+        )
+        table["fitness"] = changes["game.fitness"]
+        if is_reference(table["game"].get("fitness")):  # a file with no preset is its own base
+            del table["game"]["fitness"]
+    elif "game.fitness" in changes and "fitness" not in changes:
+        table.pop("fitness", None)
+    if isinstance(start := changes.get("start_from"), Path):
+        # A champion to start from brings its own policy, which the changes then adjust.
+        own = {key: value for key, value in changes.items() if key.startswith("policy")}
+        policy = read_start(start, table.get("game", {}).get("name")).player.policy
+        table |= {} if "problem" in table else overridden({"policy": to_table(policy)}, own)
+    if isinstance(problem := table.get("problem"), dict):
+        validation = table.get("validation", {})
+        table["validation"] = (
+            _PROBLEM_VALIDATION | validation if isinstance(validation, dict) else validation
+        )
+        if is_reference(problem.get("like")) and "genes" not in problem:
+            problem["genes"] = len(vector.flatten(load_object(problem["like"])))
+    return from_table(Config, table)
+
+
+def _anchored(key: str, value: Any, folder: Path) -> Any:
+    """A scene or a map may be a built-in name instead of a path, and then has no ending."""
+    if is_reference(value):
+        return anchored(value, folder)
+    is_path = key == "start_from" or (key in ("game.scene", "game.map") and "." in str(value))
+    return folder / value if is_path and isinstance(value, str | os.PathLike) else value
 
 
 def _read_file(path: Path) -> Config:
@@ -49,6 +82,14 @@ def _read_file(path: Path) -> Config:
         )
     if not path.suffix and not path.is_file():
         raise JaxevoError(_unknown_preset(str(path)))
+    table = _read_table(path)
+    try:
+        return config_from(_preset_beneath(table), table, path.parent)
+    except JaxevoError as error:
+        raise JaxevoError(f"{path}: {error}") from None
+
+
+def _read_table(path: Path) -> Table:
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
@@ -66,21 +107,7 @@ def _read_file(path: Path) -> Config:
             )
     if not table.get("end"):
         table.pop("end", None)
-    _anchor_paths(table, path.parent)
-    try:
-        return from_table(Config, _changed(_preset_beneath(table), table))
-    except JaxevoError as error:
-        raise JaxevoError(f"{path}: {error}") from None
-
-
-def _anchor_paths(table: Table, folder: Path) -> None:
-    """Make a file's paths relative to it. A scene or a map may be a built-in name instead."""
-    if isinstance(table.get("start_from"), str):
-        table["start_from"] = folder / table["start_from"]
-    game: Any = table.get("game")
-    for key in ("scene", "map") if isinstance(game, dict) else ():
-        if isinstance(game.get(key), str) and Path(game[key]).suffix:
-            game[key] = folder / game[key]
+    return table
 
 
 def _preset_beneath(table: Table) -> Table:
@@ -101,9 +128,17 @@ def _unknown_preset(name: str) -> str:
 
 def stored_table(config: Config) -> Table:
     """Return the settings as a run folder keeps them, beside its own copy of `start_from`."""
-    return to_table(config) | ({"start_from": START_FILE} if config.start_from else {})
+    table = to_table(config) | ({"start_from": START_FILE} if config.start_from else {})
+    if config.genome_settings is not config.policy:
+        del table["policy"]
+    return table
 
 
 def config_text(config: Config) -> str:
     """Return TOML that holds every setting, and a last line that shows it to be whole."""
     return tomli_w.dumps({"format": FORMAT, **stored_table(config), "end": {}})
+
+
+def read_settings(folder: Path) -> Table:
+    """Return a run's settings under dotted keys, without running any code that they name."""
+    return flatten(_read_table(folder / "config.toml"))

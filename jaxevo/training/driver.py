@@ -1,7 +1,9 @@
 """The host's side of training: call the compiled loop, keep time, log and save."""
 
+import itertools
 import math
 import time
+from collections.abc import Callable, Sequence
 
 import jax
 import numpy as np
@@ -20,6 +22,7 @@ from jaxevo.training.tries import append_tries, tries_of
 
 # Long enough to hide the trip through Python, and short enough for Ctrl-C and the progress bar.
 _SECONDS_PER_CALL = 0.2
+Callbacks = Sequence[Callable[[Row], None]]
 
 
 def is_finished(stop: Stop, plan: Plan, checkpoint: Checkpoint) -> bool:
@@ -36,6 +39,7 @@ _is_reached = jax.jit(Plan.is_reached_by)
 
 def _is_spent(stop: Stop, checkpoint: Checkpoint) -> bool:
     is_last = int(checkpoint.state.generation) >= (stop.generations or LARGEST_COUNT)
+    is_last |= checkpoint.steps >= (stop.steps or math.inf)
     return is_last or checkpoint.seconds >= (stop.seconds or math.inf)
 
 
@@ -44,7 +48,12 @@ def _or_lowest(score: float | None) -> float:
 
 
 def drive(
-    config: Config, plan: Plan, folder: RunFolder, start: Checkpoint, display: Display
+    config: Config,
+    plan: Plan,
+    folder: RunFolder,
+    start: Checkpoint,
+    display: Display,
+    callbacks: Callbacks,
 ) -> Checkpoint:
     """Train from `start` until the stopping rule is met, and return the last checkpoint."""
     stop, now = config.stop, start._replace(state=jax.device_get(start.state))
@@ -57,9 +66,12 @@ def drive(
         while True:
             first = int(now.state.generation) + 1
             generations = min(generations, (stop.generations or LARGEST_COUNT) - first + 1)
+            # Counted roughly in there, so stop a little short, and look again here.
+            steps = min(steps, max(0.999 * ((stop.steps or math.inf) - now.steps), 1))
             state, figures = advance(plan, now.state, np.int32(generations), np.float32(steps))
             sample, figures = figures.sample, jax.device_get(figures._replace(sample=None))
             rows = _as_rows(figures, first, now, time.perf_counter() - origin, sign)
+            _raise_any_failure(plan)
             require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
             best = float(max(_or_lowest(now.best_score), *(sign * row.best_score for row in rows)))
             totals = rows[-1].steps, rows[-1].seconds, best if math.isfinite(best) else None
@@ -76,6 +88,8 @@ def drive(
             if leaves or now.seconds - saved_at >= config.checkpoint_seconds:
                 folder.save(config, now, sample)
                 saved_at = now.seconds
+            for row, callback in itertools.product(rows, callbacks):
+                callback(row)
             if finished:
                 return now
             if leaves:
@@ -86,6 +100,13 @@ def drive(
             growth = min(seconds / (now.seconds - before.seconds), 8)
             generations = min(math.ceil(len(rows) * growth), most_generations)
             steps = max(2 * growth * (now.steps - before.steps), 1)
+
+
+def _raise_any_failure(plan: Plan) -> None:
+    """Raise what a function that Python calls has raised inside the compiled loop."""
+    fitness = getattr(getattr(plan.trainer, "problem", None), "fitness", None)
+    if failure := getattr(fitness, "failure", None):
+        raise failure
 
 
 def _as_rows(figures: Rows, first: int, before: Checkpoint, seconds: float, sign: int) -> list[Row]:

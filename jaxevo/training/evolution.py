@@ -11,6 +11,7 @@ from games_jax import random
 from games_jax.component import Count, CountOrZero, component, part, static
 from jaxevo.algorithms import Algorithm
 from jaxevo.algorithms.algorithm import population_of
+from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.evaluation import Problem, Scores, Verdict
 from jaxevo.training.trainer import Report, Sample
 
@@ -62,7 +63,9 @@ class Evolution:
         return population_of(self.algorithm, self.problem.space, self.population)
 
     def init(self, key: Array) -> EvolutionState:
-        search = self.algorithm.init(key, self.problem.space, self.population, self.start)
+        search = self.algorithm.init(
+            key, self.problem.space, self.genomes_per_generation, self.start
+        )
         return jax.tree.map(jnp.asarray, EvolutionState(search, Trend.unknown(), jnp.int32(0)))
 
     def step(self, key: Array, state: EvolutionState) -> tuple[EvolutionState, Report, Sample]:
@@ -76,9 +79,12 @@ class Evolution:
         # Only the population is split: each device breeds the share that it will play.
         replicated = self.problem.layout.replicated
         genomes = self.algorithm.ask(ask_key, replicated(state.search))
+        if getattr(self.algorithm, "sums_over_genomes", False):
+            genomes = replicated(genomes)  # or the sums would round by the device count
         scores = self._score(episode_key, genomes, state)
         report = Report.of(scores, state.restarts)
-        search = replicated(self.algorithm.tell(state.search, genomes, replicated(scores.fitness)))
+        told = replicated((scores.fitness, *self._traits(scores)))
+        search = replicated(self.algorithm.tell(state.search, genomes, *told))
         trend = state.trend.after(report.mean_fitness)
         return EvolutionState(search, trend, state.restarts), report, Sample.of(genomes, scores)
 
@@ -89,7 +95,19 @@ class Evolution:
         scores, played = self.problem.score(key, genomes, count), jnp.arange(len(genomes)) < count
         return scores._replace(fitness=jnp.where(played, scores.fitness, np.nan), played=played)
 
+    def _traits(self, scores: Scores) -> list[Array]:
+        known, names = (
+            {"fitness": scores.fitness} | (scores.traits or {}),
+            getattr(self.algorithm, "trait_names", ()),
+        )
+        for name in names:
+            if name not in known:
+                raise JaxevoError(f"algorithm: {name!r} is not a trait. {suggestion(name, known)}")
+        return [jnp.stack([known[name] for name in names], axis=1)] if names else []
+
     def has_converged(self, state: EvolutionState) -> Array:
+        if hasattr(self.algorithm, "has_converged"):
+            return self.algorithm.has_converged(state.search)
         if not hasattr(self.algorithm, "asked"):
             return jnp.bool(False)
         return self.algorithm.asked(state.search) == 0

@@ -12,6 +12,7 @@ import numpy as np
 
 from games_jax.game import score_sign
 from jaxevo.errors import JaxevoError
+from jaxevo.training.archive import ARCHIVE_FILE, write_archive
 from jaxevo.training.champion import CHAMPION_FILE, Champion, Player, player_details, read_player
 from jaxevo.training.checkpoint import Checkpoint, write_checkpoint
 from jaxevo.training.config import Config
@@ -37,6 +38,7 @@ class RunFolder:
         self.history = path / "history.safetensors"
         self.checkpoint = path / "checkpoint.safetensors"
         self.generation = path / GENERATION_FILE
+        self.archive = path / ARCHIVE_FILE
         self.tries = path / "tries.csv"
         self.start = path / START_FILE
 
@@ -103,7 +105,7 @@ class RunFolder:
     def save(self, config: Config, checkpoint: Checkpoint, sample: Sample | None = None) -> None:
         """Store the run so far. The checkpoint goes last, so it is never ahead of the rest."""
         checkpoint = checkpoint._replace(state=jax.device_get(checkpoint.state))
-        player, champion = Player(config.game, config.policy), checkpoint.state.champion
+        player, champion = Player.of(config), checkpoint.state.champion
         flush_rows(self.metrics)
         if champion.generation > 0:
             _as_champion(player, champion).save(self.champion)
@@ -111,12 +113,21 @@ class RunFolder:
             write_arrays(self.history, "history", history, player_details(player))
         if sample:
             write_generation(self.generation, player, int(checkpoint.state.generation), sample)
+        if hasattr(config.algorithm, "trait_names"):
+            search = getattr(checkpoint.state.trainer, "evolution", checkpoint.state.trainer).search
+            write_archive(
+                self.archive,
+                player,
+                int(checkpoint.state.generation),
+                config.algorithm,
+                search.archive,
+            )
         write_checkpoint(self.checkpoint, config, checkpoint)
 
-    def read_history(self) -> list[Champion]:
+    def read_history(self, game: str | None = None) -> list[Champion]:
         """Return the kept champions, oldest first."""
         with reading_arrays(self.history, "history") as (arrays, details):
-            player = read_player(self.history, details)
+            player = read_player(self.history, details, game)
             rows = zip(*(arrays[name] for name in Best._fields), strict=True)
             return [_as_champion(player, Best(*row)) for row in rows]
 

@@ -51,12 +51,12 @@ def write_generation(path: Path, player: Player, number: int, sample: Sample) ->
     write_arrays(path, "generation", arrays, details)
 
 
-def load_generation(folder: str | os.PathLike[str]) -> Generation:
-    """Open the generation that a run saved last. The run may still be training."""
+def load_generation(folder: str | os.PathLike[str], game: str | None = None) -> Generation:
+    """Open the generation that a run saved last, even as it trains. `game` is as for `load`."""
     path = Path(folder, GENERATION_FILE)
     if not path.is_file():
         raise JaxevoError(
             f"{folder} holds no saved generation. Give a run folder, and let its run play one."
         )
     with reading_arrays(path, "generation") as (arrays, details):
-        return Generation(read_player(path, details), details["generation"], **arrays)
+        return Generation(read_player(path, details, game), details["generation"], **arrays)

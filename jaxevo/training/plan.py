@@ -9,17 +9,22 @@ import numpy as np
 import psutil
 
 from games_jax import XPilot
+from jaxevo.algorithms.vector import flatten
 from jaxevo.errors import JaxevoError
-from jaxevo.evaluation import GameProblem, choose_layout, claim_devices
+from jaxevo.evaluation import GameProblem, Layout, choose_layout, claim_devices
+from jaxevo.evaluation.function import Fitness, FunctionProblem
 from jaxevo.policies.advisors import GENES, AdvisorName, AdvisorSettings
 from jaxevo.training.advisory_board import AdvisoryBoard, BoardTrainer
+from jaxevo.training.catalogue import rated_by
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.evolution import Evolution
 from jaxevo.training.league import League, LeagueTrainer
-from jaxevo.training.loop import Plan
+from jaxevo.training.loop import Plan, first_state, run_generations
+from jaxevo.training.objective import Objective
 from jaxevo.training.q_learning import QLearning, QTrainer
 from jaxevo.training.streams import seed_words
 from jaxevo.training.trainer import Trainer
+from jaxevo.user_code import load_object
 
 _BYTES_PER_GENE = 4
 _BYTES_PER_EPISODE = 40
@@ -28,17 +33,12 @@ _BYTES_PER_EPISODE = 40
 def make_plan(config: Config, start: np.ndarray | None = None) -> Plan:
     """Claim the devices and assemble the trainer, or raise `JaxevoError` if it cannot run here."""
     devices = claim_devices(config.devices)[: config.genomes_per_generation]
-    policy = config.policy.build(config.game)
-    is_deterministic = getattr(config.game, "is_deterministic", False)
-    problem = GameProblem(
-        game=config.game,
-        policy=policy,
-        layout=choose_layout(config.game, policy, devices, config.lanes),
-        episodes=1 if is_deterministic else config.episodes,
-        shared_episodes=config.shared_episodes,
-        validation_episodes=1 if is_deterministic else config.validation.episodes,
+    _require_memory(config, config.space.genes, devices)
+    problem = (
+        _function_problem(config, config.problem, devices)
+        if config.problem
+        else _game_problem(config, devices)
     )
-    _require_memory(config, policy.genes, devices)
     stop = config.stop
     return Plan(
         trainer=_trainer(config, problem, start),
@@ -53,7 +53,41 @@ def make_plan(config: Config, start: np.ndarray | None = None) -> Plan:
     )
 
 
-def _trainer(config: Config, problem: GameProblem, start: Any) -> Trainer:
+def rehearse(plan: Plan) -> None:
+    """Trace a generation, so that a fault in a user's code shows before any folder is made."""
+    run_generations.trace(plan, jax.device_get(first_state(plan)), np.int32(0), np.float32(0))
+
+
+def _game_problem(config: Config, devices: tuple[jax.Device, ...]) -> GameProblem:
+    policy, game = config.policy.build(config.game), config.game
+    is_deterministic = getattr(game, "is_deterministic", False)
+    return GameProblem(
+        game=rated_by(game, load_object(config.fitness)) if config.fitness else game,
+        policy=policy,
+        layout=choose_layout(game, policy, devices, config.lanes),
+        episodes=1 if is_deterministic else config.episodes,
+        shared_episodes=config.shared_episodes,
+        validation_episodes=1 if is_deterministic else config.validation.episodes,
+    )
+
+
+def _function_problem(
+    config: Config, own: Objective, devices: tuple[jax.Device, ...]
+) -> FunctionProblem:
+    like = load_object(own.like) if own.like else None
+    space = config.space if like is None else own.vector(centre=flatten(like))
+    return FunctionProblem(
+        fitness=Fitness(load_object(own.function), space, like, traced=own.traced),
+        space=space,
+        layout=Layout(devices[:1]),
+        sign=config.score_sign,
+        episodes=config.episodes,
+        shared_episodes=config.shared_episodes,
+        validation_episodes=config.validation.episodes,
+    )
+
+
+def _trainer(config: Config, problem: Any, start: Any) -> Trainer:
     if isinstance(config.algorithm, QLearning):
         return QTrainer(config.algorithm, problem, config.population, start)
     if isinstance(config.algorithm, AdvisoryBoard):
@@ -76,6 +110,7 @@ def _stage(config: Config, role: AdvisorName) -> Config:
         policy=AdvisorSettings(role),
         algorithm=getattr(config.algorithm, role),
         league=League(),
+        fitness=None,
         stop=Stop(generations=1),
     )
 
@@ -88,10 +123,17 @@ def _require_memory(config: Config, genes: int, devices: tuple[jax.Device, ...])
         each = config.algorithm.horizon * (config.game.observation_size + 4) * _BYTES_PER_GENE
         advice = "population or algorithm.horizon"
     needed = config.genomes_per_generation * each
+    if hasattr(config.algorithm, "floats_needed"):
+        needed += _BYTES_PER_GENE * config.algorithm.floats_needed(
+            genes, config.genomes_per_generation
+        )
+    if hasattr(config.algorithm, "leaner"):
+        advice += f", or use {config.algorithm.leaner}"
+    advice += ", or algorithm.cells" * hasattr(config.algorithm, "cells")
     limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
     available = sum(limits) or psutil.virtual_memory().total
     if needed > available:
         raise JaxevoError(
-            f"population: this run needs at least {needed / 2**30:.1f} GiB of memory, and there is "
-            f"{available / 2**30:.1f} GiB. Lower {advice}."
+            f"population: this run needs at least {needed / 2**30:,.1f} GiB of memory, and there "
+            f"is {available / 2**30:.1f} GiB. Lower {advice}."
         )

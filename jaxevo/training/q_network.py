@@ -31,10 +31,10 @@ def action_values(network: MLP, weights: QWeights, observations: Array) -> Array
     def through(matrix: Array, biases: Array, values: Array) -> Array:
         return matrix.T @ values + biases[:, None]
 
-    hidden = observations
-    for layer in weights.layers[:-1]:
+    hidden, (*first_layers, last_layer) = observations, network.for_raw_inputs(weights.layers)
+    for layer in first_layers:
         hidden = ACTIVATIONS[network.activation](through(*layer, hidden))
-    matrix, biases = map(jnp.hstack, zip(weights.layers[-1], weights.value, strict=True))
+    matrix, biases = map(jnp.hstack, zip(last_layer, weights.value, strict=True))
     advantages, value = jnp.split(through(matrix, biases, hidden), [len(biases) - 1])
     if len(advantages) == 1:  # a single output is the second action's advantage over the first
         advantages = jnp.concatenate([jnp.zeros_like(advantages), advantages])

@@ -8,22 +8,26 @@ from typing import Any
 
 import numpy as np
 
+from jaxevo.algorithms.vector import unflatten
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.evaluation.devices import single_precision
+from jaxevo.training.archive import Elites, load_archive
 from jaxevo.training.champion import Champion, load, warn_about
 from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.config_file import Source, config_text, load_config, stored_table
-from jaxevo.training.driver import drive, is_finished
+from jaxevo.training.driver import Callbacks, drive, is_finished
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.generation import Generation, load_generation
 from jaxevo.training.loop import Plan, first_state
 from jaxevo.training.metrics import count_rows, keep_rows, read_metrics
-from jaxevo.training.plan import make_plan
+from jaxevo.training.normalising import with_measured_observations
+from jaxevo.training.plan import make_plan, rehearse
 from jaxevo.training.progress import showing_progress
 from jaxevo.training.tables import flatten, from_table
 from jaxevo.training.tries import keep_tries
 from jaxevo.training.warm_start import starting_champion
+from jaxevo.user_code import load_object, pointing_at_user_code
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,14 +47,25 @@ class Run:
 
     def history(self) -> list[Champion]:
         """Return earlier champions, oldest first: up to two for each doubling of the generation."""
-        return RunFolder(self.folder).read_history()
+        return RunFolder(self.folder).read_history(self.config.subject.name)
 
     def last_generation(self) -> Generation:
         """Return the first 400 individuals of the last generation, with their fitness."""
-        return load_generation(self.folder)
+        return load_generation(self.folder, self.config.subject.name)
+
+    def archive(self) -> Elites:
+        """Return the elites that `map_elites` or `nsga2` has kept."""
+        return load_archive(self.folder, self.config.subject.name)
+
+    @property
+    def best(self) -> Any:
+        """The champion's genome: in the form of the problem's pytree, if it has one."""
+        like = self.config.problem.like if self.config.problem else None
+        return unflatten(self.champion.genome, load_object(like)) if like else self.champion.genome
 
 
 @single_precision()
+@pointing_at_user_code()
 def train(
     source: Source,
     *,
@@ -61,6 +76,7 @@ def train(
     start_from: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
+    callbacks: Callbacks = (),
     on_start: Callable[[Path], None] | None = None,
 ) -> Run:
     """Train a preset, a TOML file or a `Config` into a new run folder.
@@ -74,6 +90,7 @@ def train(
         start_from: A champion file or run folder to start from, in place of random genomes.
         overrides: Settings to change, such as `{"game.size": 12}`.
         progress: Whether to show live figures on standard error.
+        callbacks: Each is called with every generation's row of metrics, a few times a second.
         on_start: Called with the run folder, once that is made.
 
     Raises:
@@ -81,20 +98,22 @@ def train(
         Interrupted: Ctrl-C or SIGTERM came; the run is saved and `resume` goes on with it.
     """
     changes = {**(overrides or {}), **_given(seed=seed, start_from=start_from)}
-    config = _resolved(source, generations, time_limit, changes)
+    config = with_measured_observations(_resolved(source, generations, time_limit, changes))
     start = starting_champion(config)
     genome = start.genome if start else None
     plan = make_plan(config, genome)
+    rehearse(plan)
     warn_about(config.game)
-    name = config.game.name if isinstance(source, Config) else Path(source).stem
+    name = config.subject.name if isinstance(source, Config) else Path(source).stem
     folder = RunFolder.unused(Path("runs", name)) if out is None else RunFolder(Path(out))
     with folder.created(config, start):
         if on_start:
             on_start(folder.path)
-        return _carry_on(config, plan, folder, None, progress)
+        return _carry_on(config, plan, folder, None, progress, callbacks)
 
 
 @single_precision()
+@pointing_at_user_code()
 def resume(
     folder: str | os.PathLike[str],
     *,
@@ -102,6 +121,7 @@ def resume(
     time_limit: float | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
+    callbacks: Callbacks = (),
 ) -> Run:
     """Go on with a run, to the result that it would have had without a break.
 
@@ -131,7 +151,7 @@ def resume(
     with files.locked():
         if not (checkpoint := stored()):
             _require_full_replay(files, config.stop)
-        return _carry_on(config, plan, files, checkpoint, progress)
+        return _carry_on(config, plan, files, checkpoint, progress, callbacks)
 
 
 def _require_full_replay(folder: RunFolder, stop: Stop) -> None:
@@ -164,7 +184,12 @@ def _resolved(
 
 
 def _carry_on(
-    config: Config, plan: Plan, folder: RunFolder, checkpoint: Checkpoint | None, progress: bool
+    config: Config,
+    plan: Plan,
+    folder: RunFolder,
+    checkpoint: Checkpoint | None,
+    progress: bool,
+    callbacks: Callbacks,
 ) -> Run:
     try:
         with showing_progress(config.stop, enabled=progress) as display:
@@ -176,7 +201,7 @@ def _carry_on(
             if is_finished(config.stop, plan, checkpoint):
                 folder.save(config, checkpoint)  # brings back a champion file that went missing
             else:
-                checkpoint = drive(config, plan, folder, checkpoint, display)
+                checkpoint = drive(config, plan, folder, checkpoint, display, callbacks)
     except Interrupted:
         raise
     except KeyboardInterrupt:  # while compiling, or a second time: the last checkpoint stands
@@ -191,5 +216,5 @@ def _as_run(config: Config, folder: RunFolder, checkpoint: Checkpoint) -> Run:
             "Check the game's settings, and the mutation scale or learning rate."
         )
     generations = int(checkpoint.state.generation)
-    champion = load(folder.champion)
+    champion = load(folder.champion, config.subject.name)
     return Run(folder.path, config, champion, generations, checkpoint.steps, checkpoint.seconds)

@@ -17,7 +17,7 @@ def to_table(component: Any) -> Table:
     table = {"name": component.name} if hasattr(component, "name") else {}
     for field in dataclasses.fields(component):
         value = getattr(component, field.name)
-        if "kinds" in field.metadata:
+        if "kinds" in field.metadata and value is not None:
             _require_registered(field, value)
             table[field.name] = to_table(value)
         elif value is not None:
@@ -25,9 +25,15 @@ def to_table(component: Any) -> Table:
     return table
 
 
+def _kinds(field: dataclasses.Field[Any]) -> list[type]:
+    """List the classes that a part may have."""
+    kinds = field.metadata["kinds"]
+    return list(kinds.values()) if kinds else [type(field.default)]
+
+
 def _require_registered(field: dataclasses.Field[Any], value: Any) -> None:
     """Files name a part's class, so any other class would come back as something else."""
-    kinds = list((field.metadata["kinds"] or {"": type(field.default)}).values())
+    kinds = _kinds(field)
     if type(value) not in kinds:
         names = ", ".join(kind.__name__ for kind in kinds)
         problem = f"a run folder cannot describe a {type(value).__name__}: use one of {names}"
@@ -62,7 +68,8 @@ def _build_part(field: dataclasses.Field[Any], table: Any, key: str) -> Any:
     if kinds is None:
         return from_table(type(field.default), table, f"{key}.")
     settings = dict(table)
-    name = settings.pop("name", getattr(field.default, "name", None))
+    only = next(iter(kinds)) if len(kinds) == 1 else None
+    name = settings.pop("name", getattr(field.default, "name", only))
     if name is None:
         raise JaxevoError(f"{key}.name is missing. Choose from {', '.join(kinds)}.")
     if str(name) not in kinds:
@@ -88,7 +95,7 @@ def dotted_keys(cls: type) -> Iterator[str]:
         kinds = field.metadata["kinds"]
         if kinds:
             yield f"{key}.name"
-        for kind in kinds.values() if kinds else [type(field.default)]:
+        for kind in _kinds(field):
             yield from (f"{key}.{inner}" for inner in dotted_keys(kind))
 
 

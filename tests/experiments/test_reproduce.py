@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from experiments import compare_algorithms
 from experiments.reproduce.__main__ import PROJECTS, main
 from experiments.reproduce.tables import spread
 
@@ -13,6 +14,14 @@ def test_quick_mode_writes_tables_and_a_figure(project, tmp_path):
     assert "| Write-up |" in rows[0]
     assert all(row.split("|")[-2].strip() and "nan" not in row for row in rows)
     assert len(Image.open(tmp_path / f"{project}.png").getcolors(2**20)) > 50
+
+
+def test_the_comparison_of_algorithms_prints_a_row_for_each(capsys):
+    compare_algorithms.main(quick=True)
+    assert [line.split("|")[1] for line in capsys.readouterr().out.splitlines()[2:]] == [
+        " `ga` ",
+        " `open_es` ",
+    ]
 
 
 def test_seeds_that_never_reach_a_goal_count_in_the_median():

@@ -21,9 +21,10 @@ DRAWINGS: dict[str, type[Drawing]] = {
 
 def drawing_of(game: Game) -> Drawing:
     """Return the game's drawing."""
-    if game.name not in DRAWINGS:
+    kind = getattr(game, "drawing", None) or DRAWINGS.get(game.name)
+    if kind is None:
         raise JaxevoError(
-            f"{game.name} has no drawing. Write a viewer.games.Drawing for it and add it to "
-            "viewer.games.DRAWINGS, or keep its moves with `jaxevo eval --record`."
+            f"{game.name} has no drawing. Write a viewer.games.Drawing, and name it as the game's "
+            "`drawing`, or keep its moves with `jaxevo eval --record`."
         )
-    return DRAWINGS[game.name](game)
+    return kind(game)

@@ -1,0 +1,65 @@
+"""CMA-ES with a full covariance. Its root is a Cholesky factor, far cheaper than eigenvectors."""
+
+import itertools
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from games_jax.component import component
+from jaxevo.algorithms.cma import CovarianceAdaptation
+from jaxevo.algorithms.strategy import weighted_sum
+
+_MANY_GENES = 128
+_MOST_BANDS = 4
+_MATRICES_AT_ONCE = 6
+
+
+def _bands(genes: int) -> list[tuple[int, int]]:
+    """Cut a triangular matrix into bands of rows, so that products skip most of its zeros."""
+    edges = np.linspace(0, genes, min(genes // _MANY_GENES + 1, _MOST_BANDS) + 1).astype(int)
+    return list(itertools.pairwise(edges.tolist()))
+
+
+@component
+class CMAES(CovarianceAdaptation):
+    """Learn how the genes depend on each other. Time and memory grow with their number squared."""
+
+    name: ClassVar[str] = "cma_es"
+    is_diagonal: ClassVar[bool] = False
+    leaner: ClassVar[str] = "sep_cma_es"
+
+    def floats_needed(self, genes: int, population: int) -> int:
+        return _MATRICES_AT_ONCE * genes**2
+
+    def shaped(self, root: Array, noise: Array) -> Array:
+        noise = lax.optimization_barrier(noise)
+        return jnp.hstack(
+            [
+                weighted_sum(noise[:, :end], root[start:end, :end].T)
+                for start, end in _bands(len(root))
+            ]
+        )
+
+    def whitened(self, root: Array, rows: Array) -> Array:
+        return lax.linalg.triangular_solve(root, rows, lower=True, transpose_a=True)
+
+    def squared_lengths(self, root: Array, rows: Array) -> Any:
+        # Among many genes, every sample has much the same length.
+        return len(root) if len(root) >= _MANY_GENES else super().squared_lengths(root, rows)
+
+    def outer_sum(self, weights: Array, rows: Array) -> Array:
+        """Only the lower triangle is kept up, and read."""
+        genes = rows.shape[1]
+        bands = [
+            jnp.pad(
+                weighted_sum((weights[:, None] * rows[:, start:end]).T, rows[:, :end]),
+                ((0, 0), (0, genes - end)),
+            )
+            for start, end in _bands(genes)
+        ]
+        return jnp.vstack(bands)
+
+    def root_of(self, covariance: Array) -> Array:
+        return lax.linalg.cholesky(covariance, symmetrize_input=False)

@@ -1,0 +1,50 @@
+"""Measuring a game's observations once, so that a network can take them on one scale."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from games_jax import Game, random
+from jaxevo.evaluation import claim_devices
+from jaxevo.evaluation.episode import Episode, advance, begin
+from jaxevo.policies import Policy
+from jaxevo.training.config import Config
+from jaxevo.training.streams import Stream, seed_words, stream_key
+
+_PLAYERS, _STEPS = 256, 200
+
+
+def with_measured_observations(config: Config) -> Config:
+    """Fill in `policy.centres` and `policy.scales`, if the policy is to be normalised by them."""
+    settings: Any = config.policy
+    if not getattr(settings, "normalise", False) or settings.scales or config.game is None:
+        return config
+    claim_devices()
+    key = stream_key(seed_words(config.seed), Stream.START)
+    centres, scales = (
+        column.tolist() for column in _measure(config.game, settings.build(config.game), key)
+    )
+    return dataclasses.replace(
+        config, policy=dataclasses.replace(settings, centres=centres, scales=scales)
+    )
+
+
+@jax.jit
+def _measure(game: Game, policy: Policy, key: Array) -> tuple[Array, Array]:
+    def play(key: Array) -> tuple[Array, Array]:
+        weights = policy.decode(policy.init(random.fold_in(key, 1)))
+
+        def step(carry: tuple[Episode, Array], _: None) -> Any:
+            episode, is_live = carry
+            after = advance(game, policy, weights, episode)[0]
+            return (after, is_live & ~after.state.done), (game.observe(episode.state), is_live)
+
+        return lax.scan(step, (begin(game, policy, key), jnp.bool(True)), length=_STEPS)[1]
+
+    seen, is_live = jax.vmap(play)(random.split(key, _PLAYERS))
+    seen = jnp.where(is_live[..., None], seen, jnp.nan).reshape(-1, game.observation_size)
+    deviations = jnp.nanstd(seen, axis=0)
+    return jnp.nanmean(seen, axis=0), jnp.where(deviations > 1e-6, deviations, 1)

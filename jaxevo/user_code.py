@@ -1,0 +1,106 @@
+"""Loading what `file.py:name` names, and explaining what goes wrong inside it."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxevo.errors import JaxevoError, suggestion
+
+_REFERENCE = re.compile(r"(.+\.py|<.*>):([^:]+)")
+_handed_over: dict[str, Any] = {}
+_files: set[str] = set()
+
+
+def is_reference(text: Any) -> bool:
+    """Tell whether a setting names code."""
+    return isinstance(text, str) and _REFERENCE.fullmatch(text) is not None
+
+
+def anchored(reference: str, folder: Path) -> str:
+    """Make a reference's path absolute, taking a relative one from `folder`."""
+    file, _, name = reference.rpartition(":")
+    return reference if file.startswith("<") else f"{(folder / file).resolve()}:{name}"
+
+
+def hand_over(thing: Any, reference: str | None = None) -> str:
+    """Return a reference to an object. Another program can follow it only to a named function."""
+    code = getattr(inspect.unwrap(thing), "__code__", None) if callable(thing) else None
+    name = getattr(thing, "__qualname__", "<object>")
+    if code:
+        _files.add(code.co_filename)
+    if reference is None and code and name.isidentifier() and Path(code.co_filename).is_file():
+        reference = anchored(f"{code.co_filename}:{name}", Path())
+    reference = reference or f"<python>:{name}-{len(_handed_over)}"
+    _handed_over[reference] = thing
+    return reference
+
+
+def load_object(reference: str) -> Any:
+    """Run the file, unless it has been run as it is now, and return the object."""
+    if reference in _handed_over:
+        return _handed_over[reference]
+    file, _, name = reference.rpartition(":")
+    if file.startswith("<"):
+        raise JaxevoError(
+            "this run's function lived in a Python program. Go on with it from there, by calling "
+            "jaxevo.evolve again with resume=True."
+        )
+    try:
+        source = Path(file).read_bytes()
+    except OSError as error:
+        raise JaxevoError(f"{file}: {error.strerror}. Name code as file.py:name.") from None
+    module = _run(Path(file), source)
+    if not hasattr(module, name):
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise JaxevoError(f"{file} has no {name}. {suggestion(name, public)}")
+    return getattr(module, name)
+
+
+@functools.cache
+def _run(path: Path, source: bytes) -> Any:
+    name = f"jaxevo_user_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    _files.add(str(path))
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the files beside it
+    with pointing_at_user_code():
+        exec(compile(source, path, "exec"), vars(module))
+    return module
+
+
+@contextlib.contextmanager
+def pointing_at_user_code() -> Iterator[None]:
+    """Turn an exception that passed through a user's file into an error that names the line."""
+    try:
+        yield
+    except JaxevoError:
+        raise
+    except Exception as error:
+        if not (place := place_in_user_code(error)):
+            raise
+        raise JaxevoError(
+            f"{place}: {type(error).__name__}: {str(error).partition(chr(10))[0]}"
+        ) from error
+
+
+def place_in_user_code(error: BaseException | None) -> str:
+    """Return the last line of a user's file that an exception passed through, if any."""
+    frames: list[Any] = [*traceback.extract_tb(error.__traceback__), error] if error else []
+    lines = [f for f in frames if hasattr(f, "lineno") and getattr(f, "filename", None) in _files]
+    return f"{lines[-1].filename}, line {lines[-1].lineno}" if lines else ""
+
+
+def place_of(function: Any) -> str:
+    """Return the file and line at which a function is defined, as far as can be told."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return f"{code.co_filename}, line {code.co_firstlineno}" if code else repr(function)

@@ -1,0 +1,156 @@
+"""Every algorithm on standard functions, and CMA-ES beside its author's package."""
+
+import functools
+
+import cma
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from games_jax import CartPole
+from jaxevo import MLP, evaluate
+from jaxevo.algorithms import ALGORITHMS, CMAES, NSGA2, MapElites, Vector
+from tests.support import keys
+
+GENES = 10
+SCALES = np.float32(1000 ** np.linspace(0, 1, GENES))
+ROTATION = np.float32(np.linalg.qr(np.random.default_rng(0).normal(size=(GENES, GENES)))[0])
+COSTS = {
+    "sphere": lambda x: ((x - 1) ** 2).sum(),
+    "ellipsoid": lambda x: ((SCALES * (x - 1)) ** 2).sum(),
+    "rotated": lambda x: ((SCALES * (ROTATION @ x)) ** 2).sum(),
+    "rosenbrock": lambda x: (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum(),
+    "rastrigin": lambda x: (x**2 + 10 - 10 * jnp.cos(2 * np.pi * x)).sum(),
+}
+GENERAL = ["open_es", "pgpe", "snes", "sep_cma_es", "cma_es", "differential_evolution"]
+
+
+def search(algorithm, fitness, space, population, generations, key, start=None):
+    """Return the last state, and each generation's best fitness."""
+
+    def generation(state, key):
+        genomes = algorithm.ask(key, state)
+        told = fitness(key, genomes)
+        told = told if isinstance(told, tuple) else (told,)
+        return algorithm.tell(state, genomes, *told), jnp.nanmax(told[0])
+
+    return jax.lax.scan(
+        generation,
+        algorithm.init(key, space, population, start),
+        jax.random.split(key, generations),
+    )
+
+
+def of(cost):
+    return lambda key, genomes: -jax.vmap(cost)(genomes)
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "population", "generations", "goal"),
+    [
+        ("open_es", "sphere", 64, 2000, 1e-3),
+        ("pgpe", "sphere", 64, 1000, 1e-6),
+        ("pgpe", "ellipsoid", 64, 2000, 1e-4),
+        ("snes", "ellipsoid", 20, 600, 1e-4),
+        ("sep_cma_es", "ellipsoid", 10, 500, 1e-4),
+        ("cma_es", "rastrigin", 1000, 150, 1e-3),
+        ("differential_evolution", "rastrigin", 100, 3000, 1e-3),
+        ("differential_evolution", "rosenbrock", 100, 2000, 1e-3),
+        ("random_search", "sphere", 1000, 100, 2),
+    ],
+)
+def test_each_solves_functions_that_suit_it(name, function, population, generations, goal):
+    algorithm, cost = ALGORITHMS[name](), COSTS[function]
+    space = Vector(GENES, spread=3 if function == "rastrigin" else 1)
+    state, _ = search(algorithm, of(cost), space, population, generations, jax.random.key(0))
+    assert cost(algorithm.candidate(state)) < goal
+
+
+@pytest.mark.parametrize("function", ["rosenbrock", "rotated"])
+def test_cma_es_needs_no_more_than_1_3_times_the_evaluations_of_the_cma_package(function):
+    cost, starts = COSTS[function], np.random.default_rng(1).normal(size=(11, GENES)).astype("f")
+    run = functools.partial(search, CMAES(), of(cost), Vector(GENES), 10, 1500)
+    bests = jax.vmap(run)(keys(11), starts)[1]
+    ours = 10 * np.where((bests > -1e-6).any(axis=1), np.argmax(bests > -1e-6, axis=1) + 1, np.inf)
+    options = {"popsize": 10, "ftarget": 1e-6, "verbose": -9}
+    theirs = [
+        cma.CMAEvolutionStrategy(start, 1, options | {"seed": seed}).optimize(cost).result
+        for seed, start in enumerate(starts, 1)
+    ]
+    assert np.median(ours) <= 1.3 * np.median(
+        [r.evaluations if r.fbest < 1e-6 else np.inf for r in theirs]
+    )
+
+
+@pytest.mark.parametrize("name", [*GENERAL, "random_search"])
+def test_bounds_hold_and_long_runs_with_nan_stay_finite(name):
+    algorithm, space = ALGORITHMS[name](), Vector(3, [(-1, 0), (100, 900), (5, 5)])
+
+    def fitness(key, genomes):
+        value = genomes[:, 0] - ((genomes[:, 1] - 300) / 400) ** 2
+        inside = (
+            (genomes >= np.float32([[-1, 100, 5]])) & (genomes <= np.float32([[0, 900, 5]]))
+        ).all()
+        luck = jax.random.uniform(key, (len(genomes) + 1,))
+        return jnp.where((luck[1:] < 0.1) | (luck[0] < 0.02), np.nan, jnp.where(inside, value, 1))
+
+    state, bests = search(algorithm, fitness, space, 31, 5000, jax.random.key(0))
+    assert np.nanmax(bests) <= 0
+    np.testing.assert_allclose(
+        algorithm.candidate(state) / np.float32([1, 400, 1]), [0, 0.75, 5], atol=0.03
+    )
+
+
+@pytest.mark.parametrize("name", [*GENERAL, "random_search", "map_elites", "nsga2"])
+def test_each_learns_cartpole_untuned(name):
+    settings = {
+        "map_elites": {"descriptors": ("x",), "ranges": [(-1, 1)]},
+        "nsga2": {"objectives": ("x",)},
+    }
+    algorithm, policy = ALGORITHMS[name](**settings.get(name, {})), MLP(4, 16, 2)
+
+    def fitness(key, genomes):
+        value = evaluate(CartPole(), policy, genomes, jax.random.split(key, 3)).fitness.mean(axis=1)
+        trait = genomes[:, :1] if name == "map_elites" else value[:, None]
+        return (value, trait) if name in settings else value
+
+    state, _ = search(algorithm, fitness, policy, 100, 40, jax.random.key(0))
+    assert (
+        evaluate(
+            CartPole(), policy, algorithm.candidate(state)[None], keys(50, seed=1)
+        ).score.mean()
+        > 400
+    )
+
+
+def test_nsga2_finds_the_whole_front_of_zdt1():
+    def zdt1(key, x):
+        g = 1 + 9 * x[:, 1:].mean(axis=1)
+        return -g, jnp.stack([x[:, 0], g * (1 - jnp.sqrt(x[:, 0] / g))], axis=1)
+
+    state, _ = search(NSGA2(("-a", "-b")), zdt1, Vector(30, [(0, 1)]), 100, 250, jax.random.key(0))
+    first = np.linspace(0, 1, 200)
+    front = np.stack([first, 1 - np.sqrt(first)], axis=1)
+    assert (
+        np.linalg.norm(front[:, None] - np.asarray(state.archive.traits), axis=-1)
+        .min(axis=1)
+        .mean()
+        < 0.01
+    )
+
+
+def test_map_elites_fills_every_cell_with_its_best():
+    elites = MapElites(("a", "b"), [(0, 1), (0, 1)], cells=8)
+
+    def fitness(key, x):
+        return x.sum(axis=1), x[:, :2]
+
+    genomes, found, traits = search(
+        elites, fitness, Vector(5, [(0, 1)]), 200, 1000, jax.random.key(0)
+    )[0].archive
+    cells = np.stack(np.divmod(np.arange(64), 8), axis=1)
+    np.testing.assert_array_equal(np.minimum(traits * 8 // 1, 7), cells)
+    np.testing.assert_allclose(
+        [found, genomes.sum(axis=1)], [3 + (cells.sum(axis=1) + 2) / 8] * 2, atol=0.04
+    )

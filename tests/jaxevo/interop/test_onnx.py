@@ -1,0 +1,75 @@
+import jax
+import numpy as np
+import onnxruntime
+import pytest
+
+import jaxevo
+from games_jax import FlappyGL, XPilot
+from games_jax.random import with_keys
+from jaxevo.cli import main
+from jaxevo.evaluation import record_episode
+from jaxevo.policies import MLPSettings
+from jaxevo.training.champion import Player
+from tests.support import DATA
+
+
+def played_and_exported(champion, path):
+    """Return an episode's observations and actions, and a session of the exported model."""
+    champion.save(path.with_suffix(".safetensors"))
+    assert main(["export", str(path.with_suffix(".safetensors")), "--out", str(path)]) == 0
+    game, key = champion.game, jax.random.key(0)
+    states, actions = record_episode(game, champion.policy, champion.genome, key)
+    observations = jax.vmap(game.observe)(with_keys(states, game.reset(key)))
+    return np.asarray(observations[:-1]), actions, onnxruntime.InferenceSession(path)
+
+
+def untrained(game, **settings):
+    player = Player(game, MLPSettings(start="normal", **settings))
+    return jaxevo.Champion(
+        player, np.asarray(player.policy.build(game).init(jax.random.key(3))), 1, 0, 0
+    )
+
+
+def test_onnxruntime_plays_a_whole_game_of_snake_as_the_champion(tmp_path):
+    observations, actions, model = played_and_exported(
+        jaxevo.load(DATA / "format_1_run"), tmp_path / "a.onnx"
+    )
+    assert len(actions) > 100
+    np.testing.assert_array_equal(model.run(["action"], {"observation": observations})[0], actions)
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "stepwise_sigmoid"])
+def test_a_single_output_and_every_activation_carry_over(activation, tmp_path):
+    champion = untrained(FlappyGL(), activation=activation, single_output=True, hidden=(6, 3))
+    _, _, model = played_and_exported(champion, tmp_path / "a.onnx")
+    observations = 3 * np.random.default_rng(0).normal(size=(300, 7)).astype("f")
+    actions, outputs = model.run(None, {"observation": observations})
+    np.testing.assert_allclose(outputs, champion.policy(champion.genome, observations), atol=1e-5)
+    np.testing.assert_array_equal(actions, outputs[:, 0] > 0)
+
+
+def test_memory_and_continuous_actions_carry_over(tmp_path):
+    observations, actions, model = played_and_exported(
+        untrained(XPilot(), memory=3, start_scale=0.3), tmp_path / "a.onnx"
+    )
+    memory = np.zeros((1, 3), "f")
+    for observation, expected in zip(observations[:50], actions, strict=False):
+        action, _, memory = model.run(None, {"observation": observation[None], "memory": memory})
+        np.testing.assert_allclose(action[0], expected, atol=2e-3)
+
+
+def test_normalisation_is_measured_kept_in_the_champion_and_exported(tmp_path):
+    overrides = {"policy.normalise": True, "game.observation": "original", "population": 16}
+    champion = jaxevo.train(
+        "flappy-gl", out=tmp_path, generations=2, overrides=overrides, progress=False
+    ).champion
+    observations, actions, model = played_and_exported(champion, tmp_path / "a.onnx")
+    settings, plain = champion.player.policy, jaxevo.MLP(2, 8, 1, activation="relu")
+    assert min(settings.scales) > 30
+    expected = plain(
+        champion.genome, np.float32((observations - settings.centres) / settings.scales)
+    )
+    np.testing.assert_allclose(
+        model.run(["outputs"], {"observation": observations})[0], expected, atol=1e-4
+    )
+    assert len(actions) > 20
