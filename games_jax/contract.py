@@ -121,7 +121,7 @@ def _check_record(game: Game, states: list[Any], actions: list[Any]) -> None:
 
 
 def _agree(left: Any, right: Any) -> bool:
-    def close(a: Array, b: Array) -> bool:
+    def close(a: Any, b: Any) -> bool:
         is_float = jnp.issubdtype(a.dtype, jnp.inexact)
         size = np.max(np.abs(a), where=np.isfinite(a), initial=1) if is_float else 0
         return np.allclose(a, b, rtol=0, atol=1e-4 * size)

@@ -38,7 +38,8 @@ def hand_over(thing: Any, reference: str | None = None) -> str:
         _files.add(code.co_filename)
     if reference is None and code and name.isidentifier() and Path(code.co_filename).is_file():
         reference = anchored(f"{code.co_filename}:{name}", Path())
-    reference = reference or f"<python>:{name}-{len(_handed_over)}"
+    known = (name for name, other in _handed_over.items() if other is thing and name[0] == "<")
+    reference = reference or next(known, f"<python>:{name}-{len(_handed_over)}")
     _handed_over[reference] = thing
     return reference
 

@@ -2,6 +2,7 @@
 
 import itertools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,13 +28,17 @@ def draw(elites: Elites, path: Path) -> None:
 def _draw_map(axes: Axes, elites: Elites, pair: tuple[int, int]) -> None:
     best = np.full((elites.cells,) * 2, np.nan)
     np.fmax.at(best, (elites.places[:, pair[1]], elites.places[:, pair[0]]), elites.fitness)
-    edges = [np.linspace(*elites.ranges[trait], elites.cells + 1) for trait in pair]
+    edges = [
+        np.linspace(low, high, elites.cells + 1) for low, high in np.take(elites.ranges, pair, 0)
+    ]
     axes.figure.colorbar(axes.pcolormesh(*edges, best, cmap=HEAT), label="fitness")
     every = slice(None, None, -(-elites.cells // 16))
     for side, ends in zip(
         (axes.secondary_xaxis("top"), axes.secondary_yaxis("right")), edges, strict=True
     ):
-        side.set_ticks(((ends[1:] + ends[:-1]) / 2)[every], range(elites.cells)[every], size=7)
+        side.set_ticks(
+            ((ends[1:] + ends[:-1]) / 2)[every], [*map(str, range(elites.cells)[every])], size=7
+        )
     axes.set_title("The small numbers name a cell for --elite: across, then up", size=9)
 
 
@@ -41,6 +46,6 @@ def _draw_front(axes: Axes, elites: Elites, pair: tuple[int, int]) -> None:
     points = elites.traits[:, pair]
     axes.plot(*points.T, "o-" if len(elites.names) == 2 else "o", markersize=5, linewidth=0.8)
     for number in range(0, len(points), max(-(-len(points) // _MOST_LABELS), 1)):
-        style = {"xytext": (-6, 6), "textcoords": "offset points", "size": 8, "ha": "right"}
-        axes.annotate(str(number), points[number], color=hex_colour(theme.MUTED), **style)  # type: ignore[arg-type]
+        style: Any = {"xytext": (-6, 6), "textcoords": "offset points", "size": 8, "ha": "right"}
+        axes.annotate(str(number), points[number], color=hex_colour(theme.MUTED), **style)
     axes.set_title("The small numbers name an elite for --elite", size=9)

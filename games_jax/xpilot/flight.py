@@ -168,7 +168,7 @@ def _collisions(
         killed.append((misses.min() < SHOT_HIT) | rams.any())
         closest.append(misses[:slots].min())
     turrets = (0, len(move) - movers)
-    closest = jnp.where(
+    from_pilot = jnp.where(
         ships.alive, jnp.pad(jnp.stack(closest), turrets, constant_values=np.inf), np.inf
     )
-    return jnp.pad(jnp.stack(killed), turrets), closest
+    return jnp.pad(jnp.stack(killed), turrets), from_pilot

@@ -73,7 +73,7 @@ class Map(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def _arena(name: str, size: int, blocks: dict[tuple[int, int], str], **options: Any) -> Map:
     rows = ("".join(blocks.get((x, y), " ") for x in range(size)) for y in reversed(range(size)))
-    shared = {"shot_mass": 0.8, "fire_repeat_rate": 13, "max_player_shots": 20, "gravity": 0.0}
+    shared: Any = {"shot_mass": 0.8, "fire_repeat_rate": 13, "max_player_shots": 20, "gravity": 0.0}
     gentle = {"shots_gravity": False, "max_unshielded_wall_bounce_speed": 5.0, "edge_bounce": False}
     return Map(name, tuple(rows), Options(size, size, **(shared | gentle | options)))
 

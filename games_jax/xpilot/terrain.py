@@ -59,7 +59,7 @@ class Terrain:
     @functools.cached_property
     def gravity(self) -> np.ndarray:
         """The acceleration in each block."""
-        options, (y, x) = self.options, np.indices(self.letters.shape)
+        options, (y, x) = self.options, _coordinates(self.letters)
         outward = x + 1j * y - complex(*options.gravity_point)
         uniform = np.full(x.shape, np.exp(1j * np.radians(options.gravity_angle)))
         field = options.gravity * (np.sign(outward) if options.gravity_point_source else uniform)
@@ -106,8 +106,9 @@ class Terrain:
         sums = np.pad(
             np.pad(self.walls, 1, constant_values=True).cumsum(0).cumsum(1), ((1, 0), (1, 0))
         )
-        y, x = np.indices(self.walls.shape) + 1
-        reach, grew = np.zeros((4, *x.shape), np.int32), ~self.walls
+        y, x = _coordinates(self.walls) + 1
+        reach: Any = np.zeros((4, *x.shape), np.int32)
+        grew = ~self.walls
         while grew.any():
             before = reach.sum(axis=0)
             for side in range(4):
@@ -197,6 +198,10 @@ class Terrain:
         start_carry = nothing._replace(share=jnp.zeros(start.shape)), jnp.ones(start.shape, bool)
         hits, _ = lax.while_loop(lambda carry: carry[1].any(), cross_a_clearing, start_carry)
         return hits._replace(share=jnp.minimum(hits.share, 1))
+
+
+def _coordinates(table: np.ndarray) -> Any:
+    return np.indices(table.shape)
 
 
 def _either(condition: Array, chosen: Hits, otherwise: Hits) -> Hits:

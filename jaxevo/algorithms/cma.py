@@ -43,12 +43,14 @@ def rates_for(genes: int, population: int, speed_up: float) -> Rates:
     """Work the constants out. A diagonal matrix can learn `speed_up` times as fast."""
     raw = math.log((population + 1) / 2) - np.log(np.arange(1, population + 1))
     good, bad = np.maximum(raw, 0), np.minimum(raw, 0)
-    effective, effective_bad = (part.sum() ** 2 / (part**2).sum() for part in (good, bad))
+    effective, effective_bad = (float(part.sum() ** 2 / (part**2).sum()) for part in (good, bad))
     rank_one = min(speed_up * 2 / ((genes + 1.3) ** 2 + effective), 0.5)
-    rank_mu = speed_up * 2 * (0.25 + effective + 1 / effective - 2) / ((genes + 2) ** 2 + effective)
+    rank_mu: float = (
+        speed_up * 2 * (0.25 + effective + 1 / effective - 2) / ((genes + 2) ** 2 + effective)
+    )
     rank_mu = min(rank_mu, 1 - rank_one)
     keeps_it_positive = (1 - rank_one - rank_mu) / (genes * rank_mu)
-    negative = min(
+    negative: float = min(
         1 + rank_one / rank_mu, 1 + 2 * effective_bad / (effective + 2), keeps_it_positive
     )
     sigma_path = (effective + 2) / (genes + effective + 3)

@@ -44,8 +44,8 @@ class OpenES(Strategy):
 
     name: ClassVar[str] = "open_es"
 
-    sigma: Positive = 0.5
-    learning_rate: Positive = 0.2
+    sigma: Positive = 1.0
+    learning_rate: Positive = 0.5
     halves_every: Count = 300
 
     def init(

@@ -38,8 +38,8 @@ class PGPE(Strategy):
 
     name: ClassVar[str] = "pgpe"
 
-    sigma: Positive = 0.5
-    learning_rate: Positive = 0.3
+    sigma: Positive = 1.0
+    learning_rate: Positive = 0.5
     sigma_learning_rate: NonNegative = 0.2
 
     def init(

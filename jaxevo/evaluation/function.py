@@ -32,7 +32,8 @@ class Fitness:
     def __init__(
         self, function: Callable[..., Any], space: Space, like: Any, *, traced: bool
     ) -> None:
-        self.function, self.like, self.failure = function, like, None
+        self.function, self.like = function, like
+        self.failure: Exception | None = None
         try:
             inspect.signature(function).bind(None, None)
         except TypeError:
@@ -91,7 +92,7 @@ class Fitness:
                     ]
                 return jax.tree.map(lambda *values: np.array(values, np.float32), *results)
             except Exception as error:  # XLA would bury it; the driver asks after each call
-                self.failure: Any = error
+                self.failure = error
         return jax.tree.map(lambda _: np.full(len(keys), np.nan, np.float32), self._shapes)
 
 

@@ -39,7 +39,7 @@ class _Graph:
         return self("Slice", values, *np.array([[start], [end], [1]], np.int64), name=name)
 
 
-def onnx_model(network: MLP, genome: np.ndarray, metadata: Mapping[str, str]) -> bytes:
+def onnx_model(network: MLP, genome: Any, metadata: Mapping[str, str]) -> bytes:
     """Return a model from a batch of `observation` to `action` and `outputs`.
 
     A recurrent network also takes `memory`, and gives `next_memory`.

@@ -62,7 +62,7 @@ class Board:
 
     @property
     def genes(self) -> int:
-        return sum(part.genes for part in (*self.advisors, SELECTOR))
+        return sum(advisor.genes for advisor in self.advisors) + SELECTOR.genes
 
     def parts(self, genome: Any) -> list[Array]:
         """Split a genome into each advisor's and the selector's."""

@@ -85,5 +85,5 @@ def load_archive(folder: str | os.PathLike[str], game: str | None = None) -> Eli
             f"{folder} holds no archive. Give the folder of a map_elites or nsga2 run."
         )
     with reading_arrays(path, "archive") as (arrays, details):
-        grid = {key: details[key] for key in ("generation", "names", "ranges", "cells")}
-        return Elites(read_player(path, details, game), **grid, **arrays)
+        grid: Any = {key: details[key] for key in ("generation", "names", "ranges", "cells")}
+        return Elites(read_player(path, details, game), **(grid | arrays))

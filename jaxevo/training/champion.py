@@ -192,8 +192,8 @@ def load(path: str | os.PathLike[str], game: str | None = None) -> Champion:
     """
     path = Path(path)
     if str(path) == SHIPPED_BOARD and not path.exists():
-        settings, game = BoardSettings(), XPilot(observation="advisors")
-        return Champion(Player(game, settings), settings.build(game).shipped(), 0, np.nan, np.nan)
+        settings, duel = BoardSettings(), XPilot(observation="advisors")
+        return Champion(Player(duel, settings), settings.build(duel).shipped(), 0, np.nan, np.nan)
     if path.is_dir():
         path /= CHAMPION_FILE
     with reading_arrays(path, "champion") as (arrays, details):

@@ -62,5 +62,6 @@ class Backpropagation:
 
     def accuracy(self, genome: Array) -> Array:
         """Return the share of all 32 inputs on which the selector chooses by the rule."""
-        chosen = jax.vmap(helm_for, (None, 0))(SELECTOR.decode(genome), EVERY_INPUT)
-        return jnp.mean(chosen == self.right_helms(jnp.asarray(EVERY_INPUT)))
+        flags = jnp.asarray(EVERY_INPUT)
+        chosen = jax.vmap(helm_for, (None, 0))(SELECTOR.decode(genome), flags)
+        return jnp.mean(chosen == self.right_helms(flags))

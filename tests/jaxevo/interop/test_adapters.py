@@ -45,10 +45,11 @@ def test_a_continuous_gymnax_game_is_learnt(tmp_path):
     overrides = {
         "game.name": "gymnax",
         "game.env": "Pendulum-v1",
-        "episodes": 4,
+        "episodes": 8,
+        "algorithm.mutation.scale": 0.5,
         "policy.normalise": True,
     }
-    jaxevo.train("cartpole", out=tmp_path, generations=60, overrides=overrides, progress=False)
+    jaxevo.train("cartpole", out=tmp_path, generations=150, overrides=overrides, progress=False)
     assert jaxevo.load(tmp_path).evaluate(100).score_mean > -400  # doing nothing scores about -1200
 
 
@@ -85,7 +86,7 @@ def test_gymnasiums_own_checker_passes_our_games(game):
     env = gymnasium_environment(game)
     check_env(env, skip_render_check=True)
     env.reset(seed=0)
-    first, rewards, is_over = env.state.score, 0, False
+    first, rewards, is_over = env.state.score.item(), 0, False
     while not is_over:
         _, reward, is_over, _, info = env.step(env.action_space.sample())
         rewards += reward
