@@ -31,13 +31,18 @@ def anchored(reference: str, folder: Path) -> str:
 
 
 def hand_over(thing: Any, reference: str | None = None) -> str:
-    """Return a reference to an object. Another program can follow it only to a named function."""
-    code = getattr(inspect.unwrap(thing), "__code__", None) if callable(thing) else None
-    name = getattr(thing, "__qualname__", "<object>")
-    if code:
+    """Return a reference to an object. Another program can follow it only to a module's function.
+
+    A script is no such module, since loading it would train again.
+    """
+    if code := getattr(inspect.unwrap(thing), "__code__", None) if callable(thing) else None:
         _files.add(code.co_filename)
-    if reference is None and code and name.isidentifier() and Path(code.co_filename).is_file():
-        reference = anchored(f"{code.co_filename}:{name}", Path())
+    name = getattr(thing, "__qualname__", "<object>")
+    module = sys.modules.get(getattr(thing, "__module__", ""))
+    file = getattr(module, "__file__", None) or ""
+    is_public = getattr(module, name, None) is thing and module is not sys.modules["__main__"]
+    if reference is None and is_public and file.endswith(".py"):
+        reference = anchored(f"{file}:{name}", Path())
     known = (name for name, other in _handed_over.items() if other is thing and name[0] == "<")
     reference = reference or next(known, f"<python>:{name}-{len(_handed_over)}")
     _handed_over[reference] = thing

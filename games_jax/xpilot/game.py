@@ -134,7 +134,9 @@ class XPilot:
         position, heading = (
             jnp.concatenate(pair)[places] for pair in zip(own, others, strict=True)
         )
-        if self.is_duel if self.random_headings is None else self.random_headings:
+        # A real map's bases lie against walls, where most headings end in a crash.
+        has_room = self.is_duel and self.arena in ARENAS.values()
+        if has_room if self.random_headings is None else self.random_headings:
             heading = jnp.floor(HEADINGS * luck[2 : 2 + count])
         exchanged = np.array([1, 0, *range(2, count)]) if count > 1 else np.array([0])
         position, heading = (

@@ -127,14 +127,14 @@ def parse_map(data: bytes, name: str = "map") -> Map:
     known = {field.encode_name.lower(): field for field in msgspec.structs.fields(Options)}
     table: dict[str, Any] = {"mapWidth": max(map(len, rows)), "mapHeight": len(rows)}
     table |= {
-        known[key].encode_name: _value(text, known[key].type)
+        known[key].encode_name: _value(known[key].encode_name, text, known[key].type)
         for key, text in entries.items()
         if key in known
     }
     options = _converted(table, Options)
     width, height = options.map_width, options.map_height
     rows = [row[:width].ljust(width) for row in (rows + [""] * height)[:height]]
-    if _value(entries.get("extraborder", ""), bool) is True:
+    if _value("extraBorder", entries.get("extraborder", "no"), bool):
         rows = ["x" * (width + 2), *(f"x{row}x" for row in rows), "x" * (width + 2)]
         options = _converted(table | {"mapWidth": width + 2, "mapHeight": height + 2}, Options)
     ignored = tuple(key for key in entries if key not in known and key not in _LABELS)
@@ -157,14 +157,16 @@ def _entries(data: bytes) -> Iterator[tuple[str, str]]:
             yield key.lower(), text
 
 
-def _value(text: str, kind: Any) -> Any:
-    if kind is bool:
-        return _SWITCHES.get(text.lower(), text)
-    return (
-        re.split(r"[,\s]+", text)
-        if kind == tuple[int, int]
-        else re.sub(r"^([-+]?)\.", r"\g<1>0.", text).removeprefix("+")
-    )
+def _value(key: str, text: str, kind: Any) -> Any:
+    try:
+        if kind is bool:
+            return _SWITCHES[text.lower()]
+        if kind == tuple[int, int]:
+            return [float(word) for word in re.split(r"[,\s]+", text)]
+        return float(text)
+    except (KeyError, ValueError):
+        expected = "yes or no" if kind is bool else "a number"
+        raise ValueError(f"{key}: expected {expected}, not {text[:40]!r}") from None
 
 
 def _converted(table: Any, kind: Any) -> Any:

@@ -127,6 +127,8 @@ def evaluate(
 
     overrides = parse_settings(settings)
     devices = overrides.pop("devices", None)
+    if opponent and "game.opponents" in overrides:
+        raise JaxevoError("game.opponents: a duel with --opponent has just that one.")
     player = load_changed(champion, overrides)
     warn_about(player.game)
     result = player.evaluate(episodes, seed=seed, devices=devices, record=record, opponent=opponent)

@@ -170,11 +170,14 @@ class Config:
             )
         has_league = self.league.boards or self.league.earlier
         if self.fitness is not None and (
-            not is_reference(self.fitness) or self.problem or has_league
+            not is_reference(self.fitness)
+            or self.problem
+            or has_league
+            or isinstance(self.algorithm, AdvisoryBoard)
         ):
             raise SettingError(
                 "game.fitness",
-                "a function of your own is a file.py:name, for a game with no league",
+                "your own function is a file.py:name, for a game with no league or advisory_board",
             )
         has_bits = hasattr(self.space, "gene_widths")
         if has_bits != isinstance(getattr(self.algorithm, "mutation", None), FlipMutation):

@@ -102,7 +102,10 @@ class Evolution:
         )
         for name in names:
             if name not in known:
-                raise JaxevoError(f"algorithm: {name!r} is not a trait. {suggestion(name, known)}")
+                key = "objectives" if hasattr(self.algorithm, "objectives") else "descriptors"
+                raise JaxevoError(
+                    f"algorithm.{key}: {name!r} is not a trait here. {suggestion(name, known)}"
+                )
         return [jnp.stack([known[name] for name in names], axis=1)] if names else []
 
     def has_converged(self, state: EvolutionState) -> Array:

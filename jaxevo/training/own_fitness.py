@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxevo.algorithms.vector import flatten
 from jaxevo.errors import JaxevoError
 from jaxevo.policies import MLP, MLPSettings
 from jaxevo.training import run as runs
@@ -65,13 +66,13 @@ def evolve(
     problem: dict[str, Any] = {"function": hand_over(fitness), "minimise": minimise}
     table: dict[str, Any] = {"problem": problem, "population": population, "seed": seed}
     if bounds is not None:
-        problem["bounds"] = np.reshape(bounds, (-1, 2)).tolist()
+        problem["bounds"] = [bounds] if np.ndim(bounds[0]) == 0 else bounds
     if isinstance(genome, MLP):
         problem |= {"inputs": genome.sizes[0], "outputs": genome.sizes[-1]}
         table["policy"] = MLPSettings(
             genome.sizes[1:-1], genome.activation, genome.start, genome.start_scale
         )
-    elif isinstance(genome, int):
+    elif isinstance(genome, int | np.integer):
         problem["genes"] = genome
     else:
         problem["like"] = hand_over(genome)
@@ -80,9 +81,16 @@ def evolve(
 
 
 def _hand_over_again(folder: RunFolder, fitness: Any, genome: Any) -> None:
-    problem = load_config(folder.config).problem
+    config = load_config(folder.config)
+    problem = config.problem
     if problem is None:
         raise JaxevoError(f"{folder.path} is a game's run. Go on with it by `jaxevo resume`.")
+    is_count = isinstance(genome, int | np.integer)
+    genes = genome if is_count else genome.genes if isinstance(genome, MLP) else len(flatten(genome))
+    if genes != config.space.genes:
+        raise JaxevoError(
+            f"{folder.path} evolves {config.space.genes} genes, and this genome has {genes}."
+        )
     hand_over(fitness, problem.function)
     if problem.like:
         hand_over(genome, problem.like)

@@ -213,7 +213,7 @@ def _as_run(config: Config, folder: RunFolder, checkpoint: Checkpoint) -> Run:
     if int(checkpoint.state.champion.generation) == 0:
         raise JaxevoError(
             f"{folder.path} has no champion: no candidate had finite genes, fitness and score. "
-            "Check the game's settings, and the mutation scale or learning rate."
+            "Check the fitness, and the mutation scale or learning rate."
         )
     generations = int(checkpoint.state.generation)
     champion = load(folder.champion, config.subject.name)

@@ -72,7 +72,7 @@ def _build_part(field: dataclasses.Field[Any], table: Any, key: str) -> Any:
     name = settings.pop("name", getattr(field.default, "name", only))
     if name is None:
         raise JaxevoError(f"{key}.name is missing. Choose from {', '.join(kinds)}.")
-    if str(name) not in kinds:
+    if not isinstance(name, str) or name not in kinds:
         raise JaxevoError(f"{key}.name: {name!r} is unknown. {suggestion(str(name), kinds)}")
     return from_table(kinds[name], settings, f"{key}.")
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from jaxevo.algorithms.bounds import Bounds
 from jaxevo.errors import JaxevoError
 from jaxevo.training.champion import Champion, Player, load
 from jaxevo.training.config import Config
@@ -37,4 +38,9 @@ def starting_champion(config: Config) -> Champion | None:
                 f"start_from: {config.start_from} has {key} = {value}, and this run has "
                 f"{ours.get(key)}. Make them equal, or start from another champion."
             )
+    if not Bounds.of(config.space).contain(champion.genome):
+        raise JaxevoError(
+            f"start_from: {config.start_from} has genes outside this run's bounds. Widen them, or "
+            "start from another champion."
+        )
     return champion

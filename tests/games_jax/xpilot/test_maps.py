@@ -42,6 +42,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
     assert parse_map(data) == parse_map(CLEAN)
 
 
+def test_numbers_are_read_as_c_reads_them():
+    options = parse_map(CLEAN + b"\nshotSpeed: 22.\nshotLife: 070\nfriction: +.5\n").options
+    assert (options.shot_speed, options.shot_life, options.friction) == (22, 70, 0.5)
+
+
 def test_a_map_says_what_it_holds_and_what_is_not_simulated():
     game = XPilot(map=parse_map(CLEAN))
     assert game.review() == "Blåbær: not simulated: fuel stations; cannons; the options allownukes."
@@ -67,7 +72,7 @@ def test_a_gravity_block_acts_by_the_inverse_square(letter, pull):
         (b"", "it has no map"),
         (CLEAN[:-14], "it is cut off: mapData has no closing line"),
         (CLEAN.replace(b"Width: 6", b"Width: 501"), "mapWidth: expected int <= 500"),
-        (CLEAN.replace(b"yes", b"maybe"), "edgeWrap: expected bool"),
+        (CLEAN.replace(b"yes", b"maybe"), "edgeWrap: expected yes or no, not 'maybe'"),
         (CLEAN + b"#" * 2**22, "over the limit of 4 MiB"),
         (CLEAN.replace(b"_", b" "), "1 bases for the pilot and 0 for opponents"),
     ],

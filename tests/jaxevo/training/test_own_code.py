@@ -1,3 +1,4 @@
+import functools
 import re
 import shutil
 import sys
@@ -14,6 +15,7 @@ from PIL import Image
 import jaxevo
 from jaxevo import JaxevoError
 from jaxevo.cli import main
+from jaxevo.training.storage import reading_arrays, write_arrays
 from tests.support import TINY_SNAKE, assert_same_run
 
 ROOT = Path(__file__).parents[3]
@@ -224,3 +226,35 @@ def test_a_strategy_gives_the_same_run_on_any_devices_and_stops_by_steps():
         ).metrics()["steps"]
     assert_same_run(Path("1"), Path("3"))
     assert steps[-2] < 20_000 <= steps[-1]
+
+
+def sphere(key, x):
+    return -(x**2).sum()
+
+
+@pytest.mark.parametrize("bounds", [([0, 0, 0], [1, 1, 1]), (0, 1, 2), [(0, 1), (0, 1)]])
+def test_bounds_are_one_pair_or_a_pair_for_each_gene(bounds):
+    with pytest.raises(JaxevoError, match="bounds"):
+        jaxevo.evolve(sphere, np.int64(3), bounds=bounds)
+
+
+def test_a_run_does_not_go_on_with_another_problem():
+    shifted = functools.wraps(sphere)(lambda key, x: 100 + sphere(key, x))
+    options = {"out": "run", "population": 8, "progress": False}
+    run = jaxevo.evolve(shifted, 2, generations=2, **options)
+    assert run.config.problem.function.startswith("<python>")
+    with pytest.raises(JaxevoError, match="evolves 2 genes, and this genome has 7"):
+        jaxevo.evolve(shifted, 7, resume=True, **options)
+    with pytest.raises(JaxevoError, match="outside this run's bounds"):
+        jaxevo.evolve(sphere, 2, bounds=(50, 60), overrides={"start_from": "run"})
+
+
+def test_a_name_that_is_not_text_runs_no_code(finished_run):
+    Path("marker.py").write_text("open('mark', 'w').close()")
+    with reading_arrays(finished_run.folder / "champion.safetensors", "champion") as stored:
+        arrays, details = stored
+    details["player"]["game"]["name"] = ["/../marker.py:X"]
+    write_arrays(Path("odd.safetensors"), "champion", arrays, details)
+    with pytest.raises(JaxevoError, match="game.name"):
+        jaxevo.load("odd.safetensors")
+    assert not Path("mark").exists()
