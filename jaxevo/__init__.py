@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from jaxevo.algorithms import GA
     from jaxevo.evaluation import claim_devices, evaluate
     from jaxevo.policies import MLP, MLPSettings
+    from jaxevo.sweeps import SweepResult, sweep
     from jaxevo.training import (
         Champion,
         Config,
@@ -36,6 +37,7 @@ __all__ = [
     "QLearning",
     "Run",
     "Stop",
+    "SweepResult",
     "Validation",
     "claim_devices",
     "evaluate",
@@ -44,6 +46,7 @@ __all__ = [
     "load_archive",
     "load_config",
     "resume",
+    "sweep",
     "train",
 ]
 
@@ -51,7 +54,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # JAX is imported on first use, so that `jaxevo --help` answers at once.
     if name in __all__:
-        for package in ("algorithms", "policies", "evaluation", "training"):
+        for package in ("algorithms", "policies", "evaluation", "training", "sweeps"):
             module = importlib.import_module(f"jaxevo.{package}")
             if name in module.__all__:
                 return getattr(module, name)

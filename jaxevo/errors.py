@@ -14,8 +14,9 @@ class JaxevoError(Exception):
 class Interrupted(KeyboardInterrupt):
     """Training was stopped by Ctrl-C or SIGTERM, and can be resumed from `folder`."""
 
-    def __init__(self, folder: Path, signal_number: int = signal.SIGINT) -> None:
-        super().__init__(f"Stopped. To go on: jaxevo resume {shlex.quote(str(folder))}")
+    def __init__(self, folder: Path, signal_number: int = signal.SIGINT, advice: str = "") -> None:
+        advice = advice or f"jaxevo resume {shlex.quote(str(folder))}"
+        super().__init__(f"Stopped. To go on: {advice}")
         self.folder = folder
         self.signal_number = signal_number
 

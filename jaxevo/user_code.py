@@ -8,7 +8,7 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from jaxevo.errors import JaxevoError, suggestion
 _REFERENCE = re.compile(r"(.+\.py|<.*>):([^:]+)")
 _handed_over: dict[str, Any] = {}
 _files: set[str] = set()
+_copies: dict[str, Path] = {}
 
 
 def is_reference(text: Any) -> bool:
@@ -49,6 +50,22 @@ def hand_over(thing: Any, reference: str | None = None) -> str:
     return reference
 
 
+def use_copies(copies: Mapping[str, Path]) -> None:
+    """Load these files, which are on another machine, from copies. Forget any earlier copies."""
+    stale = {str(path) for path in _copies.values()}
+    for name, module in list(sys.modules.items()):
+        if getattr(module, "__file__", None) in stale:
+            del sys.modules[name]
+    sys.path[:] = [entry for entry in sys.path if entry not in {str(Path(f).parent) for f in stale}]
+    _copies.clear()
+    _copies.update(copies)
+
+
+def file_of(reference: str) -> str:
+    """Return the `file.py` of `file.py:name`."""
+    return reference.rpartition(":")[0]
+
+
 def load_object(reference: str) -> Any:
     """Run the file, unless it has been run as it is now, and return the object."""
     if reference in _handed_over:
@@ -60,10 +77,11 @@ def load_object(reference: str) -> Any:
             "jaxevo.evolve again with resume=True."
         )
     try:
-        source = Path(file).read_bytes()
+        path = _copies.get(file, Path(file))
+        source = path.read_bytes()
     except OSError as error:
         raise JaxevoError(f"{file}: {error.strerror}. Name code as file.py:name.") from None
-    module = _run(Path(file), source)
+    module = _run(path, source)
     if not hasattr(module, name):
         public = [key for key in vars(module) if not key.startswith("_")]
         raise JaxevoError(f"{file} has no {name}. {suggestion(name, public)}")
@@ -89,14 +107,17 @@ def pointing_at_user_code() -> Iterator[None]:
     """Turn an exception that passed through a user's file into an error that names the line."""
     try:
         yield
-    except JaxevoError:
-        raise
     except Exception as error:
-        if not (place := place_in_user_code(error)):
+        if (pointed := pointed_at_user_code(error)) is error:
             raise
-        raise JaxevoError(
-            f"{place}: {type(error).__name__}: {str(error).partition(chr(10))[0]}"
-        ) from error
+        raise pointed from error
+
+
+def pointed_at_user_code(error: Exception) -> Exception:
+    """Return that error, or else the exception as it is."""
+    if isinstance(error, JaxevoError) or not (place := place_in_user_code(error)):
+        return error
+    return JaxevoError(f"{place}: {type(error).__name__}: {str(error).partition(chr(10))[0]}")
 
 
 def place_in_user_code(error: BaseException | None) -> str:

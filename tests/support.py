@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -21,6 +22,13 @@ TINY_SNAKE = {
     "validation.every": 4,
     "devices": 1,
 }
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def keys(*shape, seed=0):

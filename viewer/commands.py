@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from jaxevo import Champion
     from jaxevo.landscape import Landscape
+    from jaxevo.sweeps import SweepResult
 
 Recording = Annotated[Path | None, named("FILE.gif|.mp4|.png")]
 Speed = Annotated[float | None, named("TIMES")]
@@ -105,7 +106,7 @@ def plot(
     """Plot the best, mean and validation score of runs.
 
     Args:
-        first: A run folder.
+        first: A run folder, or a sweep's folder for its five best settings.
         others: More of them. Runs that differ only in their seed make one curve, with a band.
         by: What to plot against.
         archive: Plot one run's map of elites, or its Pareto front, in place of the scores.
@@ -137,6 +138,13 @@ def draw_landscape(landscape: "Landscape", path: Path) -> None:
     from viewer import landscape_chart
 
     landscape_chart.draw(landscape, path)
+
+
+def draw_effects(result: "SweepResult", logarithmic: list[str], path: Path) -> None:
+    """Save a picture of each swept key's effect."""
+    from viewer import sweep_chart
+
+    sweep_chart.draw(result, logarithmic, path)
 
 
 def _launch(*, on_cpu: bool) -> Any:

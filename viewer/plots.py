@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from jaxevo.sweeps.folder import SweepFolder
 from jaxevo.training.checkpoint import FREE_SETTINGS
 from jaxevo.training.config_file import read_settings
 from jaxevo.training.folder import RunFolder
@@ -18,11 +19,13 @@ PANELS = {
     "champion_score": "Champion's score on validation",
 }
 _MOST_KEYS_IN_LABEL = 2
+_SETTINGS_OF_A_SWEEP = 5
 _UNREADABLE = {"start_from", "game.scene.bodies", "game.map.rows"}
 
 
 def plot_runs(folders: Sequence[Path], by: str, path: Path) -> None:
     """Draw each panel's column of metrics.csv against the column `by`."""
+    folders = [run for folder in folders for run in _runs_in(folder)]
     groups = {
         label: [read_metrics(RunFolder(folder).metrics) for folder in members]
         for label, members in labelled_groups(folders).items()
@@ -37,6 +40,11 @@ def plot_runs(folders: Sequence[Path], by: str, path: Path) -> None:
             axes.set_title(title)
         lines = panels[0].get_lines()
         panels[0].figure.legend(lines, groups, loc="outside lower left", ncols=3)
+
+
+def _runs_in(folder: Path) -> list[Path]:
+    sweep = SweepFolder(folder)
+    return sweep.best_trials(_SETTINGS_OF_A_SWEEP) if sweep.manifest.exists() else [folder]
 
 
 def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:

@@ -22,7 +22,8 @@ def main(*, gpu: bool = False, populations: tuple[int, ...] = tuple(GENERATIONS)
     """
     pythons = {"jaxevo": Path(sys.executable), "evosax": peer_python(gpu=gpu)}
     print(
-        "| Algorithm | Population | ms a generation | evosax's | Ratio | Generations | Best cost | evosax's |"
+        "| Algorithm | Population | ms a generation | evosax's | Ratio "
+        "| Generations | Best cost | evosax's |"
     )
     print("|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as scratch:

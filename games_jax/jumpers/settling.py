@@ -57,4 +57,5 @@ def settled(scene: Scene, destructible: bool, contact_slots: int) -> Settled:
     fate = f"moves {moved[worst]:.2f} m" if np.isfinite(moved[worst]) else "breaks"
     warning = f"{scene.name} falls unaided: with no bird thrown, bodies[{worst}] {fate}."
     stands = moved[worst] <= _STILL_AS_BUILT and end.seconds_still.all()
-    return Settled(end if stands else built, end, warning if moved[worst] > _FALLEN else None)
+    falls = moved[worst] > _FALLEN and not end.overflowed  # a throw will report that by itself
+    return Settled(end if stands else built, end, warning if falls else None)

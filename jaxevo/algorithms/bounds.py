@@ -43,7 +43,7 @@ class Bounds(NamedTuple):
         """Return the nearest coordinates that are in range."""
         return points if self.low is None else jnp.clip(points, -1, 1)
 
-    def contain(self, genomes: Array) -> Array:
+    def contain(self, genomes: Any) -> Array:
         """Tell for each genome whether it is in range."""
         if self.low is None:
             return jnp.ones(genomes.shape[:-1], bool)

@@ -49,6 +49,7 @@ class GA:
     of a child mutates. With `keep_places`, elites stay in their rows, and children take the
     others' rows in order of rank; otherwise the elites come first.
 
+    >>> import jax
     >>> from jaxevo.policies import MLP
     >>> ga, key = GA(), jax.random.key(0)
     >>> state = ga.init(key, MLP(2, 2), population=50)

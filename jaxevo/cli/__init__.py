@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        pointing_at_user_code()(tyro.extras.subcommand_cli_from_dict)(
+        status = pointing_at_user_code()(tyro.extras.subcommand_cli_from_dict)(
             COMMANDS | plugins.commands(),
             prog="jaxevo",
             description="Evolve game-playing agents at compiled speed.",
@@ -35,4 +35,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _KILLED_BY_SIGNAL + interruption.signal_number
     except KeyboardInterrupt:
         return _KILLED_BY_SIGNAL + signal.SIGINT
-    return 0
+    return status or 0

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json as json_module
+import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -23,12 +24,13 @@ from jaxevo.cli.options import (
     named,
     parse_settings,
 )
-from jaxevo.cli.summaries import evaluation_summary, landscape_summary, run_summary
+from jaxevo.cli.summaries import evaluation_summary, landscape_summary, run_summary, sweep_summary
 from jaxevo.errors import JaxevoError
 from jaxevo.presets import preset_texts
 from jaxevo.user_code import place_in_user_code
 
 _SECONDS_BETWEEN_WATCHED_SAVES = 2
+_SOME_TRIALS_FAILED = 1
 
 
 def list_presets() -> None:
@@ -100,6 +102,28 @@ def resume(
             )
         )
     )
+
+
+def sweep(
+    file: Annotated[Path, arg(metavar="FILE.toml")],
+    /,
+    out: Annotated[Path, arg(metavar="DIR")],
+    scheduler: Annotated[str | None, named("ADDRESS")] = None,
+    devices: Number = None,
+) -> int:
+    """Train many settings and seeds, and rank them. The same command goes on after a break.
+
+    Args:
+        file: A sweep file.
+        out: The sweep's folder.
+        scheduler: Train on the workers of this Dask scheduler, as in tcp://HOST:8786.
+        devices: How many cores or GPUs to use, here or on each worker. By default, all.
+    """
+    if scheduler is not None:  # so that a worker on this machine can have its GPU's memory
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")
+    result = jaxevo.sweep(file, out=out, scheduler=scheduler, devices=devices)
+    print(sweep_summary(result))
+    return _SOME_TRIALS_FAILED if result.failures else 0
 
 
 def evaluate(
@@ -219,10 +243,11 @@ def export(
     print(f"saved in {out}")
 
 
-COMMANDS: dict[str, Callable[..., None]] = {
+COMMANDS: dict[str, Callable[..., int | None]] = {
     "list": list_presets,
     "train": train,
     "resume": resume,
+    "sweep": sweep,
     "eval": evaluate,
     "check": check,
     "export": export,

@@ -1,12 +1,15 @@
 """What the commands print for people."""
 
+import collections
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxevo.landscape import Landscape
+    from jaxevo.sweeps import SweepResult
     from jaxevo.training import Champion, Evaluation, Run
 
 _WEAK_POINTS_SHOWN = 5
+_SETTINGS_SHOWN, _REASONS_SHOWN = 10, 3
 
 
 def _score(game: Any, value: float) -> str:
@@ -72,3 +75,33 @@ def landscape_summary(found: "Landscape") -> str:
                 f"{point['damage']:.0%} of the height, over {point['hits']:,} first hits"
             )
     return "\n".join(lines)
+
+
+def _interval(row: dict[str, Any]) -> str:
+    return "" if row["low"] is None else f"{row['low']:.5g} to {row['high']:.5g}"
+
+
+def sweep_summary(result: "SweepResult") -> str:
+    """Show the head of the ranking, the winner's test scores, and why any trials failed."""
+    from jaxevo.sweeps.design import shown
+
+    has_rungs = len({row["rung"] for row in result.ranking}) > 1
+    names = ["rank", *result.keys, "seeds", *["rung"] * has_rungs]
+    table = [[*names, "interquartile mean", "95% interval"]] + [
+        [*(shown(row[name]) for name in names), f"{row['iqm']:.5g}", _interval(row)]
+        for row in result.ranking[:_SETTINGS_SHOWN]
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table if result.ranking]
+    if hidden := len(result.ranking[_SETTINGS_SHOWN:]):
+        lines.append(f"and {hidden:,} more settings")
+    if result.winner and (test := result.winner.get("test")):
+        lines.append(
+            f"the winner on unseen episodes: {test['iqm']:.5g}"
+            + f" ({_interval(test)})" * (test["seeds"] > 1)
+            + f"; its best champion, of seed {result.winner['seed']}: {test['champion']:.5g}"
+        )
+    reasons = collections.Counter(row["reason"] for row in result.failures)
+    for reason, count in reasons.most_common(_REASONS_SHOWN):
+        lines.append(f"failed, {count:,} of {len(result.trials):,} trials: {reason}")
+    return "\n".join([*lines, f"saved in {result.folder}"])

@@ -27,6 +27,8 @@ def claim_devices(count: int | None = None) -> tuple[jax.Device, ...]:
         with contextlib.suppress(RuntimeError):  # JAX is running already
             jax.config.update("jax_num_cpu_devices", usable_cores())
     devices = jax.local_devices()
+    if count is not None and count < 1:
+        raise JaxevoError(f"devices: {count} is not valid: expected 1 or more.")
     if count is not None and count > len(devices):
         is_cpu = devices[0].platform == "cpu"
         fix = f"Set devices to at most {len(devices)}"

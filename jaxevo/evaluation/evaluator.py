@@ -1,6 +1,7 @@
 """The evaluator: every genome plays its episodes, on every device."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -61,11 +62,18 @@ def evaluate(
     return _evaluate(game, policy, genomes, keys, count, layout or choose_layout(game, policy))
 
 
-def evaluate_one(game: Game, policy: Policy, genome: Array, keys: Array, layout: Layout) -> Outcome:
+def evaluate_one(
+    game: Game,
+    policy: Policy,
+    genome: Array,
+    keys: Array,
+    layout: Layout,
+    play: Callable[..., Outcome] = evaluate,
+) -> Outcome:
     """Play one genome on each key, with the episodes shared among the devices."""
     rows = max(len(layout.devices), 1)
     padded = keys[np.arange(len(keys) + -len(keys) % rows) % len(keys)].reshape(rows, -1)
-    outcomes = evaluate(game, policy, lax.broadcast(genome, (rows,)), padded, layout)
+    outcomes = play(game, policy, lax.broadcast(genome, (rows,)), padded, layout)
     return jax.tree.map(lambda column: column.ravel()[: len(keys)], outcomes)
 
 

@@ -1,7 +1,7 @@
 """How episodes are arranged on the hardware."""
 
 import dataclasses
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 from jax import lax
@@ -67,10 +67,15 @@ def choose_layout(
     if not Layout(devices).is_cpu:
         return gpu_layout(policy, devices, lanes)
     # Lanes fill vector registers only if the state is a few numbers and the weights stay in cache.
-    state = jax.eval_shape(lambda: game.reset(jax.random.key(0)))
+    state = _first_state.eval_shape(game)
     is_small = all(leaf.ndim == 0 for leaf in jax.tree.leaves(state))
     suits_tile = is_small and policy.genes <= _LARGEST_CPU_TILE_GENOME
     return Layout(devices, lanes or (_CPU_TILE_LANES if suits_tile else 1))
+
+
+@jax.jit
+def _first_state(game: Game) -> Any:
+    return game.reset(jax.random.key(0))
 
 
 def judging_layout(policy: Policy, devices: tuple[jax.Device, ...] = ()) -> Layout:

@@ -1,5 +1,6 @@
 """Problems: what an algorithm's genomes are scored on."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -12,6 +13,7 @@ from games_jax.component import Count, component, part, static
 from games_jax.game import lined_up, score_sign
 from jaxevo.algorithms import Space
 from jaxevo.errors import JaxevoError
+from jaxevo.evaluation.episode import Outcome
 from jaxevo.evaluation.evaluator import evaluate, evaluate_one
 from jaxevo.evaluation.layout import Layout, judging_layout
 from jaxevo.evaluation.means import mean
@@ -72,11 +74,16 @@ class GameProblem:
     def space(self) -> Space:
         return self.policy
 
+    @property
+    def play(self) -> Callable[..., Outcome]:
+        """The evaluator."""
+        return evaluate
+
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
         shape = (self.episodes,) if self.shared_episodes else (len(genomes), self.episodes)
         game = lined_up(self.game, len(genomes))
         keys = random.split(key, *shape)
-        played = evaluate(game, self.policy, genomes, keys, self.layout, count=count)
+        played = self.play(game, self.policy, genomes, keys, self.layout, count=count)
         firsts = jnp.broadcast_to(keys[..., 0], len(genomes))
         scores = score_sign(self.game) * mean(played.score)
         traits = jax.tree.map(mean, {"score": played.score, "steps": played.steps} | played.traits)
@@ -85,7 +92,7 @@ class GameProblem:
     def validate(self, key: Array, genome: Array) -> Verdict:
         keys = random.split(key, self.validation_episodes)
         layout = judging_layout(self.policy, self.layout.devices)
-        played = evaluate_one(self.game, self.policy, genome, keys, layout)
+        played = evaluate_one(self.game, self.policy, genome, keys, layout, self.play)
         return Verdict(score_sign(self.game) * mean(played.score), mean(played.won))
 
 

@@ -31,7 +31,7 @@ from jaxevo.training.catalogue import ANY_GAME
 from jaxevo.training.config import Config
 from jaxevo.training.match import Evaluation, Match
 from jaxevo.training.objective import Objective, VectorSettings
-from jaxevo.training.storage import reading_arrays, replacing, write_arrays
+from jaxevo.training.storage import array_bytes, reading_arrays, replacing
 from jaxevo.training.tables import from_table, overridden, to_table
 from jaxevo.user_code import is_reference
 
@@ -175,13 +175,18 @@ class Champion:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` opens anywhere."""
+        with replacing(Path(path)) as file:
+            file.write(self.as_bytes())
+
+    def as_bytes(self) -> bytes:
+        """Return the contents of that file."""
         details = {
             **player_details(self.player),
             "generation": self.generation,
             "validation_score": self.validation_score,
             "validation_win_rate": self.validation_win_rate,
         }
-        write_arrays(Path(path), "champion", {"genome": self.genome}, details)
+        return array_bytes("champion", {"genome": self.genome}, details)
 
 
 def load(path: str | os.PathLike[str], game: str | None = None) -> Champion:

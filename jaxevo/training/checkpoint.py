@@ -25,6 +25,14 @@ class Checkpoint(NamedTuple):
     seconds: float = 0.0
     best_score: float | None = None  # of any individual in training
 
+    def require_champion(self) -> None:
+        """Raise `JaxevoError` if the run has found nobody to crown."""
+        if int(self.state.champion.generation) == 0:
+            raise JaxevoError(
+                "the run has no champion: no candidate had finite genes, fitness and score. "
+                "Check the fitness, and the mutation scale or learning rate."
+            )
+
 
 def write_checkpoint(path: Path, config: Config, checkpoint: Checkpoint) -> None:
     """Store `checkpoint`, with the settings that it is good for."""

@@ -1,5 +1,6 @@
 """Reading and writing configs as TOML."""
 
+import dataclasses
 import os
 import tomllib
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ import tomli_w
 from jaxevo.algorithms import vector
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.presets import preset_texts
-from jaxevo.training.config import Config
+from jaxevo.training.config import Config, Stop
 from jaxevo.training.storage import FORMAT, require_known_format
 from jaxevo.training.tables import Table, flatten, from_table, overridden, to_table
 from jaxevo.training.warm_start import START_FILE, read_start
@@ -36,6 +37,21 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
         config = _read_file(Path(source))
     # Going through the full table lets a new `name` be compared with a default one too.
     return config_from(to_table(config), overrides or {})
+
+
+def resolved_config(
+    source: Source,
+    generations: int | None,
+    seconds: float | None,
+    changes: Mapping[str, Any] | None,
+) -> Config:
+    """Load a config. The limits replace its stopping rule, and rules among `changes` join them."""
+    given = {"generations": generations, "seconds": seconds}
+    limits = {key: value for key, value in given.items() if value is not None}
+    config = load_config(source)
+    if limits:
+        config = dataclasses.replace(config, stop=from_table(Stop, limits, "stop."))
+    return load_config(load_config(config, changes), {"stop": limits})
 
 
 def config_from(base: Table, changes: Mapping[str, Any], folder: Path = Path()) -> Config:
@@ -82,18 +98,19 @@ def _read_file(path: Path) -> Config:
         )
     if not path.suffix and not path.is_file():
         raise JaxevoError(_unknown_preset(str(path)))
-    table = _read_table(path)
+    table = read_table(path)
     try:
         return config_from(_preset_beneath(table), table, path.parent)
     except JaxevoError as error:
         raise JaxevoError(f"{path}: {error}") from None
 
 
-def _read_table(path: Path) -> Table:
+def read_table(path: Path, expected: str = "a preset or a TOML file") -> Table:
+    """Read a TOML file."""
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
-        raise JaxevoError(f"{path}: {error.strerror}. Give a preset or a TOML file.") from None
+        raise JaxevoError(f"{path}: {error.strerror}. Give {expected}.") from None
     except UnicodeDecodeError:
         raise JaxevoError(f"{path} is not UTF-8 text. Save it as UTF-8, as TOML asks.") from None
     except tomllib.TOMLDecodeError as error:
@@ -141,4 +158,4 @@ def config_text(config: Config) -> str:
 
 def read_settings(folder: Path) -> Table:
     """Return a run's settings under dotted keys, without running any code that they name."""
-    return flatten(_read_table(folder / "config.toml"))
+    return flatten(read_table(folder / "config.toml"))

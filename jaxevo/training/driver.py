@@ -1,9 +1,11 @@
 """The host's side of training: call the compiled loop, keep time, log and save."""
 
+import dataclasses
 import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,13 +17,14 @@ from jaxevo.training.checkpoint import Checkpoint
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.interrupts import deferring_interrupts
-from jaxevo.training.loop import MOST_GENERATIONS_PER_CALL, Plan, Rows, run_generations
+from jaxevo.training.loop import MOST_GENERATIONS_PER_CALL, LoopState, Plan, Rows, run_generations
 from jaxevo.training.metrics import Row, append_rows
 from jaxevo.training.progress import Display
 from jaxevo.training.tries import append_tries, tries_of
 
 # Long enough to hide the trip through Python, and short enough for Ctrl-C and the progress bar.
-_SECONDS_PER_CALL = 0.2
+SECONDS_PER_CALL = 0.2
+_FASTEST_GROWTH = 8
 Callbacks = Sequence[Callable[[Row], None]]
 
 
@@ -47,6 +50,76 @@ def _or_lowest(score: float | None) -> float:
     return -math.inf if score is None else score
 
 
+class Pace(NamedTuple):
+    """How much work one call may do."""
+
+    generations: int = 1
+    steps: float = math.inf
+
+
+@dataclasses.dataclass
+class Driver:
+    """A run between calls of the compiled loop. Its clock starts when it is made."""
+
+    config: Config
+    plan: Plan
+    folder: RunFolder
+    now: Checkpoint
+    display: Display | None = None
+    callbacks: Callbacks = ()
+    pace: Pace = dataclasses.field(default_factory=Pace)
+    seconds_per_call: float = SECONDS_PER_CALL
+    saved_at: float = -math.inf
+    is_finished: bool = False
+
+    def __post_init__(self) -> None:
+        self._origin = time.perf_counter() - self.now.seconds
+
+    def arguments(self) -> tuple[Plan, LoopState, np.int32, np.float32]:
+        """Return what to call `run_generations` with next."""
+        stop, now = self.config.stop, self.now
+        left = (stop.generations or LARGEST_COUNT) - int(now.state.generation)
+        most = 1 if self.config.log_tries else MOST_GENERATIONS_PER_CALL
+        # Counted roughly in there, so stop a little short, and look again here.
+        steps = min(self.pace.steps, max(0.999 * ((stop.steps or math.inf) - now.steps), 1))
+        generations = np.int32(min(self.pace.generations, left, most))
+        return self.plan, now.state, generations, np.float32(steps)
+
+    def record(self, state: LoopState, figures: Rows, *, leaves: bool) -> None:
+        """Log what that call returned. Save if that is due, or if the caller `leaves` now."""
+        config, before, sign = self.config, self.now, self.config.score_sign
+        first = int(before.state.generation) + 1
+        figures = jax.device_get(figures)
+        sample = figures.sample
+        rows = _as_rows(figures, first, before, time.perf_counter() - self._origin, sign)
+        _raise_any_failure(self.plan)
+        require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
+        best = float(max(_or_lowest(before.best_score), *(sign * row.best_score for row in rows)))
+        totals = rows[-1].steps, rows[-1].seconds, best if math.isfinite(best) else None
+        self.now = now = Checkpoint(state, *totals)
+        append_rows(self.folder.metrics, rows)
+        tries = tries_of(config.space, first, sample, sign) if config.log_tries else []
+        if config.log_tries:
+            append_tries(self.folder.tries, tries)
+        if self.display:
+            self.display.list_tries(tries)
+            self.display.show(rows[-1])
+
+        self.is_finished = _is_spent(config.stop, now) or bool(figures.is_reached)
+        if self.is_finished or leaves or now.seconds - self.saved_at >= config.checkpoint_seconds:
+            self.folder.save(config, now, sample)
+            self.saved_at = now.seconds
+        for row, callback in itertools.product(rows, self.callbacks):
+            callback(row)
+
+        # Generations lengthen as players improve, so the steps are rationed as well.
+        left = (config.stop.seconds or math.inf) - now.seconds
+        seconds = min(self.seconds_per_call, left if left > 0 else math.inf)
+        growth = min(seconds / (now.seconds - before.seconds), _FASTEST_GROWTH)
+        steps = max(2 * growth * (now.steps - before.steps), 1)
+        self.pace = Pace(math.ceil(len(rows) * growth), steps)
+
+
 def drive(
     config: Config,
     plan: Plan,
@@ -56,56 +129,36 @@ def drive(
     callbacks: Callbacks,
 ) -> Checkpoint:
     """Train from `start` until the stopping rule is met, and return the last checkpoint."""
-    stop, now = config.stop, start._replace(state=jax.device_get(start.state))
-    advance = run_generations.lower(plan, now.state, np.int32(0), np.float32(0)).compile()
-    advance(plan, now.state, np.int32(0), np.float32(0))[1].length.block_until_ready()
-    generations, steps, saved_at = 1, math.inf, -math.inf
-    sign, most_generations = config.score_sign, 1 if config.log_tries else MOST_GENERATIONS_PER_CALL
+    start = start._replace(state=jax.device_get(start.state))
+    advance = compiled(run_generations, *idle_arguments(plan, start.state))
     with deferring_interrupts() as signals:
-        origin = time.perf_counter() - start.seconds
-        while True:
-            first = int(now.state.generation) + 1
-            generations = min(generations, (stop.generations or LARGEST_COUNT) - first + 1)
-            # Counted roughly in there, so stop a little short, and look again here.
-            steps = min(steps, max(0.999 * ((stop.steps or math.inf) - now.steps), 1))
-            state, figures = advance(plan, now.state, np.int32(generations), np.float32(steps))
-            sample, figures = figures.sample, jax.device_get(figures._replace(sample=None))
-            rows = _as_rows(figures, first, now, time.perf_counter() - origin, sign)
-            _raise_any_failure(plan)
-            require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
-            best = float(max(_or_lowest(now.best_score), *(sign * row.best_score for row in rows)))
-            totals = rows[-1].steps, rows[-1].seconds, best if math.isfinite(best) else None
-            before, now = now, Checkpoint(state, *totals)
-            append_rows(folder.metrics, rows)
-            if config.log_tries:
-                tries = tries_of(config.space, first, sample, sign)
-                append_tries(folder.tries, tries)
-                display.list_tries(tries)
-            display.show(rows[-1])
-
-            finished = _is_spent(stop, now) or bool(figures.is_reached)
-            leaves = finished or bool(signals)
-            if leaves or now.seconds - saved_at >= config.checkpoint_seconds:
-                folder.save(config, now, sample)
-                saved_at = now.seconds
-            for row, callback in itertools.product(rows, callbacks):
-                callback(row)
-            if finished:
-                return now
-            if leaves:
+        driver = Driver(config, plan, folder, start, display, callbacks)
+        while not driver.is_finished:
+            results = jax.block_until_ready(advance(*driver.arguments()))
+            leaves = bool(signals)
+            driver.record(*results, leaves=leaves)
+            if leaves and not driver.is_finished:
                 raise Interrupted(folder.path, signals[0])
+        return driver.now
 
-            # Generations lengthen as players improve, so the steps are rationed as well.
-            seconds = min(_SECONDS_PER_CALL, (stop.seconds or math.inf) - now.seconds)
-            growth = min(seconds / (now.seconds - before.seconds), 8)
-            generations = min(math.ceil(len(rows) * growth), most_generations)
-            steps = max(2 * growth * (now.steps - before.steps), 1)
+
+def idle_arguments(plan: Plan, state: LoopState) -> tuple[Plan, LoopState, np.int32, np.float32]:
+    """Return arguments with which `run_generations` does nothing."""
+    return plan, state, np.int32(0), np.float32(0)
+
+
+def compiled(function: Any, *arguments: Any) -> Any:
+    """Compile a jitted function and call it once, so that no run's clock counts either."""
+    program = function.lower(*arguments).compile()
+    jax.block_until_ready(program(*arguments))
+    return program
 
 
 def _raise_any_failure(plan: Plan) -> None:
     """Raise what a function that Python calls has raised inside the compiled loop."""
-    fitness = getattr(getattr(plan.trainer, "problem", None), "fitness", None)
+    fitness: Any = getattr(getattr(plan.trainer, "problem", None), "fitness", None)
     if failure := getattr(fitness, "failure", None):
+        fitness.failure = None  # a sweep's next trial shares it
         raise failure
 
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
 import jax
 import numpy as np
 
@@ -19,11 +18,13 @@ from jaxevo.training.config import Config
 from jaxevo.training.config_file import config_text
 from jaxevo.training.generation import GENERATION_FILE, write_generation
 from jaxevo.training.loop import Best
-from jaxevo.training.metrics import flush_rows
-from jaxevo.training.storage import reading_arrays, replacing, write_arrays
+from jaxevo.training.metrics import flush_rows, keep_rows
+from jaxevo.training.storage import locked, make_folder, reading_arrays, replacing, write_arrays
 from jaxevo.training.trainer import Sample
+from jaxevo.training.tries import keep_tries
 from jaxevo.training.warm_start import START_FILE
 
+SWEEP_FILE = "sweep.json"
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
@@ -46,6 +47,11 @@ class RunFolder:
     def existing(path: Path) -> "RunFolder":
         """Return the folder of a run that has been started."""
         folder = RunFolder(path)
+        if (path / SWEEP_FILE).is_file():
+            raise JaxevoError(
+                f"{path} is a sweep's folder. Give one of the runs in {path / 'trials'}, or go on "
+                "with the sweep by its own command."
+            )
         if not folder.config.is_file():
             raise JaxevoError(f"{path} is not a run folder: it has no {folder.config.name}.")
         return folder
@@ -55,7 +61,7 @@ class RunFolder:
         """Make the first of `stem`, `stem`-2, `stem`-3 and so on that does not exist."""
         for number in itertools.count(1):
             path = stem if number == 1 else stem.with_name(f"{stem.name}-{number}")
-            if not path.exists() and _make_folder(path):
+            if not path.exists() and make_folder(path):
                 break
         return RunFolder(path)
 
@@ -64,7 +70,7 @@ class RunFolder:
         """Start a run here, and hold the folder until the block ends."""
         text = config_text(config)
         self._require_unused()
-        _make_folder(self.path)
+        make_folder(self.path)
         with self.locked():
             self._require_unused()  # another process may have got here first
             if start:
@@ -72,19 +78,9 @@ class RunFolder:
             self.write_config(text)
             yield
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other processes out. The system lifts the lock when a process dies."""
-        try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise JaxevoError(
-                f"{self.path} is in use by another process. Wait for it to end, or stop it."
-            ) from None
-        except OSError as error:
-            raise JaxevoError(f"cannot write in {self.path}: {error.strerror}.") from error
-        with lock:
-            yield
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Keep other processes out."""
+        return locked(self.path)
 
     def wait_for_generation(self) -> None:
         """Wait while a process that has saved no generation yet is training here."""
@@ -101,6 +97,11 @@ class RunFolder:
         """Replace config.toml."""
         with replacing(self.config) as file:
             file.write(text.encode())
+
+    def rewind_to(self, checkpoint: Checkpoint) -> None:
+        """Drop the rows that a killed run logged after its last checkpoint."""
+        keep_rows(self.metrics, int(checkpoint.state.generation))
+        keep_tries(self.tries, int(checkpoint.state.generation))
 
     def save(self, config: Config, checkpoint: Checkpoint, sample: Sample | None = None) -> None:
         """Store the run so far. The checkpoint goes last, so it is never ahead of the rest."""
@@ -132,25 +133,13 @@ class RunFolder:
             return [_as_champion(player, Best(*row)) for row in rows]
 
     def _require_unused(self) -> None:
-        for file in (self.config, self.metrics, self.champion, self.history, self.checkpoint):
+        own = self.config, self.metrics, self.champion, self.history, self.checkpoint
+        for file in (self.path / SWEEP_FILE, *own):
             if file.exists():
                 raise JaxevoError(
                     f"{self.path} already holds a run ({file.name}). Choose another folder with "
                     "--out, or go on with that run by `jaxevo resume`."
                 )
-
-
-def _make_folder(path: Path) -> bool:
-    """Make a folder, and tell whether it is new."""
-    try:
-        path.mkdir(parents=True)
-    except OSError as error:
-        if not path.is_dir():
-            raise JaxevoError(
-                f"cannot make the folder {path}: {error.strerror}. Choose another with --out."
-            ) from error
-        return False
-    return True
 
 
 def _as_champion(player: Player, best: Best) -> Champion:

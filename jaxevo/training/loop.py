@@ -1,5 +1,6 @@
 """The compiled part of training: many generations, with validation, in one call."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -10,6 +11,7 @@ from jax.typing import ArrayLike
 
 from games_jax import random
 from games_jax.indexing import put
+from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.training.streams import Stream, stream_key
 from jaxevo.training.trainer import Report, Sample, StepCount, Trainer
 
@@ -101,7 +103,7 @@ def run_generations(
 
     def one_more(carry: tuple[LoopState, Rows, Array]) -> tuple[LoopState, Rows, Array]:
         state, rows, steps = carry
-        state, report, sample = next_generation(plan, state)
+        state, report, sample = next_generation(plan, state, goes_on(carry))
         is_reached = plan.is_reached_by(state, report.best_score)
         columns = put(
             (rows.report, rows.champion_score), rows.length, (report, state.champion.score)
@@ -117,18 +119,22 @@ def run_generations(
     return state, rows
 
 
-def next_generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Sample]:
+def next_generation(
+    plan: Plan, state: LoopState, is_wanted: Array | bool = True
+) -> tuple[LoopState, Report, Sample]:
     """Train for one generation, and validate if that is due."""
     generation = state.generation + 1
     key = random.fold_in(stream_key(plan.seed_words, Stream.TRAINING), generation)
-    trained, report, sample = plan.trainer.step(key, state.trainer)
+    trained, report, sample = _only_if(is_wanted, plan.trainer).step(key, state.trainer)
 
     def challenge() -> tuple[Best, Best]:
         genome = plan.trainer.candidate(trained)
         if plan.trainer.start is not None:  # so that the run cannot end worse than it began
             genome = jnp.where(generation == 1, plan.trainer.start, genome)
         # The same episodes every time, so that candidates are compared on equal terms.
-        verdict = plan.trainer.validate(stream_key(plan.seed_words, Stream.VALIDATION), genome)
+        verdict = _only_if(is_wanted & is_due, plan.trainer).validate(
+            stream_key(plan.seed_words, Stream.VALIDATION), genome
+        )
         is_sound = jnp.isfinite(verdict.score) & jnp.isfinite(genome).all()
         challenger = Best(genome, verdict.score, verdict.win_rate, generation)
         wins = is_sound & (
@@ -144,6 +150,14 @@ def next_generation(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Sa
     is_due = is_early | (generation % plan.validate_every == 0) | (state.champion.generation == 0)
     champion, history = lax.cond(is_due, challenge, lambda: (state.champion, state.history))
     return LoopState(generation, trained, champion, history), report, sample
+
+
+def _only_if(is_wanted: Array | bool, trainer: Any) -> Trainer:
+    """Under `vmap`, a finished loop and a branch not taken still run. Have them play nothing."""
+    if not isinstance(getattr(trainer, "problem", None), PooledProblem):
+        return trainer
+    problem = dataclasses.replace(trainer.problem, is_wanted=is_wanted)
+    return dataclasses.replace(trainer, problem=problem)
 
 
 def _history_slot(generation: Array) -> Array:

@@ -86,7 +86,9 @@ def _hand_over_again(folder: RunFolder, fitness: Any, genome: Any) -> None:
     if problem is None:
         raise JaxevoError(f"{folder.path} is a game's run. Go on with it by `jaxevo resume`.")
     is_count = isinstance(genome, int | np.integer)
-    genes = genome if is_count else genome.genes if isinstance(genome, MLP) else len(flatten(genome))
+    genes = (
+        genome if is_count else genome.genes if isinstance(genome, MLP) else len(flatten(genome))
+    )
     if genes != config.space.genes:
         raise JaxevoError(
             f"{folder.path} evolves {config.space.genes} genes, and this genome has {genes}."

@@ -6,12 +6,10 @@ from typing import Any
 
 import jax
 import numpy as np
-import psutil
 
 from games_jax import XPilot
 from jaxevo.algorithms.vector import flatten
-from jaxevo.errors import JaxevoError
-from jaxevo.evaluation import GameProblem, Layout, choose_layout, claim_devices
+from jaxevo.evaluation import GameProblem, Layout, Problem, choose_layout, claim_devices
 from jaxevo.evaluation.function import Fitness, FunctionProblem
 from jaxevo.policies.advisors import GENES, AdvisorName, AdvisorSettings
 from jaxevo.training.advisory_board import AdvisoryBoard, BoardTrainer
@@ -20,25 +18,19 @@ from jaxevo.training.config import Config, Stop
 from jaxevo.training.evolution import Evolution
 from jaxevo.training.league import League, LeagueTrainer
 from jaxevo.training.loop import Plan, first_state, run_generations
+from jaxevo.training.memory import require_memory
 from jaxevo.training.objective import Objective
 from jaxevo.training.q_learning import QLearning, QTrainer
 from jaxevo.training.streams import seed_words
 from jaxevo.training.trainer import Trainer
 from jaxevo.user_code import load_object
 
-_BYTES_PER_GENE = 4
-_BYTES_PER_EPISODE = 40
 
-
-def make_plan(config: Config, start: np.ndarray | None = None) -> Plan:
-    """Claim the devices and assemble the trainer, or raise `JaxevoError` if it cannot run here."""
-    devices = claim_devices(config.devices)[: config.genomes_per_generation]
-    _require_memory(config, config.space.genes, devices)
-    problem = (
-        _function_problem(config, config.problem, devices)
-        if config.problem
-        else _game_problem(config, devices)
-    )
+def make_plan(
+    config: Config, start: np.ndarray | None = None, problem: Problem | None = None
+) -> Plan:
+    """Assemble the trainer. Without a `problem`, make the config's own, on all of its devices."""
+    problem = problem or make_problem(config, claim_devices(config.devices))
     stop = config.stop
     return Plan(
         trainer=_trainer(config, problem, start),
@@ -51,6 +43,15 @@ def make_plan(config: Config, start: np.ndarray | None = None) -> Plan:
         else config.score_sign * stop.best_score,
         ends_on_convergence=stop.converged,
     )
+
+
+def make_problem(config: Config, devices: tuple[jax.Device, ...]) -> Problem:
+    """Return what scores genomes on these devices, or raise `JaxevoError` if they cannot fit."""
+    devices = devices[: config.genomes_per_generation]
+    require_memory(config, devices)
+    if config.problem:
+        return _function_problem(config, config.problem, devices)
+    return _game_problem(config, devices)
 
 
 def rehearse(plan: Plan) -> None:
@@ -94,7 +95,8 @@ def _trainer(config: Config, problem: Any, start: Any) -> Trainer:
         board: Any = problem.policy
         starts = [None] * len(GENES) if start is None else board.parts(start)
         stages = tuple(
-            make_plan(_stage(config, role), own) for role, own in zip(GENES, starts, strict=False)
+            make_plan(stage, own, make_problem(stage, problem.layout.devices))
+            for stage, own in zip((_stage(config, role) for role in GENES), starts, strict=False)
         )
         return BoardTrainer(config.algorithm, problem, stages, start)
     evolution = Evolution(config.algorithm, problem, config.population, config.restart_after, start)
@@ -113,27 +115,3 @@ def _stage(config: Config, role: AdvisorName) -> Config:
         fitness=None,
         stop=Stop(generations=1),
     )
-
-
-def _require_memory(config: Config, genes: int, devices: tuple[jax.Device, ...]) -> None:
-    """Refuse a run whose population and results alone cannot fit."""
-    each = genes * _BYTES_PER_GENE + config.episodes * _BYTES_PER_EPISODE
-    advice = "population, episodes or policy.hidden"
-    if isinstance(config.algorithm, QLearning):
-        each = config.algorithm.horizon * (config.game.observation_size + 4) * _BYTES_PER_GENE
-        advice = "population or algorithm.horizon"
-    needed = config.genomes_per_generation * each
-    if hasattr(config.algorithm, "floats_needed"):
-        needed += _BYTES_PER_GENE * config.algorithm.floats_needed(
-            genes, config.genomes_per_generation
-        )
-    if hasattr(config.algorithm, "leaner"):
-        advice += f", or use {config.algorithm.leaner}"
-    advice += ", or algorithm.cells" * hasattr(config.algorithm, "cells")
-    limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
-    available = sum(limits) or psutil.virtual_memory().total
-    if needed > available:
-        raise JaxevoError(
-            f"population: this run needs at least {needed / 2**30:,.1f} GiB of memory, and there "
-            f"is {available / 2**30:.1f} GiB. Lower {advice}."
-        )

@@ -15,17 +15,22 @@ from jaxevo.training.archive import Elites, load_archive
 from jaxevo.training.champion import Champion, load, warn_about
 from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint
 from jaxevo.training.config import Config, Stop
-from jaxevo.training.config_file import Source, config_text, load_config, stored_table
+from jaxevo.training.config_file import (
+    Source,
+    config_text,
+    load_config,
+    resolved_config,
+    stored_table,
+)
 from jaxevo.training.driver import Callbacks, drive, is_finished
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.generation import Generation, load_generation
 from jaxevo.training.loop import Plan, first_state
-from jaxevo.training.metrics import count_rows, keep_rows, read_metrics
+from jaxevo.training.metrics import count_rows, read_metrics
 from jaxevo.training.normalising import with_measured_observations
 from jaxevo.training.plan import make_plan, rehearse
 from jaxevo.training.progress import showing_progress
-from jaxevo.training.tables import flatten, from_table
-from jaxevo.training.tries import keep_tries
+from jaxevo.training.tables import flatten
 from jaxevo.training.warm_start import starting_champion
 from jaxevo.user_code import load_object, pointing_at_user_code
 
@@ -98,7 +103,7 @@ def train(
         Interrupted: Ctrl-C or SIGTERM came; the run is saved and `resume` goes on with it.
     """
     changes = {**(overrides or {}), **_given(seed=seed, start_from=start_from)}
-    config = with_measured_observations(_resolved(source, generations, time_limit, changes))
+    config = with_measured_observations(resolved_config(source, generations, time_limit, changes))
     start = starting_champion(config)
     genome = start.genome if start else None
     plan = make_plan(config, genome)
@@ -134,7 +139,7 @@ def resume(
             raise JaxevoError(
                 f"{key} cannot change in mid-run; only {', '.join(FREE_SETTINGS)} can."
             )
-    config = _resolved(files.config, generations, time_limit, overrides)
+    config = resolved_config(files.config, generations, time_limit, overrides)
     start = starting_champion(config)
     genome = start.genome if start else None
     plan = make_plan(dataclasses.replace(config, devices=None), genome)
@@ -169,20 +174,6 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _resolved(
-    source: Source,
-    generations: int | None,
-    seconds: float | None,
-    changes: Mapping[str, Any] | None,
-) -> Config:
-    """The limits replace the source's stopping rule, and rules among `changes` join them."""
-    limits = _given(generations=generations, seconds=seconds)
-    config = load_config(source)
-    if limits:
-        config = dataclasses.replace(config, stop=from_table(Stop, limits, "stop."))
-    return load_config(load_config(config, changes), {"stop": limits})
-
-
 def _carry_on(
     config: Config,
     plan: Plan,
@@ -194,8 +185,7 @@ def _carry_on(
     try:
         with showing_progress(config.stop, enabled=progress) as display:
             checkpoint = checkpoint or Checkpoint(first_state(plan))
-            keep_rows(folder.metrics, int(checkpoint.state.generation))
-            keep_tries(folder.tries, int(checkpoint.state.generation))
+            folder.rewind_to(checkpoint)
             if stored_table(load_config(folder.config)) != stored_table(config):
                 folder.write_config(config_text(config))
             if is_finished(config.stop, plan, checkpoint):
@@ -210,11 +200,7 @@ def _carry_on(
 
 
 def _as_run(config: Config, folder: RunFolder, checkpoint: Checkpoint) -> Run:
-    if int(checkpoint.state.champion.generation) == 0:
-        raise JaxevoError(
-            f"{folder.path} has no champion: no candidate had finite genes, fitness and score. "
-            "Check the fitness, and the mutation scale or learning rate."
-        )
+    checkpoint.require_champion()
     generations = int(checkpoint.state.generation)
     champion = load(folder.champion, config.subject.name)
     return Run(folder.path, config, champion, generations, checkpoint.steps, checkpoint.seconds)

@@ -1,4 +1,4 @@
-"""Files that are replaced whole or not at all, and the container for arrays."""
+"""Folders that one process holds, files that are replaced whole, and the container for arrays."""
 
 import contextlib
 import json
@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import filelock
 import numpy as np
 import safetensors
 import safetensors.numpy
@@ -36,6 +37,34 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+def make_folder(path: Path) -> bool:
+    """Make a folder, and tell whether it is new."""
+    try:
+        path.mkdir(parents=True)
+    except OSError as error:
+        if not path.is_dir():
+            raise JaxevoError(
+                f"cannot make the folder {path}: {error.strerror}. Choose another with --out."
+            ) from error
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out of a folder. The system lifts the lock when a process dies."""
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise JaxevoError(
+            f"{folder} is in use by another process. Wait for it to end, or stop it."
+        ) from None
+    except OSError as error:
+        raise JaxevoError(f"cannot write in {folder}: {error.strerror}.") from error
+    with lock:
+        yield
+
+
 def require_known_format(path: Path, version: Any) -> None:
     """Refuse a file that a later release wrote."""
     if version != FORMAT:
@@ -48,11 +77,16 @@ def write_arrays(
     path: Path, kind: str, arrays: Mapping[str, Any], details: Mapping[str, Any]
 ) -> None:
     """Store named arrays, with `details` as JSON."""
+    with replacing(path) as file:
+        file.write(array_bytes(kind, arrays, details))
+
+
+def array_bytes(kind: str, arrays: Mapping[str, Any], details: Mapping[str, Any]) -> bytes:
+    """Return what `write_arrays` stores."""
     # safetensors would store a transposed array's memory as it lies.
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = {"format": FORMAT, "kind": kind, "checksum": _checksum(arrays), **details}
-    with replacing(path) as file:
-        file.write(safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(header)}))
+    return safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(header)})
 
 
 @contextlib.contextmanager

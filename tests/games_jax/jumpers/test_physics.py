@@ -137,7 +137,9 @@ def test_sixty_bodies_settle_as_built_and_the_floor_carries_their_weight():
 
 
 def test_a_ball_driven_deep_into_a_box_comes_out_by_the_nearest_face():
-    scene = read_scene({"bodies": [box(10, 1, 2, 2, density=1000), ball(20, 0.1, 0.1)]})
+    scene = read_scene(
+        {"bodies": [box(10, 1, 2, 2, density=1000), ball(20, 1, 0.1)], "gravity": [0, 0]}
+    )
     start = tables(scene)[1]
     start = start._replace(x=np.where(start.x == 20, np.float32(10.7), start.x))
     step, world = (

@@ -50,7 +50,7 @@ def snake_by_hand():
 def test_each_episode_ends_as_it_does_alone(layout):
     played = evaluate(SNAKE, POLICY, SNAKE_GENOMES, keys(7, 6), layout_of(*layout))
     assert len(np.unique(played.steps)) > 10
-    np.testing.assert_allclose(np.stack(played, axis=-1), snake_by_hand(), rtol=2e-7)
+    np.testing.assert_allclose(np.stack(played[:4], axis=-1), snake_by_hand(), rtol=2e-7)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_float_game_gives_the_same_bits_at_any_lane_or_device_count(layout):
         for which in (layout, (1, 16, layout[2] and 3))
     ]
     assert (played[0].steps > 100).sum() > 20
-    np.testing.assert_array_equal(*played)
+    jax.tree.map(np.testing.assert_array_equal, *played)
 
 
 @component

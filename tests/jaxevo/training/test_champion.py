@@ -7,7 +7,6 @@ import safetensors.numpy
 
 import jaxevo
 from jaxevo import JaxevoError
-from jaxevo.training import champion as champion_module
 from jaxevo.training.storage import reading_arrays, write_arrays
 from tests.games_jax.snake_model import STEPS, SnakeModel, referee
 from tests.support import DATA
@@ -51,7 +50,7 @@ def test_a_float_games_record_is_the_episode_that_was_scored(tmp_path):
 
 def test_results_do_not_depend_on_devices_or_batches_but_on_the_seed(monkeypatch):
     expected = CHAMPION.evaluate(10, devices=1)
-    monkeypatch.setattr(champion_module, "_EPISODES_PER_CALL", 5)
+    monkeypatch.setattr("jaxevo.training.match._EPISODES_PER_CALL", 5)
     assert CHAMPION.evaluate(10, devices=3) == expected
     assert CHAMPION.evaluate(10, devices=3, seed=1).steps != expected.steps
 

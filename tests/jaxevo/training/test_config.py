@@ -20,7 +20,7 @@ def test_a_written_config_reads_back_the_same(preset, tmp_path):
     config = load_config(preset, {"seed": 2**63 - 1})
     (tmp_path / "c.toml").write_text(config_text(config))
     assert load_config(tmp_path / "c.toml") == config
-    assert tomllib.loads(config_text(config))["policy"]["start_scale"] > 0
+    assert tomllib.loads(config_text(config))["checkpoint_seconds"] > 0
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, tmp_path):
     [
         (CLEAN[:-15].encode(), "not valid TOML, or is cut off"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (b"", "game.name is missing"),
+        (b"", "game.name: give either"),
         (b"format = 2\n" + CLEAN.encode(), "Upgrade jaxevo"),
         (b'preset = "cartpol"', "Did you mean cartpole"),
         (CLEAN.encode() + b"[stop]", "stopping rule"),

@@ -255,6 +255,6 @@ def test_a_name_that_is_not_text_runs_no_code(finished_run):
         arrays, details = stored
     details["player"]["game"]["name"] = ["/../marker.py:X"]
     write_arrays(Path("odd.safetensors"), "champion", arrays, details)
-    with pytest.raises(JaxevoError, match="game.name"):
+    with pytest.raises(JaxevoError, match=r"game\.name"):
         jaxevo.load("odd.safetensors")
     assert not Path("mark").exists()

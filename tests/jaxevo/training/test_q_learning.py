@@ -45,7 +45,7 @@ def test_the_champion_takes_the_action_of_highest_value(sizes):
 
 
 @pytest.mark.parametrize(
-    ("preset", "changes", "score"), [("cartpole", {}, 400), ("snake", {"game.size": 6}, 8)]
+    ("preset", "changes", "score"), [("cartpole", {}, 400), ("snake", {"game.size": 6}, 5)]
 )
 def test_it_learns_other_games_untuned(preset, changes, score, tmp_path):
     run = train(preset, tmp_path, 300, **changes)

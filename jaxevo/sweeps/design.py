@@ -1,0 +1,143 @@
+"""From a sweep file to its settings, each of them a checked config."""
+
+import dataclasses
+import itertools
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxevo.errors import JaxevoError, suggestion
+from jaxevo.presets import preset_texts
+from jaxevo.sweeps.draws import Distribution, list_of
+from jaxevo.sweeps.spec import MOST_TRIALS, Spec
+from jaxevo.training.config import Config
+from jaxevo.training.config_file import config_from, read_table, resolved_config
+from jaxevo.training.tables import Table, flatten, from_table, to_table
+from jaxevo.training.warm_start import starting_champion
+
+SweepSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+class Setting(NamedTuple):
+    """One point of a sweep: a value for each swept key, and the config that they give."""
+
+    values: Table
+    config: Config
+
+
+class Design(NamedTuple):
+    """All that a sweep is to train."""
+
+    spec: Spec
+    settings: list[Setting]
+
+    @property
+    def keys(self) -> list[str]:
+        """The swept keys."""
+        return list(self.settings[0].values)
+
+    @property
+    def logarithmic_keys(self) -> list[str]:
+        """Those that were drawn on a logarithmic scale."""
+        entries = (dotted.rpartition(".") for dotted in flatten(self.spec.random or {}))
+        return [key for key, _, kind in entries if kind == "log_uniform"]
+
+
+def read_design(source: SweepSource) -> Design:
+    """Read a sweep file, or the same as a dict. Any fault in any setting raises `JaxevoError`."""
+    if isinstance(source, Mapping):
+        return _design(dict(source), Path())
+    path = Path(source)
+    table = read_table(path, "a sweep file")
+    try:
+        return _design(table, path.parent)
+    except JaxevoError as error:
+        raise JaxevoError(f"{path}: {error}") from None
+
+
+def _design(table: Table, folder: Path) -> Design:
+    preset, config = table.pop("preset", None), table.pop("config", None)
+    spec = _spec(table)
+    if (preset is None) == (config is None):
+        raise JaxevoError('give either preset = "name" or config = "file.toml".')
+    if preset is not None and str(preset) not in preset_texts():
+        raise JaxevoError(
+            f"preset: {preset!r} is unknown. {suggestion(str(preset), preset_texts())}"
+        )
+    source = preset or (config if isinstance(config, Config) else folder / str(config))
+    base = to_table(resolved_config(source, spec.generations, spec.time_limit, None))
+    fixed = flatten(spec.set or {})
+
+    def config_at(values: Table) -> Config:
+        try:
+            config = config_from(base, fixed | flatten(values), folder)
+            starting_champion(config)
+            return config
+        except JaxevoError as error:
+            where = f"with {described(values)}: " if values else ""
+            raise JaxevoError(f"{where}{error}") from None
+
+    grid = {key: list_of(f"grid.{key}", row) for key, row in flatten(spec.grid or {}).items()}
+    entries = [(*key.rpartition(".")[::2], row) for key, row in flatten(spec.random or {}).items()]
+    spreads = {key: Distribution.read(key, kind, row) for key, kind, row in entries}
+    _require_sound_keys([*fixed, *grid, *(key for key, _, _ in entries)], grid)
+    trials = math.prod(map(len, grid.values())) * (spec.samples or 1) * len(spec.seed_list)
+    if trials > MOST_TRIALS:
+        raise JaxevoError(
+            f"{trials:,} trials are over the limit of {MOST_TRIALS:,}. Use fewer values or seeds, "
+            "or draw `samples` from a [random] table in place of a grid."
+        )
+    cells = [dict(zip(grid, cell, strict=True)) for cell in itertools.product(*grid.values())]
+    draws: list[Table] = [{} for _ in range(spec.samples or 1)]
+    if spreads:
+        lowest = cells[0] | {key: spread.values[0] for key, spread in spreads.items()}
+        typed = flatten(to_table(config_at(lowest)))
+        for key, spread in spreads.items():
+            stream, whole = f"{spec.sample_seed} {key}", type(typed.get(key)) is int
+            for draw, value in zip(
+                draws, spread.draw(stream, len(draws), whole=whole), strict=True
+            ):
+                draw[key] = value
+    # Draws of whole numbers and choices may repeat, and a repeat would only train the same again.
+    points = {repr(cell | draw): cell | draw for cell in cells for draw in draws}.values()
+    settings = [Setting(values, config_at(values)) for values in points]
+    stops = {setting.config.stop for setting in settings}
+    if spec.halving.rungs > 1 and not all(s.generations or s.seconds or s.steps for s in stops):
+        raise JaxevoError("halving needs a budget to divide: set generations or time_limit.")
+    return Design(spec, settings)
+
+
+def _spec(table: Table) -> Spec:
+    own = {field.name for field in dataclasses.fields(Spec)}
+    for key in table.keys() - own:
+        if key in Config.__dataclass_fields__ and key != "seed":
+            raise JaxevoError(f"unknown key {key}. A run's own settings go in the [set] table.")
+    seeds = table.get("seeds")
+    return from_table(Spec, table | ({"seeds": list(seeds)} if isinstance(seeds, range) else {}))
+
+
+def _require_sound_keys(keys: list[str], grid: Mapping[str, list[Any]]) -> None:
+    if "seed" in keys:
+        raise JaxevoError("seed: give `seeds` at the top, as a count or a list.")
+    for key in keys:
+        if keys.count(key) > 1:
+            raise JaxevoError(f"{key} is given twice in [set], [grid] and [random]. Keep one.")
+    for key, values in grid.items():
+        if len(set(map(repr, values))) < len(values):
+            raise JaxevoError(f"grid.{key}: a value is listed twice.")
+
+
+def shown(value: Any) -> str:
+    """Write a swept value much as TOML does, but with no quotes."""
+    if isinstance(value, Mapping):
+        return "{" + described(value) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(shown, value)) + "]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def described(values: Mapping[str, Any]) -> str:
+    """Write keys with their values, on one line."""
+    return ", ".join(f"{key} = {shown(value)}" for key, value in values.items())

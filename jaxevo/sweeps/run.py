@@ -1,0 +1,141 @@
+"""Running a sweep to its end, from wherever it stands."""
+
+import contextlib
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from jaxevo import plugins
+from jaxevo.errors import Interrupted
+from jaxevo.evaluation.devices import single_precision
+from jaxevo.sweeps.cluster import on_cluster
+from jaxevo.sweeps.design import SweepSource, read_design
+from jaxevo.sweeps.folder import SweepFolder, manifest_of
+from jaxevo.sweeps.local import LocalRunner
+from jaxevo.sweeps.sources import code_of
+from jaxevo.sweeps.spreadsheet import write_csv
+from jaxevo.sweeps.standings import Rows, Standings
+from jaxevo.sweeps.trial import Outcome, Runner
+from jaxevo.sweeps.winner import crown
+from jaxevo.training.champion import warn_about
+from jaxevo.training.interrupts import deferring_interrupts
+from jaxevo.training.progress import counting
+from jaxevo.user_code import pointing_at_user_code
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepResult:
+    """A finished sweep: the rows of results.csv and of ranking.csv, and winner.json.
+
+    `winner` is None if every trial has failed.
+    """
+
+    folder: Path
+    keys: list[str]
+    trials: Rows = dataclasses.field(repr=False)
+    ranking: Rows = dataclasses.field(repr=False)
+    winner: dict[str, Any] | None
+
+    @property
+    def failures(self) -> Rows:
+        """The trials that failed, each with its `reason`."""
+        return [row for row in self.trials if row["status"] == "failed"]
+
+
+@single_precision()
+@pointing_at_user_code()
+def sweep(
+    source: SweepSource,
+    *,
+    out: str | os.PathLike[str],
+    scheduler: str | None = None,
+    devices: int | None = None,
+    plot: bool = True,
+    progress: bool = True,
+) -> SweepResult:
+    """Train every setting of a sweep with every seed, and rank the settings.
+
+    Called again with the same `out`, it trains only what has not finished.
+
+    Args:
+        source: A sweep file, or a dict with the same keys.
+        out: The sweep's folder.
+        scheduler: The address of a Dask scheduler, whose workers then do the training.
+        devices: How many cores or GPUs to use, here or on each worker. By default, all.
+        plot: Whether to draw effects.png.
+        progress: Whether to show a count of trials on standard error.
+
+    Raises:
+        JaxevoError: The sweep or its folder is at fault. A trial's own failure raises nothing.
+        Interrupted: Ctrl-C or SIGTERM came. The same call goes on.
+    """
+    design, folder = read_design(source), SweepFolder(Path(out))
+    code = code_of(setting.config for setting in design.settings)
+    manifest = manifest_of(design, code)
+    # Looking needs no lock, so a finished sweep stays untouched, even on a read-only disk.
+    if folder.was_started_with(manifest) and folder.winner.exists() and folder.results.exists():
+        standings = Standings(design, folder, folder.read_journal())
+        if not any(_due(standings, rung) for rung in range(design.spec.halving.rungs)):
+            return _result(standings, folder.read_json(folder.winner))
+    with contextlib.ExitStack() as stack:
+        width = design.spec.side_by_side
+        runner: Runner = (
+            LocalRunner(devices, width)
+            if scheduler is None
+            else stack.enter_context(on_cluster(scheduler, code, devices, width, progress))
+        )
+        warn_about(design.settings[0].config.game)
+        stack.enter_context(folder.held(manifest))
+        standings = Standings(design, folder, folder.read_journal())
+        for rung in range(design.spec.halving.rungs):
+            _train_rung(standings, rung, runner, progress)
+        return _publish(standings, plot)
+
+
+def _due(standings: Standings, rung: int) -> list[Any]:
+    return [
+        trial
+        for setting in standings.entrants(rung)
+        for trial in standings.trials_of(setting, rung)
+        if not standings.has_passed(rung, trial.number)
+        and (rung == 0 or standings.has_passed(rung - 1, trial.number))
+    ]
+
+
+def _train_rung(standings: Standings, rung: int, runner: Runner, progress: bool) -> None:
+    if not (trials := _due(standings, rung)):
+        return
+    rungs = standings.design.spec.halving.rungs
+    title = f"rung {rung + 1} of {rungs}: " * (rungs > 1)
+    with (
+        standings.folder.journalling(rung) as note,
+        counting(title, len(trials), enabled=progress) as count,
+        deferring_interrupts() as signals,
+    ):
+
+        def report(outcome: Outcome) -> None:
+            note(outcome)
+            standings.journal[rung, outcome.trial] = outcome
+            count(bool(outcome.reason))
+
+        runner.train(trials, report, signals)
+    if signals:
+        raise Interrupted(standings.folder.path, signals[0], "run the same sweep again")
+
+
+def _result(standings: Standings, winner: dict[str, Any] | None) -> SweepResult:
+    rows = standings.trial_rows(), standings.setting_rows()
+    return SweepResult(standings.folder.path, standings.design.keys, *rows, winner)
+
+
+def _publish(standings: Standings, plot: bool) -> SweepResult:
+    folder, result = standings.folder, _result(standings, None)
+    write_csv(folder.results, result.trials)
+    write_csv(folder.ranking, result.ranking)
+    if not result.ranking:
+        return result
+    if plot:
+        plugins.viewer().draw_effects(result, standings.design.logarithmic_keys, folder.effects)
+    folder.write_json(folder.winner, crown(standings, result.ranking[0]))  # last: it marks the end
+    return dataclasses.replace(result, winner=folder.read_json(folder.winner))

@@ -1,0 +1,100 @@
+"""What a journal says about a sweep: who goes on, who is best, and the tables of results."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from jaxevo.sweeps.design import Design
+from jaxevo.sweeps.folder import Journal, SweepFolder
+from jaxevo.sweeps.ranking import Estimate, interquartile_mean
+from jaxevo.sweeps.trial import Outcome, Trial
+
+Rows = list[dict[str, Any]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Standings:
+    """Trials are numbered setting by setting, and within a setting by seed."""
+
+    design: Design
+    folder: SweepFolder
+    journal: Journal
+
+    def trials_of(self, setting: int, rung: int | None = None) -> list[Trial]:
+        """Return a setting's trials, with a rung's stopping rule if one is given."""
+        config, seeds = self.design.settings[setting].config, self.design.spec.seed_list
+        halving = self.design.spec.halving
+        if rung is not None and rung < halving.rungs - 1:
+            config = dataclasses.replace(config, stop=halving.stop_at(rung, config.stop))
+        name = str(setting).zfill(len(str(len(self.design.settings) - 1)))
+        return [
+            Trial(number, config, seed, self.folder.trials / f"{name}-seed{seed}")
+            for number, seed in enumerate(seeds, setting * len(seeds))
+        ]
+
+    def has_passed(self, rung: int, trial: int) -> bool:
+        """Tell whether a trial has ended a rung without failing."""
+        return (rung, trial) in self.journal and not self.journal[rung, trial].reason
+
+    def passed(self, rung: int, setting: int) -> list[Outcome]:
+        """Return the outcomes of a setting's trials that have."""
+        seeds = len(self.design.spec.seed_list)
+        trials = range(setting * seeds, (setting + 1) * seeds)
+        return [self.journal[rung, trial] for trial in trials if self.has_passed(rung, trial)]
+
+    def best_first(self, rung: int, settings: list[int]) -> list[int]:
+        """Order the settings that have a score in a rung. Of equals, fewer steps come first."""
+
+        def badness(setting: int) -> tuple[float, float]:
+            outcomes: Any = self.passed(rung, setting)
+            score = float(interquartile_mean([outcome.champion_score for outcome in outcomes]))
+            steps = float(interquartile_mean([outcome.steps for outcome in outcomes]))
+            return -self.design.settings[setting].config.score_sign * score, steps
+
+        return sorted((setting for setting in settings if self.passed(rung, setting)), key=badness)
+
+    def entrants(self, rung: int) -> list[int]:
+        """Return the settings that take part in a rung."""
+        if rung == 0:
+            return list(range(len(self.design.settings)))
+        ranked = self.best_first(rung - 1, self.entrants(rung - 1))
+        return sorted(ranked[: self.design.spec.halving.survivors(len(ranked))])
+
+    def last_rungs(self) -> dict[int, int]:
+        """Return the furthest rung that each setting has entered."""
+        rungs = range(self.design.spec.halving.rungs)
+        return {setting: rung for rung in rungs for setting in self.entrants(rung)}
+
+    def trial_rows(self) -> Rows:
+        """Return results.csv: a row for each trial."""
+        rows, final = [], self.design.spec.halving.rungs - 1
+        for setting, rung in self.last_rungs().items():
+            for trial in self.trials_of(setting):
+                ends = (self.journal.get((r, trial.number)) for r in range(rung, -1, -1))
+                _, *figures, reason = next(filter(None, ends))
+                rows.append(
+                    {"trial": trial.number, "setting": setting, "seed": trial.seed}
+                    | self.design.settings[setting].values
+                    | dict(zip(Outcome._fields[1:-1], figures, strict=True))
+                    | {
+                        "status": "failed" if reason else "done" if rung == final else "dropped",
+                        "reason": reason,
+                        "folder": Path(self.folder.trials.name, trial.folder.name).as_posix(),
+                    }
+                )
+        return rows
+
+    def setting_rows(self) -> Rows:
+        """Return ranking.csv: the settings that have a score, by rung reached and then by score."""
+        rows: Rows = []
+        last = self.last_rungs()
+        for rung in reversed(range(self.design.spec.halving.rungs)):
+            for setting in self.best_first(rung, [s for s in last if last[s] == rung]):
+                scores: Any = [outcome.champion_score for outcome in self.passed(rung, setting)]
+                rows.append(
+                    {"rank": len(rows) + 1, "setting": setting}
+                    | self.design.settings[setting].values
+                    | Estimate.of(scores)._asdict()
+                    | {"seeds": len(scores), "rung": rung + 1}
+                )
+        return rows

@@ -1,0 +1,216 @@
+import csv
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+import tomli_w
+from PIL import Image
+from scipy import stats
+
+import jaxevo
+from jaxevo import JaxevoError
+from jaxevo.cli import main
+from jaxevo.evaluation import Layout, evaluate, gpu_layout
+from jaxevo.evaluation.pooling import PooledProblem
+from jaxevo.policies import MLP
+from jaxevo.sweeps import programs
+from jaxevo.training.storage import locked
+from tests.support import Countdown, assert_same_run, keys, wait_until
+
+SWEEP = {
+    "preset": "cartpole",
+    "seeds": 3,
+    "generations": 12,
+    "test_episodes": 10,
+    "set": {"population": 20, "validation.episodes": 6, "validation.every": 4},
+    "grid": {"algorithm.mutation.scale": [0.0, 0.5], "policy.start_scale": [1.0, 2.0]},
+}
+FITNESS = "def fitness(key, x):\n    assert len(x) != 3, 'unlucky'\n    return (x**2).sum()"
+OWN = 'population = 10\n[problem]\nfunction = "fit.py:fitness"\ngenes = 2\nminimise = true'
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    return jaxevo.sweep(SWEEP, out=tmp_path_factory.mktemp("swept"), progress=False)
+
+
+def snapshot(folder):
+    return {file: file.stat().st_mtime_ns for file in Path(folder).rglob("*") if file.is_file()}
+
+
+def without_times(result):
+    return [row | {"seconds": None} for row in result.trials]
+
+
+def own_sweep(table, fitness=FITNESS):
+    Path("fit.py").write_text(fitness)
+    Path("own.toml").write_text(OWN)
+    Path("s.toml").write_text(tomli_w.dumps({"config": "own.toml", "generations": 8} | table))
+    return "s.toml"
+
+
+def test_a_trial_is_the_run_that_train_makes_of_its_config(swept):
+    for row in swept.trials[4::5]:
+        trial = swept.folder / row["folder"]
+        run = jaxevo.train(trial / "config.toml", out=str(row["trial"]), progress=False)
+        assert_same_run(trial, run.folder)
+        assert (run.config.seed, run.config.algorithm.mutation.scale, run.steps) == (
+            row["seed"],
+            row["algorithm.mutation.scale"],
+            row["steps"],
+        )
+        assert run.champion.validation_score == row["champion_score"]
+
+
+def test_the_files_rank_the_settings_and_test_the_winner(swept):
+    with (swept.folder / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    scores = np.array([row["champion_score"] for row in rows], float).reshape(4, 3)
+    means = stats.trim_mean(scores, 0.25, axis=1)
+    assert [row["iqm"] for row in swept.ranking] == pytest.approx(sorted(means, reverse=True))
+    winner = json.loads((swept.folder / "winner.json").read_text())
+    assert means[winner["setting"]] == means.max()
+    champion = jaxevo.load(swept.folder)
+    assert champion.validation_score == scores[winner["setting"]].max()
+    assert winner["test"]["champion"] == champion.evaluate(10, seed=winner["seed"]).score_mean
+    assert len(Image.open(swept.folder / "effects.png").getcolors(2**20)) > 50
+    assert main(["plot", str(swept.folder), "--out", "curves.png"]) == 0
+
+
+def test_a_finished_sweep_is_left_as_it_is(swept):
+    before = snapshot(swept.folder)
+    assert jaxevo.sweep(SWEEP, out=swept.folder) == swept
+    assert snapshot(swept.folder) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seeds": 4}, "seeds was 3, and is now 4"),
+        (
+            {"grid": {"algorithm.mutation.scale": [0.0]}},
+            r"scale was \[0.0, 0.5\], and is now \[0.0",
+        ),
+        ({"preset": "flappy"}, "game.name was cartpole, and is now flappy"),
+    ],
+)
+def test_a_changed_sweep_is_explained(swept, change, message):
+    before = snapshot(swept.folder)
+    with pytest.raises(JaxevoError, match=message):
+        jaxevo.sweep(SWEEP | change, out=swept.folder)
+    assert snapshot(swept.folder) == before
+
+
+def test_other_work_is_not_overwritten(swept, finished_run):
+    with pytest.raises(JaxevoError, match="not a sweep's folder"):
+        jaxevo.sweep(SWEEP, out=finished_run.folder)
+    with locked(Path()), pytest.raises(JaxevoError, match="in use"):
+        jaxevo.sweep(SWEEP, out=".")
+    with pytest.raises(JaxevoError, match="sweep's folder"):
+        jaxevo.resume(swept.folder)
+
+
+def test_a_lost_journal_and_a_lost_trial_are_made_good(swept):
+    shutil.copytree(swept.folder, "copy")
+    lines = Path("copy/journal.jsonl").read_bytes().splitlines()
+    Path("copy/journal.jsonl").write_bytes(b"\n".join(lines[:9])[:-5])
+    shutil.rmtree(Path("copy", swept.trials[json.loads(lines[-1])[1]]["folder"]))
+    again = jaxevo.sweep(SWEEP, out="copy", progress=False)
+    assert (without_times(again), again.winner) == (without_times(swept), swept.winner)
+
+
+def test_trials_side_by_side_give_the_same_results(swept):
+    together = jaxevo.sweep(SWEEP | {"side_by_side": 2}, out="out", plot=False, progress=False)
+    assert without_times(together) == without_times(swept)
+
+
+@pytest.mark.parametrize("layout", [Layout(), gpu_layout(MLP(1, 2), lanes=16)])
+def test_pooled_runs_play_what_is_wanted_and_nothing_else(layout):
+    policy, longest, is_wanted = MLP(1, 2), np.array([5, 50, 20]), np.array([True, False, True])
+    genomes, episodes = jax.vmap(jax.vmap(policy.init))(keys(3, 7)), keys(3, 2, seed=1)
+
+    def play(game, genomes, episodes, is_wanted):
+        problem = PooledProblem(game, policy, layout, is_wanted=is_wanted)
+        return problem.play(game, policy, genomes, episodes, layout)
+
+    pooled = jax.vmap(play)(Countdown(longest), genomes, episodes, is_wanted)
+    for run in range(3):
+        alone = evaluate(Countdown(int(longest[run])), policy, genomes[run], episodes[run])
+        np.testing.assert_array_equal(pooled.steps[run], is_wanted[run] * alone.steps)
+        np.testing.assert_array_equal(pooled.score[run], is_wanted[run] * alone.score)
+
+
+def test_halving_drops_weak_settings_and_each_shape_compiles_once(monkeypatch):
+    compilations, compiled = [], programs.compiled
+    monkeypatch.setattr(programs, "compiled", lambda *a: compilations.append(1) or compiled(*a))
+    grid = {"algorithm.mutation.scale": [0.0, 0.2, 0.3, 30], "problem.genes": [2, 40]}
+    file = own_sweep({"seeds": 2, "grid": grid, "halving": {"rungs": 3}})
+    result = jaxevo.sweep(file, out="out", progress=False)
+    assert len(compilations) == 2
+    ends = [(row["generations"], row["status"]) for row in result.trials]
+    assert sorted(ends) == [(2, "dropped")] * 8 + [(4, "dropped")] * 4 + [(8, "done")] * 4
+    assert {row["problem.genes"] for row in result.trials if row["generations"] > 2} == {2}
+    assert result.ranking[0]["iqm"] <= result.ranking[1]["iqm"]  # the function is a cost
+    best = Path("out", result.trials[result.winner["trial"]]["folder"])
+    assert_same_run(best, jaxevo.train(best / "config.toml", out="whole", progress=False).folder)
+    assert result.winner["test"]["champion"] == pytest.approx((jaxevo.load(best).genome ** 2).sum())
+
+
+def test_a_failed_trial_is_recorded_and_the_rest_go_on(capsys):
+    file = own_sweep({"grid": {"problem.genes": [3, 2]}})
+    assert main(["sweep", file, "--out", "out"]) == 1
+    assert "fit.py, line 2: AssertionError: unlucky" in capsys.readouterr().out
+    with Path("out/results.csv").open() as results:
+        failed, done = csv.DictReader(results)
+    assert (failed["status"], failed["champion_score"], done["status"]) == ("failed", "", "done")
+    assert "unlucky" in failed["reason"]
+    Path("fit.py").write_text(FITNESS.replace("3", "4"))
+    with pytest.raises(JaxevoError, match=r"fit\.py has been edited"):
+        jaxevo.sweep(file, out="out")
+
+
+def test_a_failure_in_a_function_that_python_calls_stays_with_its_trial():
+    fitness = "def fitness(key, x):\n    assert float(abs(x).max()) < 1000\n    return x[0]"
+    file = own_sweep({"seeds": 2, "grid": {"algorithm.mutation.scale": [1e9, 0.1]}}, fitness)
+    with pytest.warns(UserWarning, match="slower"):
+        result = jaxevo.sweep(file, out="out", devices=2, plot=False, progress=False)
+    assert [row["status"] for row in result.trials] == ["failed", "failed", "done", "done"]
+
+
+def test_a_users_text_does_not_become_a_formula():
+    Path("=cmd.py").write_text(FITNESS)
+    functions = ["=cmd.py:fitness"]
+    grid = {"problem.function": functions, "stop.score": [-1.5]}
+    jaxevo.sweep(own_sweep({"grid": grid}), out="out", plot=False, progress=False)
+    for name in ("results.csv", "ranking.csv"):
+        (row,) = csv.DictReader(Path("out", name).read_text().splitlines())
+        assert (row["problem.function"], row["stop.score"]) == ("'=cmd.py:fitness", "-1.5")
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_sweep_goes_on_and_repeats_no_finished_trial(number):
+    file = own_sweep({"seeds": 24, "generations": 3000, "set": {"checkpoint_seconds": 0}})
+    command = [sys.executable, "-m", "jaxevo", "sweep", file, "--out", "out"]
+    journal = Path("out/journal.jsonl")
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: journal.exists() and journal.read_bytes().count(b"]") >= 3)
+        process.send_signal(number)
+    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    finished = [json.loads(line)[1] for line in journal.read_text().splitlines()[1:]]
+    before = [snapshot(f"out/trials/0-seed{seed}") for seed in finished]
+    resumed = jaxevo.sweep(file, out="out", plot=False, progress=False)
+    assert len(finished) < 24
+    assert [snapshot(f"out/trials/0-seed{seed}") for seed in finished] == before
+    for row in jaxevo.sweep(file, out="whole", plot=False, progress=False).trials:
+        assert_same_run(resumed.folder / row["folder"], Path("whole", row["folder"]))
