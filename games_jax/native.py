@@ -6,7 +6,7 @@ marks those with an attribute, and setting that attribute ourselves needs no fla
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import jax
@@ -28,6 +28,11 @@ _RUNTIME_PRIMITIVES = re.compile(
 _SMALLEST_LIBRARY_REDUCTION = 4096
 
 
+def cpu_barrier(values: Result) -> Result:
+    """Have a CPU compute these once, not again for each reader. On a GPU that costs a kernel."""
+    return lax.optimization_barrier(values) if jax.default_backend() == "cpu" else values
+
+
 def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
     """Return `function(*arguments)`, compiled as one function where XLA is able to."""
     if jax.default_backend() != "cpu":
@@ -43,7 +48,8 @@ def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
     def merged(*arguments: Any) -> Result:
         arguments = lax.optimization_barrier(arguments)  # or constants would be folded in, unread
         (first, *others), structure = jax.tree.flatten(using_every_argument(*arguments))
-        if _can_merge(using_every_argument.trace(*arguments).jaxpr.jaxpr):
+        equations = equations_of(using_every_argument.trace(*arguments).jaxpr.jaxpr)
+        if not any(map(_needs_runtime, equations)):
             # Tagging one result tags the call that made it.
             first = set_xla_metadata(first, xla_cpu_small_call="true", inlineable="false")
         return jax.tree.unflatten(structure, lax.optimization_barrier([first, *others]))[0]
@@ -58,12 +64,12 @@ def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
     return merged(*arguments)
 
 
-def _can_merge(jaxpr: core.Jaxpr) -> bool:
-    return all(
-        not _needs_runtime(equation)
-        and all(map(_can_merge, core.jaxprs_in_params(equation.params)))
-        for equation in jaxpr.eqns
-    )
+def equations_of(jaxpr: core.Jaxpr) -> Iterator[core.JaxprEqn]:
+    """Yield a traced function's operations, and those inside them."""
+    for equation in jaxpr.eqns:
+        yield equation
+        for inner in core.jaxprs_in_params(equation.params):
+            yield from equations_of(inner)
 
 
 def _needs_runtime(equation: core.JaxprEqn) -> bool:

@@ -1,5 +1,5 @@
 """`python -m jaxevo`."""
 
-from jaxevo.cli import main
+from jaxevo.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

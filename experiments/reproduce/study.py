@@ -39,6 +39,16 @@ def scores(trials: Sequence[Trial]) -> list[float]:
     return [trial.test_score for trial in trials]
 
 
+def swept(sweep: dict[str, Any], scratch: Path) -> list[jaxevo.Run]:
+    """Return a sweep's runs. Against the clock, or alone, each has the whole machine."""
+    has_clock = "generations" not in sweep and jaxevo.load_config(sweep["preset"]).stop.seconds
+    if has_clock or "time_limit" in sweep or sweep["seeds"] == 1:
+        sweep = sweep | {"set": sweep.get("set", {}) | {"devices": len(jaxevo.claim_devices())}}
+    out = tempfile.mkdtemp(dir=scratch)
+    result = jaxevo.sweep(sweep | {"test_episodes": 0}, out=out, plot=False, progress=False)
+    return [result.run(row["trial"]) for row in result.trials]
+
+
 @dataclasses.dataclass(frozen=True)
 class Study:
     """Trains in `scratch`. A quick one cuts every run short, and each comparison to two sides."""
@@ -56,23 +66,17 @@ class Study:
         starts: Sequence[Trial] = (),
         **limits: Any,
     ) -> list[Trial]:
-        """Train seeds from 0. With `starts`, each goes on from that trial's champion."""
+        """Train seeds from 0. With `starts`, go on from each of those trials' champions instead."""
         print(f"{preset} {dict(settings or {})}", file=sys.stderr, flush=True)
         if self.quick:
             seeds, limits = _QUICK_SEEDS, {"generations": _QUICK_GENERATIONS}
+        sweep = {"preset": preset, "seeds": seeds, "set": dict(settings or {}), **limits}
+        if starts:
+            sweep |= {"seeds": 1, "grid": {"start_from": [start.run.folder for start in starts]}}
         trials = []
-        for seed in range(seeds):
-            run = jaxevo.train(
-                preset,
-                out=tempfile.mkdtemp(dir=self.scratch),
-                seed=seed,
-                start_from=starts[seed].run.folder if starts else None,
-                overrides=settings,
-                progress=False,
-                **limits,
-            )
+        for run in swept(sweep, self.scratch):
             champion = run.champion.with_settings(tested_with or {})
-            trials.append(Trial(run, run.metrics(), self.test(champion, seed)))
+            trials.append(Trial(run, run.metrics(), self.test(champion, run.config.seed)))
         return trials
 
     def test(self, champion: jaxevo.Champion, seed: int) -> float:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from msgspec import Meta
 
 from games_jax import random
@@ -31,6 +31,7 @@ from games_jax.flappy.state import (
     Y_PARTS,
     FlappyState,
 )
+from games_jax.native import cpu_barrier
 
 _START_HEIGHTS = 10
 _FIRST_PIPE_X = 700
@@ -133,9 +134,7 @@ class Flappy:
         velocity = state.fine_velocity + self.gravity
         y, target_x = state.fine_y + velocity, state.fine_target_x - self.speed
         # Without the barrier, XLA would test for a crash again for each field of the state.
-        room, is_past = lax.optimization_barrier(
-            (self._room(state, y, target_x), self._has_passed(state))
-        )
+        room, is_past = cpu_barrier((self._room(state, y, target_x), self._has_passed(state)))
         dead = room < 0
         passed = is_past & ~dead
         score = state.score + passed

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from msgspec import Meta
 
 from games_jax.component import CountOrZero, component, static
@@ -27,6 +27,7 @@ from games_jax.flappy_gl.state import (
     PIPE_WIDTH,
     FlappyGLState,
 )
+from games_jax.native import cpu_barrier
 from games_jax.random import Draws
 
 _START_Y, _FIRST_PIPE_X = 200, 550
@@ -128,7 +129,7 @@ class FlappyGL:
     def _moved(self, state: FlappyGLState) -> FlappyGLState:
         pipe_x = state.pipe_x - jnp.where(state.done, 0, self.speed)
         # Without the barrier, XLA would test for a crash again for each field of the state.
-        room = lax.optimization_barrier(self._room(state, pipe_x))
+        room = cpu_barrier(self._room(state, pipe_x))
         flies = (room >= 0) & ~state.done
         passed = flies & (pipe_x <= BIRD_X - BIRD_RADIUS - PIPE_WIDTH)
         return state._replace(

@@ -120,7 +120,9 @@ class Jumpers:
         return rows_of_bodies(self.scene)[[body.role == "pig" for body in self.scene.bodies]]
 
     def review(self) -> str | None:
-        """Return a warning if the structure falls with no bird thrown."""
+        """Return a warning if the structure falls with no bird thrown, or the device is unfit."""
+        if jax.default_backend() != "cpu":
+            return "Jumpers' solver makes a GPU wait at every contact. Set JAX_PLATFORMS=cpu."
         return self._settled.warning
 
     def reset(self, key: Array) -> JumpersState:

@@ -12,6 +12,7 @@ from games_jax import random
 from games_jax.component import component, static
 from games_jax.game import Dial
 from games_jax.indexing import take
+from games_jax.native import cpu_barrier
 from games_jax.snake import body
 from games_jax.snake.fitness import FITNESS, FitnessName
 from games_jax.snake.senses import SENSES, SensesName
@@ -95,7 +96,7 @@ class Snake:
         tail_move = state.moves - state.score - (START_LENGTH - 1)
         tail_leaves = ~dead & ~ate & (tail_move >= 0)
         # Settle every read of the body first, so that XLA updates it in place.
-        head, dead, tail_leaves = lax.optimization_barrier(
+        head, dead, tail_leaves = cpu_barrier(
             (_either(dead, state.head, target), dead, tail_leaves)
         )
         lines = body.flip(body.flip(state.lines, head, ~dead), state.tail, tail_leaves)

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from games_jax.indexing import take
+from games_jax.native import cpu_barrier
 from games_jax.snake import body
 from games_jax.snake.state import DOWN, LEFT, RIGHT, UP, Cell, SnakeState, unit_step
 
@@ -75,7 +76,7 @@ def relative(state: SnakeState, size: int) -> Array:
 
 def _vector(values: list[Array]) -> Array:
     # Fused with its inputs, the stacking would become a loop that branches for each entry.
-    return jnp.stack(lax.optimization_barrier([value.astype(np.float32) for value in values]))
+    return jnp.stack(cpu_barrier([value.astype(np.float32) for value in values]))
 
 
 class Senses(NamedTuple):

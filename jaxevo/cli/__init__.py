@@ -1,10 +1,13 @@
 """The `jaxevo` command."""
 
+import contextlib
+import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
+import platformdirs
 import tyro
 
 from jaxevo import plugins
@@ -14,6 +17,7 @@ from jaxevo.user_code import pointing_at_user_code
 
 _MISTAKE = 2
 _KILLED_BY_SIGNAL = 128
+_CACHE_BYTES = 2**29
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,3 +40,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _KILLED_BY_SIGNAL + signal.SIGINT
     return status or 0
+
+
+def program() -> int:
+    """Run the command line as a process of its own, which keeps what it compiles."""
+    # JAX reads these when it is imported, which `jaxevo --help` never does.
+    folder = platformdirs.user_cache_path("jaxevo")
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and os.access(folder, os.W_OK):
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
+    return main()

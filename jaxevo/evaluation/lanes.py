@@ -1,6 +1,7 @@
 """Working through a queue of episodes on one device, with lanes that are refilled as they end."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -10,6 +11,7 @@ from jax import Array, lax
 
 from games_jax import Game
 from games_jax.indexing import put, take, where
+from games_jax.native import equations_of
 from jaxevo.evaluation.episode import Episode, Outcome, advance, begin, blank_outcomes, conclude
 from jaxevo.evaluation.layout import Layout
 from jaxevo.policies import Policy
@@ -17,6 +19,7 @@ from jaxevo.policies import Policy
 _BUSY_SHARE_AT_REFILL = 0.75
 # Lanes left over from whole vectors would run as scalar code, which rounds differently.
 _WIDEST_VECTOR = 16
+STEPS_FUSED_ON_A_GPU, _MOST_OPERATIONS_FUSED = 4, 1200
 
 
 class Queue(NamedTuple):
@@ -87,7 +90,10 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
             few = jnp.where(jobs_taken < queue.length, int(width * _BUSY_SHARE_AT_REFILL), 0)
             episodes = lax.while_loop(lambda now: is_playing(now).sum() > few, step, episodes)
         else:
-            episodes = lax.fori_loop(0, layout.burst, lambda _, now: step(now), episodes)
+            unroll = 1 if layout.is_cpu else _steps_to_fuse(step, episodes)
+            episodes = lax.fori_loop(
+                0, layout.burst, lambda _, now: step(now), episodes, unroll=unroll
+            )
 
         slots = jnp.where(has_job & episodes.state.done, numbers, spare)
         results = jax.vmap(conclude, (game_axes, 0))(games, episodes)
@@ -108,6 +114,12 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
     )
     outcomes = lax.while_loop(has_work, refill_and_play, empty).outcomes
     return jax.tree.map(lambda column: column[:spare], outcomes)
+
+
+def _steps_to_fuse(step: Callable[[Episode], Episode], episodes: Episode) -> int:
+    """Unrolled steps share GPU kernels, but long ones would take minutes to compile."""
+    operations = sum(1 for _ in equations_of(jax.make_jaxpr(step)(episodes).jaxpr))
+    return STEPS_FUSED_ON_A_GPU if operations <= _MOST_OPERATIONS_FUSED else 1
 
 
 def _store_all(outcomes: Outcome, slots: Array, results: Outcome, layout: Layout) -> Outcome:

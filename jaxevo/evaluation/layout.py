@@ -17,7 +17,7 @@ _CPU_TILE_LANES = 16
 _LARGEST_CPU_TILE_GENOME = 512
 _GPU_LANES = 2**17
 _GPU_WEIGHTS = 2**26
-_GPU_BURST = 32
+GPU_BURST = 32
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,5 +88,5 @@ def gpu_layout(
 ) -> Layout:
     """Return the layout used on a GPU: as many lanes as hold 256 MiB of weights, in bursts."""
     return Layout(
-        devices, lanes or min(_GPU_LANES, max(2, _GPU_WEIGHTS // policy.genes)), _GPU_BURST
+        devices, lanes or min(_GPU_LANES, max(2, _GPU_WEIGHTS // policy.genes)), GPU_BURST
     )

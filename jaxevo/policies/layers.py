@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
+from games_jax.native import cpu_barrier
+
 _VECTOR_WIDTH = 4
 _MOST_UNROLLED_INPUTS = 64
 _MOST_UNROLLED_INPUTS_ALONE = 24
@@ -37,9 +39,9 @@ def forward(layers: list[Layer], inputs: Array, activation: Callable[[Array], Ar
     def through(layers: list[Layer], values: Array) -> Array:
         # Without the barriers, XLA computes a layer again inside each of its consumers.
         for depth, layer in enumerate(layers):
-            values = lax.optimization_barrier(activation(values) if depth else values)
-            values = lax.optimization_barrier(_weighted_sums(values, layer)) + layer.biases
-        return lax.optimization_barrier(values)
+            values = cpu_barrier(activation(values) if depth else values)
+            values = cpu_barrier(_weighted_sums(values, layer)) + layer.biases
+        return cpu_barrier(values)
 
     batchable = custom_vmap(through)
 

@@ -8,12 +8,13 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from msgspec import Meta
 
 from games_jax import Game, SettingError, random
 from games_jax.component import CountOrZero, Finite, Positive, check_fields, component, static
 from games_jax.game import dials_of
+from games_jax.native import cpu_barrier
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName, tanh
 from jaxevo.policies.layers import Layer, forward, make_layer
 
@@ -146,7 +147,7 @@ class MLP:
 
     def act(self, weights: list[Layer], memory: Any, observation: Array) -> tuple[Array, Any]:
         if not self.memory:
-            return lax.optimization_barrier(self.action_for(self.outputs(weights, observation))), ()
+            return cpu_barrier(self.action_for(self.outputs(weights, observation))), ()
         outputs = self.outputs(weights, jnp.concatenate([observation, memory]))
         return self.action_for(outputs[: -self.memory]), tanh(outputs[-self.memory :])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxevo import plugins
-from jaxevo.errors import Interrupted
+from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.evaluation.devices import single_precision
 from jaxevo.sweeps.cluster import on_cluster
 from jaxevo.sweeps.design import SweepSource, read_design
@@ -18,7 +18,9 @@ from jaxevo.sweeps.spreadsheet import write_csv
 from jaxevo.sweeps.standings import Rows, Standings
 from jaxevo.sweeps.trial import Outcome, Runner
 from jaxevo.sweeps.winner import crown
+from jaxevo.training import Run, load, load_config
 from jaxevo.training.champion import warn_about
+from jaxevo.training.folder import RunFolder
 from jaxevo.training.interrupts import deferring_interrupts
 from jaxevo.training.progress import counting
 from jaxevo.user_code import pointing_at_user_code
@@ -41,6 +43,16 @@ class SweepResult:
     def failures(self) -> Rows:
         """The trials that failed, each with its `reason`."""
         return [row for row in self.trials if row["status"] == "failed"]
+
+    def run(self, trial: int) -> Run:
+        """Open a trial, by its number, as `train` would have returned it."""
+        row = self.trials[trial]
+        if row["reason"]:
+            raise JaxevoError(f"trial {trial} failed: {row['reason']}")
+        folder = RunFolder(self.folder / row["folder"])
+        config = load_config(folder.config)
+        champion = load(folder.champion, config.subject.name)
+        return Run(folder.path, config, champion, row["generations"], row["steps"], row["seconds"])
 
 
 @single_precision()

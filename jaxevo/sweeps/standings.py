@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from jaxevo.sweeps.design import Design
@@ -43,13 +44,14 @@ class Standings:
         return [self.journal[rung, trial] for trial in trials if self.has_passed(rung, trial)]
 
     def best_first(self, rung: int, settings: list[int]) -> list[int]:
-        """Order the settings that have a score in a rung. Of equals, fewer steps come first."""
+        """Order the settings that have a score in a rung. The mean breaks ties, and then speed."""
 
-        def badness(setting: int) -> tuple[float, float]:
+        def badness(setting: int) -> tuple[float, ...]:
             outcomes: Any = self.passed(rung, setting)
-            score = float(interquartile_mean([outcome.champion_score for outcome in outcomes]))
-            steps = float(interquartile_mean([outcome.steps for outcome in outcomes]))
-            return -self.design.settings[setting].config.score_sign * score, steps
+            sign = self.design.settings[setting].config.score_sign
+            losses = [-sign * outcome.champion_score for outcome in outcomes]
+            generations = fmean(outcome.generations for outcome in outcomes)
+            return float(interquartile_mean(losses)), fmean(losses), generations
 
         return sorted((setting for setting in settings if self.passed(rung, setting)), key=badness)
 

@@ -10,7 +10,8 @@ import jax
 
 from jaxevo.errors import JaxevoError
 from jaxevo.training.checkpoint import Checkpoint
-from jaxevo.training.config import Config
+from jaxevo.training.config import Config, Stop
+from jaxevo.training.warm_start import START_FILE
 from jaxevo.user_code import pointed_at_user_code
 
 
@@ -74,6 +75,8 @@ def grouped(trials: Iterable[Trial]) -> dict[Any, list[Trial]]:
     for trial in trials:
         config = trial.setting_config
         if id(config) not in keys:
-            keys[id(config)] = jax.tree.structure(config), config.policy
+            start = config.start_from and START_FILE
+            plain = dataclasses.replace(config, seed=0, stop=Stop(generations=1), start_from=start)
+            keys[id(config)] = jax.tree.structure(plain), config.policy
         groups[keys[id(config)]].append(trial)
     return groups

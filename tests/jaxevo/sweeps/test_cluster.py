@@ -56,6 +56,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, monkeyp
     local = jaxevo.sweep(SWEEP, out="local", plot=False, progress=False)
 
     monkeypatch.setenv("ORIGINAL", str(home / "fit.py"))
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "3s")  # to the dead worker
     card, journal = away / "scheduler.json", Path("remote/journal.jsonl")
     with contextlib.ExitStack() as stack:
         stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", card, folder=away))

@@ -71,6 +71,7 @@ def test_a_trial_is_the_run_that_train_makes_of_its_config(swept):
             row["steps"],
         )
         assert run.champion.validation_score == row["champion_score"]
+        assert swept.run(row["trial"]).config == run.config
 
 
 def test_the_files_rank_the_settings_and_test_the_winner(swept):
