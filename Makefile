@@ -14,7 +14,10 @@ demo: install
 install: $(VENV)/has-jaxevo
 
 test: $(VENV)/has-dev
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/experiments
+
+test-experiments: $(VENV)/has-dev
+	$(BIN)/pytest --quiet --numprocesses 2 tests/experiments
 
 # gymnax excludes the newest JAX, so the adapters are tested in an environment of their own.
 test-interop: pyproject.toml

@@ -44,12 +44,14 @@ class Bench:
 
     scratch: Path
     cores: int | None
+    compile_cache: Path | None = None
 
     def run(self, *command: object) -> Finished:
         """Run a command to its end."""
         environment = os.environ | {
             "JAX_PLATFORMS": "cpu" if self.cores else "cuda",
-            "JAX_ENABLE_COMPILATION_CACHE": "false",
+            "JAX_ENABLE_COMPILATION_CACHE": str(bool(self.compile_cache)),
+            "XDG_CACHE_HOME": str(self.compile_cache or self.scratch),
         }
         lines, first, start = [], np.nan, time.perf_counter()
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[: self.cores]))

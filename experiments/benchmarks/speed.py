@@ -1,8 +1,8 @@
 """Time jaxevo beside tuned C, a plain `vmap` and `scan`, and evosax with gymnax."""
 
+import dataclasses
 import importlib.metadata
 import os
-import platform
 import shutil
 import statistics
 import tempfile
@@ -33,8 +33,8 @@ def main(*, gpu: bool = False, seconds: float = 10, peer: Path | None = None) ->
         scratch = Path(name)
         query = "import jax; print(jax.devices()[0].device_kind)"
         device = Bench(scratch, None if gpu else 1).run(python, "-c", query).lines[-1].strip()
-        versions = f"Python {platform.python_version()}, JAX {importlib.metadata.version('jax')}"
-        print(f"{platform.machine()}, {device}, {versions}\n")
+        if gpu:
+            print(f"{device}, JAX {importlib.metadata.version('jax')}\n")
         print("| Work | jaxevo | Peer | Its figure | Ratio |\n|---|---|---|---|---|", flush=True)
         for row in (_on_gpu if gpu else _on_cpu)(scratch, seconds, python):
             print(f"| {row} |", flush=True)
@@ -83,14 +83,20 @@ def _cartpole(bench: Bench, label: str, population: int, python: Path) -> tuple[
     """Return the table's rows, and the peer's padded rate."""
     ours = bench.jaxevo(f"cartpole --set population={population} --generations 60")
     theirs, process = bench.evosax(python, population)
-    peer = f"evosax + gymnax (JAX {theirs[0]['jax']})"
+    peer = f"evosax + gymnax, JAX {theirs[0]['jax']}"
     padded = statistics.median(row["padded"] / row["seconds"] for row in theirs[1:])
     first = theirs[0]["live"] / theirs[0]["seconds"]
     cold, peers = ours.process.seconds_to_first_generation, process.seconds_to_first_generation
+    cached = dataclasses.replace(bench, compile_cache=Path(tempfile.mkdtemp(dir=bench.scratch)))
+    *_, again = (
+        cached.jaxevo(f"cartpole --set population={population} --generations 1") for _ in range(2)
+    )
+    warm = again.process.seconds_to_first_generation
     rows = [
         _rates(f"CartPole trained, {label}", ours.rate(after=40), f"{peer}, padded", padded),
         _rates(f"CartPole generation 1, {label}", ours.rate(until=1), peer, first),
         f"Cold start, {label} | {cold:.1f} s | {peer} | {peers:.1f} s | {cold / peers:.2f}",
+        f"Repeated start, {label} | {warm:.1f} s | the same | {peers:.1f} s | {warm / peers:.2f}",
     ]
     return rows, padded
 

@@ -34,6 +34,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (JaxevoError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return _MISTAKE
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        print("error: out of memory. Lower population, episodes or policy.hidden.", file=sys.stderr)
+        return _MISTAKE
     except Interrupted as interruption:
         print(interruption, file=sys.stderr)
         return _KILLED_BY_SIGNAL + interruption.signal_number

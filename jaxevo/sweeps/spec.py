@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from games_jax import SettingError
-from games_jax.component import Count, CountOrZero, Positive, component, part, static
+from games_jax.component import Count, Positive, component, part, static
 from jaxevo.training.config import Seed, Stop
 
 MOST_TRIALS = 100_000
@@ -49,7 +49,7 @@ class Spec:
     samples: Count | None = static(default=None)
     sample_seed: Seed = static(default=0)
     halving: Halving = part(default=Halving())
-    test_episodes: CountOrZero = static(default=200)
+    test_episodes: Annotated[int, Meta(ge=0, le=1_000_000)] = static(default=200)
     side_by_side: Annotated[int, Meta(ge=1, le=MOST_SIDE_BY_SIDE)] | None = static(default=None)
 
     def __post_init__(self) -> None:

@@ -209,9 +209,9 @@ def load(path: str | os.PathLike[str], game: str | None = None) -> Champion:
         return Champion(
             player,
             genome,
-            details["generation"],
-            details["validation_score"],
-            details["validation_win_rate"],
+            int(details["generation"]),
+            float(details["validation_score"]),
+            float(details["validation_win_rate"]),
         )
 
 

@@ -36,6 +36,7 @@ from jaxevo.user_code import is_reference
 
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _MOST_GENES = 2**31  # random draws are numbered, and keys take the numbers from here on
+_LONGEST_GENOME = 2**26
 
 
 @component
@@ -131,6 +132,11 @@ class Config:
         ):
             raise SettingError(
                 "stop.converged", "this algorithm never converges: set stop.generations"
+            )
+        if genes > _LONGEST_GENOME:
+            raise SettingError(
+                "policy.hidden" if self.genome_settings is self.policy else "problem.genes",
+                f"{genes:,} genes are over the limit of {_LONGEST_GENOME:,} in a genome",
             )
         if isinstance(self.algorithm, QLearning):
             return  # it has one genome, and plays no set number of episodes

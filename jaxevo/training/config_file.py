@@ -21,6 +21,7 @@ from jaxevo.user_code import anchored, is_reference, load_object
 Source = str | os.PathLike[str] | Config
 # A function often has no chance in it, and its best value should not wait ten generations.
 _PROBLEM_VALIDATION = {"episodes": 8, "every": 1}
+_LARGEST_FILE = 2**24
 
 
 def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -108,12 +109,16 @@ def _read_file(path: Path) -> Config:
 def read_table(path: Path, expected: str = "a preset or a TOML file") -> Table:
     """Read a TOML file."""
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+        if len(data) > _LARGEST_FILE:
+            raise JaxevoError(f"{path} is over the limit of {_LARGEST_FILE // 2**20} MiB.")
+        table = tomllib.loads(data.decode("utf-8-sig"))
     except OSError as error:
         raise JaxevoError(f"{path}: {error.strerror}. Give {expected}.") from None
     except UnicodeDecodeError:
         raise JaxevoError(f"{path} is not UTF-8 text. Save it as UTF-8, as TOML asks.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise JaxevoError(f"{path} is not valid TOML, or is cut off: {error}.") from None
     if "format" in table:
         require_known_format(path, table.pop("format"))

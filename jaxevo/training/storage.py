@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 import filelock
 import numpy as np
+import psutil
 import safetensors
 import safetensors.numpy
 
@@ -18,6 +19,7 @@ from jaxevo.errors import JaxevoError
 FORMAT = 1
 # safetensors shuffles its metadata keys, so one key keeps equal files equal byte for byte.
 _METADATA_KEY = "jaxevo"
+_LARGEST_CHAMPION = 2**29
 
 
 @contextlib.contextmanager
@@ -94,6 +96,9 @@ def reading_arrays(path: Path, kind: str) -> Iterator[tuple[dict[str, np.ndarray
     """Yield the arrays and details that `write_arrays` stored. Faults in using them name `path`."""
     if not path.is_file():
         raise JaxevoError(f"{path} does not exist. Give a run folder or a {kind} file.")
+    limit = _LARGEST_CHAMPION if kind == "champion" else psutil.virtual_memory().total // 2
+    if path.stat().st_size > limit:
+        raise JaxevoError(f"{path} is over the limit of {limit / 2**30:.2g} GiB for a {kind} file.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             details = json.loads((file.metadata() or {})[_METADATA_KEY])
@@ -104,7 +109,7 @@ def reading_arrays(path: Path, kind: str) -> Iterator[tuple[dict[str, np.ndarray
         if details["checksum"] != _checksum(arrays):
             raise ValueError("its checksum is wrong")
         yield arrays, details
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise JaxevoError(
             f"{path} is cut off, damaged or not a jaxevo {kind} ({cause}). Restore it from a "

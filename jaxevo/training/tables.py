@@ -10,6 +10,7 @@ from jaxevo.errors import JaxevoError, suggestion
 
 T = TypeVar("T")
 Table = dict[str, Any]
+_DEEPEST_KEY = 16
 
 
 def to_table(component: Any) -> Table:
@@ -99,14 +100,13 @@ def dotted_keys(cls: type) -> Iterator[str]:
             yield from (f"{key}.{inner}" for inner in dotted_keys(kind))
 
 
-def flatten(table: Mapping[str, Any]) -> Table:
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Table:
     """Return the same settings under dotted keys."""
     flat: Table = {}
     for key, value in table.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{key}.{inner}": item for inner, item in flatten(value).items()}
-        else:
-            flat[key] = value
+        if (dotted := f"{prefix}{key}").count(".") >= _DEEPEST_KEY:
+            raise JaxevoError(f"{dotted[:60]}: a key has at most {_DEEPEST_KEY} parts.")
+        flat |= flatten(value, f"{dotted}.") if isinstance(value, Mapping) else {dotted: value}
     return flat
 
 

@@ -83,3 +83,17 @@ print(jaxevo.train("snake", out={str(tmp_path)!r}, generations=2).generations, j
 def test_list_does_not_wait_for_jax():
     code = "import sys; from jaxevo.cli import main; main(['list']); print('jax' in sys.modules)"
     assert run_python(code).endswith("False\n")
+
+
+def test_a_repeated_command_compiles_nothing_new_and_gives_the_same_run(tmp_path):
+    environment = {key: value for key, value in os.environ.items() if "JAX" not in key}
+    environment |= {"XDG_CACHE_HOME": str(tmp_path), "JAX_LOG_COMPILES": "1"}
+    command = [sys.executable, "-m", "jaxevo", "train", "cartpole", "--generations", "1e1", "--out"]
+    first, second = (
+        subprocess.run([*command, tmp_path / name], env=environment, capture_output=True, text=True)
+        for name in ("first", "second")
+    )
+    hit = "cache hit for 'jit_run_generations'"
+    assert (hit in first.stderr, hit in second.stderr) == (False, True)
+    assert len(rows_without_times(tmp_path / "first")) == 10
+    assert_same_run(tmp_path / "first", tmp_path / "second")
