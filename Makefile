@@ -1,10 +1,11 @@
 PYTHON ?= python3
+OLDEST ?= python3.11
 # One environment for each Python version, so that PYTHON= always takes effect.
 VENV := .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test test-interop lint wheel-check reproduce benchmark benchmark-gpu benchmark-learning benchmark-viewer benchmark-box2d benchmark-algorithms
+.PHONY: demo install test test-experiments test-interop lint wheel-check reproduce performance benchmark-gpu
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
@@ -46,34 +47,28 @@ wheel-check: $(VENV)/has-dev
 reproduce: install
 	$(BIN)/python -m experiments.reproduce
 
-benchmark: install
-	$(BIN)/python -m experiments.benchmarks.speed
-
-benchmark-algorithms: install
-	$(BIN)/python -m experiments.benchmarks.algorithms
-	$(BIN)/python -m experiments.compare_algorithms
-
-benchmark-box2d: install
-	$(BIN)/python -m experiments.benchmarks.box2d
-
-benchmark-viewer: install
-	$(BIN)/python -m experiments.benchmarks.viewing
+performance: $(VENV)/has-dev $(VENV)-cuda
+	$(MAKE) install PYTHON=$(OLDEST)
+	$(BIN)/python -m experiments.refresh docs/performance.md --only '$(ONLY)' \
+		--oldest .venv-3.11/bin/python --cuda $(VENV)-cuda/bin/python
 
 docs/images/snake.gif: install
 	set -e; run=$$(mktemp -d); $(BIN)/jaxevo train snake --out $$run; \
 	$(BIN)/jaxevo watch $$run --out $@ --seconds 5 --width 720
 
-benchmark-gpu: $(VENV)/has-cuda
-	$(BIN)/python -m experiments.benchmarks.speed --gpu
-
-benchmark-learning: install
-	$(BIN)/python -m experiments.benchmarks.learning
+benchmark-gpu: $(VENV)-cuda
+	$(VENV)-cuda/bin/python -m experiments.benchmarks.speed --gpu
 
 $(VENV)/has-jaxevo: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/has-dev $(VENV)/has-cuda: $(VENV)/has-%: $(VENV)/has-jaxevo
-	$(BIN)/pip install --quiet --editable '.[$*]'
+$(VENV)/has-dev: $(VENV)/has-jaxevo
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+$(VENV)-cuda: pyproject.toml
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet --editable '.[cuda]'
 	@touch $@

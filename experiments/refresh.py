@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tyro
 
-TABLE = re.compile(r"(<!-- run (oldest: )?(.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+TABLE = re.compile(r"(<!-- run (?:(\w+): )?(.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _MACHINE = """
 import importlib.metadata, os, platform, psutil
 print(f"{platform.system()} {platform.machine()}, {len(os.sched_getaffinity(0))} cores,",
@@ -20,17 +20,20 @@ def _output(python: Path | str, *arguments: str) -> str:
     return subprocess.check_output([python, *arguments], text=True).strip()
 
 
-def main(page: Path, /, only: str = "", oldest: Path | None = None) -> None:
+def main(
+    page: Path, /, only: str = "", oldest: Path | None = None, cuda: Path | None = None
+) -> None:
     """Replace the tables one by one, each with a line on the machine that gave it.
 
     Args:
         page: A Markdown file.
         only: Just the tables whose marker holds this text.
         oldest: A Python with the oldest JAX, for the tables marked so. Without it they are left.
+        cuda: Likewise, a Python with the `cuda` extra.
     """
     for table in TABLE.finditer(page.read_text("utf-8")):
-        opening, needs_oldest, command, closing = table.groups()
-        python = oldest if needs_oldest else sys.executable
+        opening, needs, command, closing = table.groups()
+        python = {None: sys.executable, "oldest": oldest, "cuda": cuda}[needs]
         if python and only in opening:
             print(command, file=sys.stderr, flush=True)
             figures = _output(python, "-m", *f"experiments.{command}".split())

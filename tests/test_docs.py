@@ -2,7 +2,9 @@ import re
 import tomllib
 from pathlib import Path
 
-from jaxevo import Config, load_config
+from jaxevo import Config, load, load_config
+from jaxevo.cli import main
+from jaxevo.sweeps.design import read_design
 from jaxevo.training.catalogue import ANY_GAME, Catalogue
 from jaxevo.training.tables import dotted_keys
 
@@ -28,6 +30,32 @@ def test_the_examples_of_your_own_problem_run_and_learn(tmp_path, monkeypatch):
     assert names["valley"].champion.validation_score < 1e-6
     assert (names["run"].generations, names["run"].champion.validation_score > -0.01) == (100, True)
     assert next((tmp_path / "logs").iterdir()).read_bytes().count(b"champion") == 10
+
+
+def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("scales.toml").write_text(*blocks("tutorial.md", "toml"))
+    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
+        assert main(line.split()[1:]) == 0
+    assert load("runs/first").validation_score > 30
+
+
+def test_the_sweep_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    grid, drawn = blocks("sweeps.md", "toml")
+    Path("sweep.toml").write_text(grid)
+    exec(*blocks("sweeps.md", "python"), names := {})
+    assert len(names["result"].trials) == 48
+    assert len(read_design(tomllib.loads(drawn)).settings) == 24
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [DOCS.parent / "README.md", *DOCS.rglob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), page
+            headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], page
 
 
 def test_the_example_config_is_valid(tmp_path):

@@ -17,9 +17,9 @@ import jaxevo
 from games_jax import Game
 from jaxevo import Champion, JaxevoError
 from jaxevo.presets import preset_texts
-from jaxevo.training.champion import game_from, split_game_file, warn_about
 from jaxevo.training.config_file import read_settings
 from jaxevo.training.folder import RunFolder
+from jaxevo.training.player import game_from, split_game_file, warn_about
 from jaxevo.training.tables import from_table, to_table
 from jaxevo.user_code import is_reference
 from viewer import recording

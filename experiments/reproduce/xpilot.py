@@ -13,7 +13,8 @@ from experiments.reproduce.tables import number, table
 from jaxevo import Champion
 from jaxevo.policies import AdvisorSettings
 from jaxevo.policies.advisors import GENES
-from jaxevo.training.champion import BOT, SHIPPED_BOARD, Player
+from jaxevo.training.champion import BOT, SHIPPED_BOARD
+from jaxevo.training.player import Player
 from viewer.charts import chart, draw_curves
 
 CLAIMS = {"maneuver": "a decent gain", "attack": "a strong gain", "defend": "some gain"}

@@ -1,6 +1,6 @@
 """The rules of Jumpers."""
 
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -16,21 +16,11 @@ from games_jax.jumpers.physics import Bodies, Rules, World, advance
 from games_jax.jumpers.physics.bodies import Velocities
 from games_jax.jumpers.scene import Scene
 from games_jax.jumpers.settling import Settled, rules_of, settled
+from games_jax.jumpers.state import JumpersState
 from games_jax.jumpers.tables import WALLS, rows_of_bodies, tables
 
 TOPPLED = 0.7  # of the height as built
 _SLOTS_PER_BODY, _SPARE_SLOTS = 4, 14
-
-
-class JumpersState(NamedTuple):
-    """One level under attack."""
-
-    world: World
-    ticks: Array
-    force: Array  # of all throws so far
-    score: Array
-    won: Array
-    done: Array
 
 
 @component

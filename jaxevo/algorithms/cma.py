@@ -11,6 +11,7 @@ from jax import Array
 
 from games_jax import random
 from games_jax.component import Positive, component
+from games_jax.native import cpu_barrier
 from jaxevo.algorithms.algorithm import Space
 from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.strategy import (
@@ -128,7 +129,7 @@ class CovarianceAdaptation(Strategy, abc.ABC):
 
     def ask(self, key: Array, state: CMAState) -> Array:
         steps = self.shaped(state.root, random.normal(key, (len(state.places), state.space.genes)))
-        return Bounds.of(state.space).from_unit(state.mean[None] + state.sigma * steps)
+        return cpu_barrier(Bounds.of(state.space).from_unit(state.mean[None] + state.sigma * steps))
 
     def tell(self, state: CMAState, genomes: Array, fitness: Array) -> CMAState:
         count, genes = genomes.shape

@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import component, part, static
+from games_jax.indexing import put, take
 from jaxevo.algorithms.algorithm import Space, first_genomes
 from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.map_elites import Archive
@@ -38,23 +39,18 @@ def fronts(objectives: Array) -> Array:
     >>> fronts(jnp.array([[1, 4], [2, 2], [1, 1], [0, 4]])).tolist()
     [0, 0, 1, 1]
     """
-    at_least, above = jnp.bool(True), jnp.bool(False)
-    for values in objectives.T:
-        at_least, above = (
-            at_least & (values[None] >= values[:, None]),
-            above | (values[None] > values[:, None]),
-        )
-    is_beaten_by, count = at_least & above, len(objectives)
+    order = jnp.lexsort(-objectives.T)  # whoever beats a row then comes before it
+    columns = list(objectives[order].T)
 
-    def peel(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        numbers, number = carry
-        is_left = numbers == count
-        is_free = is_left & ~(is_beaten_by & is_left[None]).any(axis=1)
-        return jnp.where(is_free, number, numbers), number + 1
+    def place(row: Array, numbers: Array) -> Array:
+        at_least, above = jnp.bool(True), jnp.bool(False)
+        for values in columns:
+            own = take(values, row)
+            at_least, above = at_least & (values >= own), above | (values > own)
+        return put(numbers, row, jnp.where(at_least & above, numbers + 1, 0).max())
 
-    return lax.while_loop(
-        lambda carry: (carry[0] == count).any(), peel, (jnp.full(count, count), jnp.int32(0))
-    )[0]
+    numbers = lax.fori_loop(0, len(order), place, jnp.zeros(len(order), np.int32))
+    return numbers[jnp.argsort(order)]
 
 
 def _room(objectives: Array, numbers: Array) -> Array:
@@ -102,7 +98,7 @@ class NSGA2:
         )
 
     def floats_needed(self, genes: int, population: int) -> int:
-        return 2 * population**2 + 3 * population * genes
+        return 3 * population * genes
 
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None

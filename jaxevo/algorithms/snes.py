@@ -9,6 +9,7 @@ from jax import Array
 
 from games_jax import random
 from games_jax.component import Positive, component
+from games_jax.native import cpu_barrier
 from jaxevo.algorithms.algorithm import Space
 from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.strategy import (
@@ -46,7 +47,7 @@ class SNES(Strategy):
         )
 
     def ask(self, key: Array, state: SNESState) -> Array:
-        noise = random.normal(key, (len(state.places), state.space.genes))
+        noise = cpu_barrier(random.normal(key, (len(state.places), state.space.genes)))
         return Bounds.of(state.space).from_unit(state.mean[None] + state.sigma[None] * noise)
 
     def tell(self, state: SNESState, genomes: Array, fitness: Array) -> SNESState:

@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from games_jax import random
+from games_jax.native import cpu_barrier
 from jaxevo.algorithms.algorithm import Space, random_genomes
 from jaxevo.algorithms.bounds import Bounds
 from jaxevo.operators import best_first
@@ -44,8 +45,9 @@ class Strategy:
 
 def mirrored_noise(key: Array, count: int, genes: int) -> Array:
     """Draw normal rows, of which the second half are the first half's opposites."""
-    half = random.normal(key, ((count + 1) // 2, genes))
-    return jnp.concatenate([half, -half[: count // 2]])
+    half = cpu_barrier(random.normal(key, (1, (count + 1) // 2, genes)))
+    # A concatenation would compile to scalar code.
+    return (np.array([1, -1], np.float32)[:, None, None] * half).reshape(-1, genes)[:count]
 
 
 def by_rank(fitness: Array, utilities: Any) -> Array:

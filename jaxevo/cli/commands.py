@@ -147,7 +147,8 @@ def evaluate(
         json: Print one JSON object.
         record: Also write every episode's moves and random draws to this file.
     """
-    from jaxevo.training.champion import load_changed, warn_about
+    from jaxevo.training.champion import load_changed
+    from jaxevo.training.player import warn_about
 
     overrides = parse_settings(settings)
     devices = overrides.pop("devices", None)
@@ -185,7 +186,7 @@ def survey_landscape(
         out: Also draw the landscape and the weak points in this file.
     """
     from jaxevo.landscape import Survey, landscape
-    from jaxevo.training.champion import game_from
+    from jaxevo.training.player import game_from
     from jaxevo.training.tables import from_table
 
     overrides = parse_settings(settings)
@@ -214,7 +215,7 @@ def check(
         settings: Change a game setting, as in game.size=12.
     """
     from games_jax import ContractError, check_game
-    from jaxevo.training.champion import game_from
+    from jaxevo.training.player import game_from
 
     try:
         check_game(game_from({"name": game}, parse_settings(settings)))

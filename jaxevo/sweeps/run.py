@@ -19,9 +19,9 @@ from jaxevo.sweeps.standings import Rows, Standings
 from jaxevo.sweeps.trial import Outcome, Runner
 from jaxevo.sweeps.winner import crown
 from jaxevo.training import Run, load, load_config
-from jaxevo.training.champion import warn_about
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.interrupts import deferring_interrupts
+from jaxevo.training.player import warn_about
 from jaxevo.training.progress import counting
 from jaxevo.user_code import pointing_at_user_code
 

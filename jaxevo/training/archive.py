@@ -10,7 +10,8 @@ import numpy as np
 
 from jaxevo.algorithms import NSGA2
 from jaxevo.errors import JaxevoError
-from jaxevo.training.champion import Champion, Player, player_details, read_player
+from jaxevo.training.champion import Champion
+from jaxevo.training.player import Player, player_details, read_player
 from jaxevo.training.storage import reading_arrays, write_arrays
 
 ARCHIVE_FILE = "archive.safetensors"

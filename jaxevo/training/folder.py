@@ -12,13 +12,14 @@ import numpy as np
 from games_jax.game import score_sign
 from jaxevo.errors import JaxevoError
 from jaxevo.training.archive import ARCHIVE_FILE, write_archive
-from jaxevo.training.champion import CHAMPION_FILE, Champion, Player, player_details, read_player
+from jaxevo.training.champion import CHAMPION_FILE, Champion
 from jaxevo.training.checkpoint import Checkpoint, write_checkpoint
 from jaxevo.training.config import Config
 from jaxevo.training.config_file import config_text
 from jaxevo.training.generation import GENERATION_FILE, write_generation
 from jaxevo.training.loop import Best
 from jaxevo.training.metrics import flush_rows, keep_rows
+from jaxevo.training.player import Player, player_details, read_player
 from jaxevo.training.storage import locked, make_folder, reading_arrays, replacing, write_arrays
 from jaxevo.training.trainer import Sample
 from jaxevo.training.tries import keep_tries

@@ -10,7 +10,7 @@ from games_jax import Game
 from games_jax.game import lined_up
 from jaxevo.errors import JaxevoError
 from jaxevo.policies import Policy
-from jaxevo.training.champion import Player, player_details, read_player
+from jaxevo.training.player import Player, player_details, read_player
 from jaxevo.training.storage import reading_arrays, write_arrays
 from jaxevo.training.trainer import Sample
 

@@ -12,7 +12,7 @@ from jaxevo.algorithms.vector import unflatten
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.evaluation.devices import single_precision
 from jaxevo.training.archive import Elites, load_archive
-from jaxevo.training.champion import Champion, load, warn_about
+from jaxevo.training.champion import Champion, load
 from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.config_file import (
@@ -29,6 +29,7 @@ from jaxevo.training.loop import Plan, first_state
 from jaxevo.training.metrics import count_rows, read_metrics
 from jaxevo.training.normalising import with_measured_observations
 from jaxevo.training.plan import make_plan, rehearse
+from jaxevo.training.player import warn_about
 from jaxevo.training.progress import showing_progress
 from jaxevo.training.tables import flatten
 from jaxevo.training.warm_start import starting_champion

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from jaxevo.algorithms.bounds import Bounds
 from jaxevo.errors import JaxevoError
-from jaxevo.training.champion import Champion, Player, load
+from jaxevo.training.champion import Champion, load
 from jaxevo.training.config import Config
+from jaxevo.training.player import Player
 from jaxevo.training.tables import to_table
 from jaxevo.user_code import is_reference
 

@@ -8,7 +8,7 @@ import pytest
 import jaxevo
 from games_jax import GAMES
 from jaxevo.policies import MLPSettings
-from jaxevo.training.champion import Player
+from jaxevo.training.player import Player
 from tests.support import DATA
 from tests.viewer.screen import Screen
 from viewer import theme

@@ -9,7 +9,7 @@ from games_jax.random import with_keys
 from jaxevo.cli import main
 from jaxevo.evaluation import record_episode
 from jaxevo.policies import MLPSettings
-from jaxevo.training.champion import Player
+from jaxevo.training.player import Player
 from tests.support import DATA
 
 
