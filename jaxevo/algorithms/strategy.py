@@ -47,7 +47,7 @@ def mirrored_noise(key: Array, count: int, genes: int) -> Array:
     """Draw normal rows, of which the second half are the first half's opposites."""
     half = cpu_barrier(random.normal(key, (1, (count + 1) // 2, genes)))
     # A concatenation would compile to scalar code.
-    return (np.array([1, -1], np.float32)[:, None, None] * half).reshape(-1, genes)[:count]
+    return (half * np.array([1, -1], np.float32)[:, None, None]).reshape(-1, genes)[:count]
 
 
 def by_rank(fitness: Array, utilities: Any) -> Array:

@@ -174,7 +174,7 @@ def _open(trial: Trial, programs: Programs, pace: Pace) -> _Slot:
             plan,
             folder,
             now,
-            pace=pace,
+            pace=Pace() if config.stop.seconds else pace,  # another's could overshoot the limit
             seconds_per_call=max(SECONDS_PER_CALL, _SECONDS_PER_CALL_AND_TRIAL * programs.width),
             saved_at=now.seconds,
             is_finished=has_begun and is_finished(config.stop, plan, now),
@@ -196,7 +196,9 @@ def _advance(
     for trial, driver, *_ in slots:
         try:
             if not driver.is_finished:
-                driver.record(*next(results), leaves=leaves)
+                driver.record(*next(results))
+            if leaves and not driver.is_finished:
+                driver.save()
             outcomes.append(Outcome.of(trial, driver.now) if driver.is_finished else None)
         except Exception as error:
             outcomes.append(Outcome.failure(trial, error))

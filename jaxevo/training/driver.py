@@ -20,6 +20,7 @@ from jaxevo.training.interrupts import deferring_interrupts
 from jaxevo.training.loop import MOST_GENERATIONS_PER_CALL, LoopState, Plan, Rows, run_generations
 from jaxevo.training.metrics import Row, append_rows
 from jaxevo.training.progress import Display
+from jaxevo.training.trainer import Sample
 from jaxevo.training.tries import append_tries, tries_of
 
 # Long enough to hide the trip through Python, and short enough for Ctrl-C and the progress bar.
@@ -74,6 +75,7 @@ class Driver:
 
     def __post_init__(self) -> None:
         self._origin = time.perf_counter() - self.now.seconds
+        self._sample: Sample | None = None
 
     def arguments(self) -> tuple[Plan, LoopState, np.int32, np.float32]:
         """Return what to call `run_generations` with next."""
@@ -85,12 +87,12 @@ class Driver:
         generations = np.int32(min(self.pace.generations, left, most))
         return self.plan, now.state, generations, np.float32(steps)
 
-    def record(self, state: LoopState, figures: Rows, *, leaves: bool) -> None:
-        """Log what that call returned. Save if that is due, or if the caller `leaves` now."""
+    def record(self, state: LoopState, figures: Rows) -> None:
+        """Log what that call returned, and save if that is due."""
         config, before, sign = self.config, self.now, self.config.score_sign
         first = int(before.state.generation) + 1
         figures = jax.device_get(figures)
-        sample = figures.sample
+        self._sample = sample = figures.sample
         rows = _as_rows(figures, first, before, time.perf_counter() - self._origin, sign)
         _raise_any_failure(self.plan)
         require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
@@ -106,9 +108,8 @@ class Driver:
             self.display.show(rows[-1])
 
         self.is_finished = _is_spent(config.stop, now) or bool(figures.is_reached)
-        if self.is_finished or leaves or now.seconds - self.saved_at >= config.checkpoint_seconds:
-            self.folder.save(config, now, sample)
-            self.saved_at = now.seconds
+        if self.is_finished or now.seconds - self.saved_at >= config.checkpoint_seconds:
+            self.save()
         for row, callback in itertools.product(rows, self.callbacks):
             callback(row)
 
@@ -118,6 +119,11 @@ class Driver:
         growth = min(seconds / (now.seconds - before.seconds), _FASTEST_GROWTH)
         steps = max(2 * growth * (now.steps - before.steps), 1)
         self.pace = Pace(math.ceil(len(rows) * growth), steps)
+
+    def save(self) -> None:
+        """Write the checkpoint of the last call recorded."""
+        self.folder.save(self.config, self.now, self._sample)
+        self.saved_at = self.now.seconds
 
 
 def drive(
@@ -134,10 +140,9 @@ def drive(
     with deferring_interrupts() as signals:
         driver = Driver(config, plan, folder, start, display, callbacks)
         while not driver.is_finished:
-            results = jax.block_until_ready(advance(*driver.arguments()))
-            leaves = bool(signals)
-            driver.record(*results, leaves=leaves)
-            if leaves and not driver.is_finished:
+            driver.record(*jax.block_until_ready(advance(*driver.arguments())))
+            if signals and not driver.is_finished:
+                driver.save()
                 raise Interrupted(folder.path, signals[0])
         return driver.now
 

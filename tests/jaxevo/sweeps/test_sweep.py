@@ -21,7 +21,7 @@ from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.policies import MLP
 from jaxevo.sweeps import programs
 from jaxevo.training.storage import locked
-from tests.support import Countdown, assert_same_run, keys, wait_until
+from tests.support import TINY_SNAKE, Countdown, assert_same_run, keys, wait_until
 
 SWEEP = {
     "preset": "cartpole",
@@ -131,9 +131,17 @@ def test_a_lost_journal_and_a_lost_trial_are_made_good(swept):
     assert (without_times(again), again.winner) == (without_times(swept), swept.winner)
 
 
-def test_trials_side_by_side_give_the_same_results(swept):
-    together = jaxevo.sweep(SWEEP | {"side_by_side": 2}, out="out", plot=False, progress=False)
-    assert without_times(together) == without_times(swept)
+def test_trials_side_by_side_give_the_same_results_up_to_rounding():
+    # Snake's rules are in whole numbers. CartPole's would turn a last bit into another episode.
+    settings = {key: value for key, value in TINY_SNAKE.items() if key != "devices"}
+    grid = {"algorithm.mutation.scale": [0.0, 0.5]}
+    sweep = SWEEP | {"preset": "snake", "set": settings, "grid": grid, "test_episodes": 0}
+    alone, together = (
+        jaxevo.sweep(sweep | {"side_by_side": width}, out=str(width), plot=False, progress=False)
+        for width in (1, 2)
+    )
+    for ours, theirs in zip(without_times(together), without_times(alone), strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-5)
 
 
 @pytest.mark.parametrize("layout", [Layout(), gpu_layout(MLP(1, 2), lanes=16)])
