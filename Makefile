@@ -1,7 +1,8 @@
 PYTHON ?= python3
 OLDEST ?= python3.11
 # One environment for each Python version, so that PYTHON= always takes effect.
-VENV := .venv-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+venv_of = .venv-$(shell $(1) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+VENV := $(call venv_of,$(PYTHON))
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
@@ -50,7 +51,7 @@ reproduce: install
 performance: $(VENV)/has-dev $(VENV)-cuda
 	$(MAKE) install PYTHON=$(OLDEST)
 	$(BIN)/python -m experiments.refresh docs/performance.md --only '$(ONLY)' \
-		--oldest .venv-3.11/bin/python --cuda $(VENV)-cuda/bin/python
+		--oldest $(call venv_of,$(OLDEST))/bin/python --cuda $(VENV)-cuda/bin/python
 
 docs/images/snake.gif: install
 	set -e; run=$$(mktemp -d); $(BIN)/jaxevo train snake --out $$run; \

@@ -135,4 +135,5 @@ def _converted(key: str, value: Any, expected: Any) -> Any:
 def explained(error: msgspec.ValidationError) -> str:
     """Put the place of a fault in a nested table first, as in `bodies[3].size: expected ...`."""
     problem, _, place = str(error).replace("`", "").partition(" - at $.")
-    return f"{place}{': ' * bool(place)}{problem[0].lower()}{problem[1:]}"
+    problem = problem[0].lower() + problem[1:]
+    return f"{place}: {problem}" if place else problem

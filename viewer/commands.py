@@ -67,9 +67,8 @@ def watch(
     launch = _launch(on_cpu=True)
     take = {"seconds": seconds, "speed": speed, "step": step, "width": width}
     out = out or (None if or_out is None or launch.has_display() else or_out)
-    launch.watch(
-        source, population, elite, (seed, episode, opponent), parse_settings(settings), out, take
-    )
+    occasion = launch.Occasion(seed, episode, opponent)
+    launch.watch(source, population, elite, occasion, parse_settings(settings), out, take)
     if out:
         print(f"saved in {out}")
 

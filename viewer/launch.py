@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 import pygame
@@ -34,16 +34,24 @@ _LOWEST_PRIORITY = 19
 _NOTEBOOK_TAKE = Take(width=768)
 
 
+class Occasion(NamedTuple):
+    """Which test episode to show."""
+
+    seed: int
+    episode: int
+    opponent: str | None
+
+
 def watch(
     source: Path,
     population: bool,
     elite: str | None,
-    occasion: tuple[int, int, str | None],
+    occasion: Occasion,
     overrides: Mapping[str, Any],
     out: Path | None,
     options: Mapping[str, Any],
 ) -> None:
-    """Show a champion or a population. `occasion` is the seed, the episode and the opponent."""
+    """Show a champion or a population."""
     take, (game, overrides) = _take(options), split_game_file(overrides)
     if population and (overrides or elite or any(occasion)):
         raise JaxevoError("--population replays training: drop the options that choose an episode.")
@@ -149,9 +157,9 @@ def beside_training() -> Iterator[Callable[[Path], None]]:
         game = read_settings(folder).get("game.name")
         # A process of its own shares no lock with training, and can be closed without ending it.
         command = [sys.executable, "-m", "jaxevo", "watch", str(folder.absolute()), "--population"]
-        windows.append(
-            subprocess.Popen(command + ["--set", f"game.name={game}"] * is_reference(game))
-        )
+        if is_reference(game):
+            command += ["--set", f"game.name={game}"]
+        windows.append(subprocess.Popen(command))
 
     try:
         yield open_window

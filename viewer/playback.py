@@ -104,7 +104,7 @@ class Playback:
             canvas.polygon(np.array([(0, -1), (1.7, 0), (0, 1)]) * size + (x, y), theme.TEXT)
         speed = f"{self.speed:,.0f}" if self.speed >= 10 else f"{self.speed:.2g}"
         canvas.text(f"\N{MULTIPLICATION SIGN}{speed}", (x + canvas.px(26), y), 14)
-        total = f"{self.replay.length:,}" + "+" * (not self.replay.is_complete)
+        total = f"{self.replay.length:,}" + ("" if self.replay.is_complete else "+")
         canvas.text(f"step {self.step:,} of {total}", strip.midright, 14, anchor="midright")
         self.bar = cut(cut(strip, "left", canvas.px(104))[1], "right", canvas.px(230))[1]
         track = self.bar.inflate(0, canvas.px(6) - self.bar.height)

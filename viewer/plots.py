@@ -64,7 +64,7 @@ def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
         )
         if 0 < len(differing) <= _MOST_KEYS_IN_LABEL and not set(differing) & _UNREADABLE:
             label = ", ".join(f"{key} = {settings.get(key)}" for key in differing)
-        runs = f": median and middle half of {len(members)} runs" * (len(members) > 1)
+        runs = f": median and middle half of {len(members)} runs" if len(members) > 1 else ""
         labelled[label + runs] = members
     return labelled
 

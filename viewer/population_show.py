@@ -61,11 +61,9 @@ class PopulationShow:
 
     @property
     def caption(self) -> str:
-        everyone = len(self.generation.genomes)
-        fittest = f"  ·  the fittest {len(self.places)} of {everyone}" * (
-            len(self.places) < everyone
-        )
-        return f"generation {self.generation.number:,}{fittest}"
+        title = f"generation {self.generation.number:,}"
+        shown, everyone = len(self.places), len(self.generation.genomes)
+        return f"{title}  ·  the fittest {shown} of {everyone}" if shown < everyone else title
 
     @property
     def keys(self) -> dict[str, str]:

@@ -3,16 +3,18 @@
 import collections
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from jaxevo.sweeps import SweepResult
-from jaxevo.sweeps.design import shown
+from jaxevo.sweeps.design import described, shown
 from jaxevo.sweeps.ranking import Estimate
+from jaxevo.training.tables import flatten
 from viewer import theme
 from viewer.charts import chart, hex_colour
 
@@ -41,7 +43,7 @@ def draw(result: SweepResult, logarithmic: Sequence[str], path: Path) -> None:
 
 
 def _draw_key(axes: Axes, key: str, rows: list[dict[str, Any]], *, is_logarithmic: bool) -> None:
-    values = [row[key] for row in rows]
+    values = _without_common_entries([row[key] for row in rows])
     scores = np.array([row["champion_score"] for row in rows])
     are_numbers = all(type(value) in (int, float) for value in values)
     levels = list(dict.fromkeys(map(shown, sorted(values) if are_numbers else values)))
@@ -49,7 +51,8 @@ def _draw_key(axes: Axes, key: str, rows: list[dict[str, Any]], *, is_logarithmi
         places = dots = np.array(values, float)
         edges = np.quantile(places, np.linspace(0, 1, min(_BINS, math.ceil(len(levels) / 3)) + 1))
         bins = np.searchsorted(edges[1:-1], places)
-        axes.set_xscale("log" if is_logarithmic else "linear")
+        if is_logarithmic:
+            _use_logarithmic_scale(axes, decades=np.ptp(np.log10(places)))
     else:
         place_of = {level: place for place, level in enumerate(levels)}
         places = bins = np.array([place_of[shown(value)] for value in values])
@@ -73,6 +76,23 @@ def _draw_key(axes: Axes, key: str, rows: list[dict[str, Any]], *, is_logarithmi
     axes.vlines(centres, low, high, color=amber)
     axes.plot(centres, middle, f"o{line}", color=amber, label="interquartile mean, 95% interval")
     axes.set_title(key if key != "setting" else "")
+
+
+def _without_common_entries(values: list[Any]) -> list[Any]:
+    """Shorten swept tables to what tells them apart."""
+    if not all(isinstance(value, Mapping) for value in values):
+        return values
+    tables = [flatten(value) for value in values]
+    common = {key for key, v in tables[0].items() if all(t.get(key) == v for t in tables)}
+    return [described({k: v for k, v in t.items() if k not in common}) or "{}" for t in tables]
+
+
+def _use_logarithmic_scale(axes: Axes, decades: float) -> None:
+    """The usual labels are in TeX, which the charts turn off so that users' text stays text."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
 
 
 def _label(axes: Axes, levels: list[str]) -> None:

@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 
 from games_jax.component import explained
+from games_jax.files import read_at_most
 from games_jax.jumpers.physics.world import MOST_SUBSTEPS
-from games_jax.jumpers.scene import MOST_BODIES, Body, Role, Scene, Walls
+from games_jax.jumpers.scene import MATERIALS, MOST_BODIES, Body, Role, Scene, Walls
 from games_jax.jumpers.tables import WALLS, rows_of_bodies, tables
 
-_LARGEST_FILE = 2**24
+_MOST_MEBIBYTES = 16
 _ALLOWED_OVERLAP = 0.03  # metres
 _STOREY = 2.4
 
@@ -35,7 +36,7 @@ def tower(storeys: int, material: Role = "wood") -> Scene:
     ]
     top = round(_STOREY * storeys, 6)
     return Scene(
-        name=f"tower{storeys}" + f"-{material}" * (material != "wood"),
+        name=f"tower{storeys}-{material}".removesuffix("-wood"),
         walls=Walls(ceiling=max(20.0, top + 8)),
         bodies=(*bodies, Body(shape="circle", role="pig", position=(20.0, top + 0.5), radius=0.5)),
     )
@@ -53,12 +54,8 @@ def read_scene(source: Any) -> Scene:
         material: Any = built_in[2] or "wood"
         return tower(int(built_in[1]), material)
     try:
-        with Path(source).open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
-        if len(data) > _LARGEST_FILE:
-            raise ValueError(f"the file is over the limit of {_LARGEST_FILE // 2**20} MiB")
-        table = json.loads(data)
-        return _checked(table.get("scene", table) if isinstance(table, dict) else table)
+        data = read_at_most(Path(source), _MOST_MEBIBYTES)
+        return _checked(_unwrapped(json.loads(data, object_pairs_hook=_without_repeats)))
     except OSError as error:
         raise ValueError(
             f"{source}: {error.strerror}. Give a JSON file, or tower3, tower5-ice or the like"
@@ -69,11 +66,30 @@ def read_scene(source: Any) -> Scene:
         raise ValueError(f"{source}: {error}") from None
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"{key} is given twice in one object. Keep one")
+        table[key] = value
+    return table
+
+
+def _unwrapped(table: Any) -> Any:
+    """A file may hold other data beside its `scene`, but no field that was meant for it."""
+    if not isinstance(table, dict) or "scene" not in table:
+        return table
+    if strays := [key for key in table if key in Scene.__struct_fields__]:
+        raise ValueError(f"{strays[0]} is beside `scene`. Move it inside")
+    return table["scene"]
+
+
 def _checked(table: Any) -> Scene:
     try:
         scene = msgspec.convert(table, Scene, strict=False)
     except msgspec.ValidationError as error:
-        raise ValueError(explained(error)) from None
+        choices = f". A shape is box or circle, and a role one of {', '.join(MATERIALS)}"
+        raise ValueError(explained(error) + (choices if "enum" in str(error) else "")) from None
     _require_no_overlap(scene)
     bird = scene.bird
     speed = scene.launch.force_range[1] / (bird.density * math.pi * bird.radius**2)

@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Meta
 
 from games_jax.component import explained
+from games_jax.files import read_at_most
 
 MOST_BLOCKS_EACH_WAY = 500
-_LARGEST_FILE = 2**22
+_MOST_MEBIBYTES = 4
 _Blocks = Annotated[int, Meta(ge=1, le=MOST_BLOCKS_EACH_WAY)]
 _Mass = Annotated[float, Meta(ge=0, le=10_000)]
 _Share = Annotated[float, Meta(ge=0, le=1)]
@@ -53,6 +54,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="c
     edge_bounce: bool = True
 
 
+_SIMULATED = {field.encode_name.lower(): field for field in msgspec.structs.fields(Options)}
+
+
 class Map(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A grid of blocks, top row first, in the letters of the .xp format."""
 
@@ -66,9 +70,8 @@ class Map(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """What the map has that makes no difference here."""
         letters = set("".join(self.rows))
         blocks = [name for name, kinds in _UNSIMULATED_BLOCKS.items() if letters & set(kinds)]
-        return blocks + [f"the options {', '.join(self.ignored_options)}"] * bool(
-            self.ignored_options
-        )
+        options = ", ".join(self.ignored_options)
+        return [*blocks, f"the options {options}"] if options else blocks
 
 
 def _arena(name: str, size: int, blocks: dict[tuple[int, int], str], **options: Any) -> Map:
@@ -105,11 +108,7 @@ def read_map(source: Any) -> Map | None:
     if source in ARENAS:
         return ARENAS[source]
     try:
-        with Path(source).open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
-        if len(data) > _LARGEST_FILE:
-            raise ValueError(f"the file is over the limit of {_LARGEST_FILE // 2**20} MiB")
-        return parse_map(data, Path(source).stem)
+        return parse_map(read_at_most(Path(source), _MOST_MEBIBYTES), Path(source).stem)
     except OSError as error:
         raise ValueError(
             f"{source}: {error.strerror}. Give an .xp file, or one of {', '.join(ARENAS)}"
@@ -120,16 +119,23 @@ def read_map(source: Any) -> Map | None:
 
 def parse_map(data: bytes, name: str = "map") -> Map:
     """Read the bytes of an .xp file."""
+    if b"\0" in data:
+        raise ValueError("it is not 8-bit text. If it is UTF-16, save it as UTF-8")
     entries = dict(_entries(data.removeprefix(b"\xef\xbb\xbf")))
     if not entries.get("mapdata", "").strip():
         raise ValueError("it has no map: the option mapData is missing or empty")
     rows = entries["mapdata"].split("\n")
-    known = {field.encode_name.lower(): field for field in msgspec.structs.fields(Options)}
+    for number, row in enumerate(rows, 1):
+        if odd := re.search(r"[^ -~]", row.rstrip()):  # the blocks after it would be out of place
+            raise ValueError(
+                f"mapData, row {number}, column {odd.start() + 1}: a block is a space or an "
+                f"ASCII sign, not {odd[0]!a}"
+            )
     table: dict[str, Any] = {"mapWidth": max(map(len, rows)), "mapHeight": len(rows)}
     table |= {
-        known[key].encode_name: _value(known[key].encode_name, text, known[key].type)
+        _SIMULATED[key].encode_name: _value(_SIMULATED[key].encode_name, text, _SIMULATED[key].type)
         for key, text in entries.items()
-        if key in known
+        if key in _SIMULATED
     }
     options = _converted(table, Options)
     width, height = options.map_width, options.map_height
@@ -137,7 +143,7 @@ def parse_map(data: bytes, name: str = "map") -> Map:
     if _value("extraBorder", entries.get("extraborder", "no"), bool):
         rows = ["x" * (width + 2), *(f"x{row}x" for row in rows), "x" * (width + 2)]
         options = _converted(table | {"mapWidth": width + 2, "mapHeight": height + 2}, Options)
-    ignored = tuple(key for key in entries if key not in known and key not in _LABELS)
+    ignored = tuple(key for key in entries if key not in _SIMULATED and key not in _LABELS)
     return Map(entries.get("mapname") or name, tuple(rows), options, ignored)
 
 
@@ -153,6 +159,9 @@ def _entries(data: bytes) -> Iterator[tuple[str, str]]:
             if row is None:
                 raise ValueError(f"it is cut off: {key} has no closing line {multiline[1]!r}")
             text = "\n".join(body)
+        first_word = re.split(r"[\s=]", key)[0]
+        if first_word.lower() in _SIMULATED and not (colon and key == first_word):
+            raise ValueError(f"{first_word}: write an option as `name: value`, not {line[:40]!r}")
         if colon and key:
             yield key.lower(), text
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import platformdirs
 import tyro
 
-from jaxevo import plugins
+from jaxevo import __version__, plugins
 from jaxevo.cli.commands import COMMANDS
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.user_code import pointing_at_user_code
@@ -22,6 +22,9 @@ _CACHE_BYTES = 2**29
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if list(sys.argv[1:] if arguments is None else arguments) == ["--version"]:
+        print(f"jaxevo {__version__}")
+        return 0
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         status = pointing_at_user_code()(tyro.extras.subcommand_cli_from_dict)(

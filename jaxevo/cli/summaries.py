@@ -23,7 +23,7 @@ def _constants(champion: "Champion") -> list[str]:
     for key, value in champion.constants.items():
         group, _, name = key.rpartition(".")
         groups.setdefault(group, []).append(f"{name} {value:.6g}")
-    return [f"{group}: " * bool(group) + ", ".join(named) for group, named in groups.items()]
+    return [(f"{group}: " if group else "") + ", ".join(named) for group, named in groups.items()]
 
 
 def run_summary(run: "Run") -> str:
@@ -98,7 +98,7 @@ def sweep_summary(result: "SweepResult") -> str:
     if result.winner and (test := result.winner.get("test")):
         lines.append(
             f"the winner on unseen episodes: {test['iqm']:.5g}"
-            + f" ({_interval(test)})" * (test["seeds"] > 1)
+            + (f" ({_interval(test)})" if test["seeds"] > 1 else "")
             + f"; its best champion, of seed {result.winner['seed']}: {test['champion']:.5g}"
         )
     reasons = collections.Counter(row["reason"] for row in result.failures)

@@ -13,7 +13,7 @@ from jax import Array, lax
 from games_jax import random
 from games_jax.component import Count, component, part, static
 from jaxevo.algorithms import Space
-from jaxevo.algorithms.vector import unflatten
+from jaxevo.algorithms.vector import tree_of
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation.layout import Layout
 from jaxevo.evaluation.means import mean
@@ -61,7 +61,7 @@ class Fitness:
             )
 
     def _call(self, key: Any, genome: Any) -> tuple[Any, dict[str, Any]]:
-        result = self.function(key, genome if self.like is None else unflatten(genome, self.like))
+        result = self.function(key, genome if self.like is None else tree_of(genome, self.like))
         has_traits = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         value, traits = result if has_traits else (result, {})
         for number in (value, *traits.values()):

@@ -4,7 +4,7 @@ from jaxevo.policies.advisors import Advisor, AdvisorSettings
 from jaxevo.policies.board import Board, BoardSettings
 from jaxevo.policies.mlp import MLP, MLPSettings
 from jaxevo.policies.pair import Pair
-from jaxevo.policies.plan import Plan, PlanSettings
+from jaxevo.policies.plan import ActionPlan, PlanSettings
 from jaxevo.policies.policy import Policy
 
 POLICIES: dict[str, type] = {
@@ -14,13 +14,13 @@ POLICIES: dict[str, type] = {
 __all__ = [
     "MLP",
     "POLICIES",
+    "ActionPlan",
     "Advisor",
     "AdvisorSettings",
     "Board",
     "BoardSettings",
     "MLPSettings",
     "Pair",
-    "Plan",
     "PlanSettings",
     "Policy",
 ]

@@ -206,5 +206,5 @@ class MLPSettings:
             start_scale=self.start_scale,
             ranges=[(dial.low, dial.high) for dial in dials_of(game)],
             memory=self.memory,
-            normal_form=list(zip(self.centres, self.scales, strict=True)) * self.normalise,
+            normal_form=list(zip(self.centres, self.scales, strict=True)) if self.normalise else [],
         )

@@ -12,7 +12,7 @@ from games_jax.indexing import take
 
 
 @component
-class Plan:
+class ActionPlan:
     """A genome is the actions themselves, turn by turn. The observation says whose turn it is."""
 
     dials: Any = static()  # of one action
@@ -56,11 +56,11 @@ class Plan:
 
 @component
 class PlanSettings:
-    """A `Plan` for a game with a set number of turns."""
+    """An `ActionPlan` for a game with a set number of turns."""
 
     name: ClassVar[str] = "plan"
 
-    def build(self, game: Game) -> Plan:
+    def build(self, game: Game) -> ActionPlan:
         if not (dials_of(game) and hasattr(game, "turns")):
             raise SettingError("policy.name", f"{game.name} cannot be played by a plan: use mlp")
-        return Plan(dials_of(game), game.turns, game.observation_size)
+        return ActionPlan(dials_of(game), game.turns, game.observation_size)

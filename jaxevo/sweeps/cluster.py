@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import hashlib
+import logging
 import math
 import pickle
 import sys
@@ -42,7 +43,11 @@ def on_cluster(
             "that `dask scheduler` prints, as tcp://HOST:PORT."
         ) from None
     name = hashlib.sha256(pickle.dumps((code, devices, width))).hexdigest()
-    with client:
+    with contextlib.ExitStack() as stack:
+        log = logging.getLogger("distributed.client")
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)  # it would print a traceback beside `_lost_scheduler`
+        stack.enter_context(client)
         yield ClusterRunner(client, Job(name, jaxevo.__version__, code, devices, width), progress)
 
 

@@ -82,7 +82,7 @@ def _design(table: Table, folder: Path) -> Design:
     grid = {key: list_of(f"grid.{key}", row) for key, row in flatten(spec.grid or {}).items()}
     entries = [(*key.rpartition(".")[::2], row) for key, row in flatten(spec.random or {}).items()]
     spreads = {key: Distribution.read(key, kind, row) for key, kind, row in entries}
-    _require_sound_keys([*fixed, *grid, *(key for key, _, _ in entries)], grid)
+    _require_sound_keys([*fixed, *grid, *(key for key, _, _ in entries)], grid, spec)
     trials = math.prod(map(len, grid.values())) * (spec.samples or 1) * len(spec.seed_list)
     if trials > MOST_TRIALS:
         raise JaxevoError(
@@ -118,14 +118,17 @@ def _spec(table: Table) -> Spec:
     return from_table(Spec, table | ({"seeds": list(seeds)} if isinstance(seeds, range) else {}))
 
 
-def _require_sound_keys(keys: list[str], grid: Mapping[str, list[Any]]) -> None:
+def _require_sound_keys(keys: list[str], grid: Mapping[str, list[Any]], spec: Spec) -> None:
+    for limit, key in (("generations", "stop.generations"), ("time_limit", "stop.seconds")):
+        if getattr(spec, limit) and key in keys:
+            raise JaxevoError(f"{limit} and {key} are the same limit. Keep one.")
     if "seed" in keys:
         raise JaxevoError("seed: give `seeds` at the top, as a count or a list.")
     for key in keys:
         if keys.count(key) > 1:
             raise JaxevoError(f"{key} is given twice in [set], [grid] and [random]. Keep one.")
     for key, values in grid.items():
-        if len(set(map(repr, values))) < len(values):
+        if len({v if type(v) in (int, float) else repr(v) for v in values}) < len(values):
             raise JaxevoError(f"grid.{key}: a value is listed twice.")
 
 

@@ -124,8 +124,7 @@ def manifest_of(design: Design, code: Mapping[str, bytes]) -> Table:
         "format": FORMAT,
         "sweep": {key: value for key, value in spec.items() if key not in _FREE_KEYS},
         "config": _telling_settings(configs[0]),
-        "files": {Path(file).name: zlib.crc32(source) for file, source in code.items()}
-        | _other_files(configs),
+        "files": _code_files(code) | _other_files(configs),
         "settings": [setting.values for setting in design.settings],
     }
     return json.loads(json.dumps(manifest, default=_as_text))
@@ -138,6 +137,12 @@ def _as_text(value: Any) -> Any:
 def _telling_settings(config: Config) -> Table:
     settings = flatten(stored_table(config))
     return {key: value for key, value in settings.items() if f"set.{key}" not in _FREE_KEYS}
+
+
+def _code_files(code: Mapping[str, bytes]) -> dict[str, int]:
+    """Names are relative, so that the project may move."""
+    root = os.path.commonpath([Path(file).parent for file in code]) if code else ""
+    return {Path(file).relative_to(root).as_posix(): zlib.crc32(code[file]) for file in code}
 
 
 def _other_files(configs: list[Config]) -> dict[str, int]:

@@ -13,8 +13,8 @@ from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.sweeps.spec import MOST_SIDE_BY_SIDE
 from jaxevo.training.advisory_board import AdvisoryBoard
 from jaxevo.training.config import Config
-from jaxevo.training.driver import compiled, idle_arguments
-from jaxevo.training.loop import LoopState, Plan, Rows, first_state, run_generations
+from jaxevo.training.driver import compiled
+from jaxevo.training.loop import LoopState, Plan, Rows, first_state, idle_arguments, run_generations
 from jaxevo.training.memory import bytes_available, bytes_needed
 from jaxevo.training.plan import make_plan, make_problem
 from jaxevo.training.q_learning import QLearning
@@ -40,8 +40,7 @@ def choose_width(config: Config, trials: int, devices: Devices, wish: int | None
     """
     is_plain = not (
         isinstance(config.algorithm, QLearning | AdvisoryBoard)
-        or config.league.boards
-        or config.league.earlier
+        or config.league.has_duels
         or getattr(config.policy, "normalise", False)
     )
     if not is_plain or len(devices) > 1 or (wish is None and Layout(devices).is_cpu):

@@ -16,7 +16,7 @@ from jaxevo.sweeps.local import LocalRunner
 from jaxevo.sweeps.sources import code_of
 from jaxevo.sweeps.spreadsheet import write_csv
 from jaxevo.sweeps.standings import Rows, Standings
-from jaxevo.sweeps.trial import Outcome, Runner
+from jaxevo.sweeps.trial import Outcome, Runner, Trial
 from jaxevo.sweeps.winner import crown
 from jaxevo.training import Run, load, load_config
 from jaxevo.training.folder import RunFolder
@@ -100,12 +100,13 @@ def sweep(
         warn_about(design.settings[0].config.game)
         stack.enter_context(folder.held(manifest))
         standings = Standings(design, folder, folder.read_journal())
+        standings.forget_lost_trials()
         for rung in range(design.spec.halving.rungs):
             _train_rung(standings, rung, runner, progress)
         return _publish(standings, plot)
 
 
-def _due(standings: Standings, rung: int) -> list[Any]:
+def _due(standings: Standings, rung: int) -> list[Trial]:
     return [
         trial
         for setting in standings.entrants(rung)
@@ -119,7 +120,7 @@ def _train_rung(standings: Standings, rung: int, runner: Runner, progress: bool)
     if not (trials := _due(standings, rung)):
         return
     rungs = standings.design.spec.halving.rungs
-    title = f"rung {rung + 1} of {rungs}: " * (rungs > 1)
+    title = f"rung {rung + 1} of {rungs}: " if rungs > 1 else ""
     with (
         standings.folder.journalling(rung) as note,
         counting(title, len(trials), enabled=progress) as count,

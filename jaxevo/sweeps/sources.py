@@ -1,6 +1,7 @@
 """The user's own files that a sweep depends on."""
 
 import ast
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ def code_of(configs: Iterable[Config]) -> dict[str, bytes]:
     """Return the Python files that the configs name, and those they import from beside them."""
     named = {reference for config in configs for reference in _references(config)}
     code: dict[str, bytes] = {}
+    modules: dict[str, Path] = {}
     for reference in sorted(named):
         load_object(reference)
         if file_of(reference).startswith("<"):
@@ -22,7 +24,14 @@ def code_of(configs: Iterable[Config]) -> dict[str, bytes]:
         while unread:
             if str(path := unread.pop()) not in code:
                 code[str(path)] = path.read_bytes()
-                unread += _imported(code[str(path)], path.parent, first.parent)
+                for module in _imported(code[str(path)], path.parent, first.parent):
+                    other = modules.setdefault(os.path.relpath(module, first.parent), module)
+                    if other.read_bytes() != module.read_bytes():
+                        raise JaxevoError(
+                            f"{other} and {module} differ, and Python would import one for both. "
+                            "Rename one."
+                        )
+                    unread.append(module)
     return code
 
 

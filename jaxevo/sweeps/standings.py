@@ -9,6 +9,7 @@ from jaxevo.sweeps.design import Design
 from jaxevo.sweeps.folder import Journal, SweepFolder
 from jaxevo.sweeps.ranking import Estimate, interquartile_mean
 from jaxevo.sweeps.trial import Outcome, Trial
+from jaxevo.training.champion import CHAMPION_FILE
 
 Rows = list[dict[str, Any]]
 
@@ -32,6 +33,14 @@ class Standings:
             Trial(number, config, seed, self.folder.trials / f"{name}-seed{seed}")
             for number, seed in enumerate(seeds, setting * len(seeds))
         ]
+
+    def forget_lost_trials(self) -> None:
+        """Make the trials due again whose champions are gone."""
+        for setting in range(len(self.design.settings)):
+            for trial in self.trials_of(setting):
+                if self.has_passed(0, trial.number) and not (trial.folder / CHAMPION_FILE).exists():
+                    for rung in range(self.design.spec.halving.rungs):
+                        self.journal.pop((rung, trial.number), None)
 
     def has_passed(self, rung: int, trial: int) -> bool:
         """Tell whether a trial has ended a rung without failing."""
@@ -60,7 +69,9 @@ class Standings:
         if rung == 0:
             return list(range(len(self.design.settings)))
         ranked = self.best_first(rung - 1, self.entrants(rung - 1))
-        return sorted(ranked[: self.design.spec.halving.survivors(len(ranked))])
+        survivors = ranked[: self.design.spec.halving.survivors(len(ranked))]
+        # A retried trial may change the ranking, but what has been trained since then stays.
+        return sorted({*survivors, *(setting for setting in ranked if self.passed(rung, setting))})
 
     def last_rungs(self) -> dict[int, int]:
         """Return the furthest rung that each setting has entered."""

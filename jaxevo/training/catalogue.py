@@ -33,10 +33,11 @@ class Catalogue(Mapping[str, type]):
         return (GAMES | self._others)[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(GAMES | self._others)
+        # A function's champion names `Objective` as its game, but no config can choose it.
+        return (name for name in GAMES | self._others if name != Objective.name)
 
     def __len__(self) -> int:
-        return len(GAMES | self._others)
+        return sum(1 for _ in self)
 
     def values(self) -> Any:
         return (GAMES | self._others).values()

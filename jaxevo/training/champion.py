@@ -8,21 +8,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
-from jax import Array
 from jax.typing import ArrayLike
 
 from games_jax import Game, SettingError, XPilot
 from jaxevo import plugins
 from jaxevo.errors import JaxevoError
-from jaxevo.evaluation import (
-    Replay,
-    claim_devices,
-)
+from jaxevo.evaluation import Replay
 from jaxevo.evaluation.devices import single_precision
 from jaxevo.interop.to_onnx import onnx_model
 from jaxevo.policies import MLP, BoardSettings, Pair, Policy
+from jaxevo.training.agent import Agent
 from jaxevo.training.match import Evaluation, Match
 from jaxevo.training.objective import Objective
 from jaxevo.training.player import Player, player_details, read_player, split_game_file
@@ -58,19 +54,21 @@ class Champion:
         """The genome as named numbers, for a policy whose genes have names."""
         return getattr(self.policy, "constants", lambda _: {})(self.genome)
 
-    @single_precision()
     def act(self, observation: ArrayLike) -> Any:
         """Return the action for one observation: an integer, or a list of floats."""
-        observation = np.asarray(observation, np.float32)
+        agent = self.agent()
+        if agent.has_memory:
+            raise JaxevoError(
+                "this champion remembers earlier steps. Make `agent = champion.agent()` for each "
+                "episode, and call `agent.act`."
+            )
+        return agent.act(observation)
+
+    def agent(self) -> Agent:
+        """Return a player for one episode, which keeps its memory from move to move."""
         if not hasattr(self.policy, "act"):
             raise JaxevoError("this champion is a plain vector, not a player: use its `genome`.")
-        if observation.shape != (self.game.observation_size,):
-            raise JaxevoError(
-                f"an observation of {self.game.name} is {self.game.observation_size} numbers, "
-                f"not an array of shape {observation.shape}."
-            )
-        claim_devices()
-        return _act(self.policy, self.genome, observation).tolist()
+        return Agent(self.game, self.policy, self.genome)
 
     def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
         """Return this champion in a changed game, such as `{"game.size": 12}`."""
@@ -194,11 +192,6 @@ def load(path: str | os.PathLike[str], game: str | None = None) -> Champion:
             float(details["validation_score"]),
             float(details["validation_win_rate"]),
         )
-
-
-@jax.jit
-def _act(policy: Policy, genome: Array, observation: Array) -> Array:
-    return policy.act(policy.decode(genome), policy.blank_memory(), observation)[0]
 
 
 def load_changed(path: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Champion:

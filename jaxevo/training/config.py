@@ -6,7 +6,6 @@ from msgspec import Meta
 
 from games_jax import GAMES, SettingError
 from games_jax.component import (
-    LARGEST_COUNT,
     Count,
     CountOrZero,
     Finite,
@@ -17,26 +16,26 @@ from games_jax.component import (
     part,
     static,
 )
-from games_jax.game import dials_of, score_sign
+from games_jax.game import score_sign
 from jaxevo.algorithms import ALGORITHMS, GA, Algorithm, BeamSearch, Space
 from jaxevo.algorithms.algorithm import population_of
 from jaxevo.algorithms.cma import CovarianceAdaptation
 from jaxevo.interop.from_evosax import EvosaxAlgorithm
-from jaxevo.operators import BiasCrossover, FlipMutation, NeuronCrossover
-from jaxevo.policies import POLICIES, BoardSettings, MLPSettings
+from jaxevo.policies import POLICIES, MLPSettings
 from jaxevo.policies.policy import PolicySettings
 from jaxevo.training.advisory_board import AdvisoryBoard
 from jaxevo.training.catalogue import ANY_GAME
+from jaxevo.training.config_checks import (
+    require_fitting_operators,
+    require_fitting_trainer,
+    require_sizes_within_limits,
+)
 from jaxevo.training.league import League
 from jaxevo.training.objective import Objective, VectorSettings
 from jaxevo.training.q_learning import QLearning
 from jaxevo.training.tables import to_table
-from jaxevo.training.trainer import Sample
-from jaxevo.user_code import is_reference
 
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-_MOST_GENES = 2**31  # random draws are numbered, and keys take the numbers from here on
-_LONGEST_GENOME = 2**26
 
 
 @component
@@ -125,80 +124,14 @@ class Config:
                 "game.name", f"give either a [problem], or one of {', '.join(GAMES)}"
             )
         to_table(self)  # refuses parts that config.toml could not describe
-        self._require_parts_that_fit()
-        genes, population = self.space.genes, self.genomes_per_generation
+        require_fitting_trainer(self)
+        require_fitting_operators(self)
+        if hasattr(self.algorithm, "suited_to"):
+            vars(self)["algorithm"] = self.algorithm.suited_to(self.subject)
+        require_sizes_within_limits(self)
         if self.stop == Stop(converged=True) and not isinstance(
             self.algorithm, BeamSearch | CovarianceAdaptation | AdvisoryBoard
         ):
             raise SettingError(
                 "stop.converged", "this algorithm never converges: set stop.generations"
-            )
-        if genes > _LONGEST_GENOME:
-            raise SettingError(
-                "policy.hidden" if self.genome_settings is self.policy else "problem.genes",
-                f"{genes:,} genes are over the limit of {_LONGEST_GENOME:,} in a genome",
-            )
-        if isinstance(self.algorithm, QLearning):
-            return  # it has one genome, and plays no set number of episodes
-        if self.log_tries and Sample.size(population, genes) < population:
-            raise SettingError(
-                "log_tries",
-                f"it logs at most {Sample.size(population, genes)} individuals a generation",
-            )
-        if population * genes > _MOST_GENES:
-            raise SettingError(
-                "population",
-                f"{population:,} genomes of {genes:,} genes are over the limit of "
-                f"{_MOST_GENES:,} genes in all: lower population or policy.hidden",
-            )
-        if population * self.episodes > LARGEST_COUNT // 2:
-            raise SettingError(
-                "episodes", f"population times episodes must be at most {LARGEST_COUNT // 2:,}"
-            )
-
-    def _require_parts_that_fit(self) -> None:
-        is_plain_network = (
-            isinstance(self.policy, MLPSettings) and not self.policy.memory and self.game
-        )
-        if isinstance(self.algorithm, QLearning) and (dials_of(self.game) or not is_plain_network):
-            raise SettingError(
-                "algorithm.name",
-                "q_learning needs a game of discrete actions, and an mlp with no memory",
-            )
-        if isinstance(self.algorithm, AdvisoryBoard) and not isinstance(self.policy, BoardSettings):
-            raise SettingError("algorithm.name", 'advisory_board needs policy.name = "board"')
-        is_one_on_one = (
-            getattr(self.game, "is_duel", False) and getattr(self.game, "ship_count", 2) == 2
-        )
-        if (self.league.boards or self.league.earlier) and not is_one_on_one:
-            raise SettingError(
-                "league", "it needs a duel of two. Set league.boards and league.earlier to 0"
-            )
-        has_league = self.league.boards or self.league.earlier
-        if self.fitness is not None and (
-            not is_reference(self.fitness)
-            or self.problem
-            or has_league
-            or isinstance(self.algorithm, AdvisoryBoard)
-        ):
-            raise SettingError(
-                "game.fitness",
-                "your own function is a file.py:name, for a game with no league or advisory_board",
-            )
-        has_bits = hasattr(self.space, "gene_widths")
-        if has_bits != isinstance(getattr(self.algorithm, "mutation", None), FlipMutation):
-            advice = (
-                'the genome is bits, and needs a GA with the mutation "flip"'
-                if has_bits
-                else '"flip" is for bits. Choose another, such as gaussian'
-            )
-            raise SettingError("algorithm.mutation.name", advice)
-        if hasattr(self.algorithm, "suited_to"):
-            vars(self)["algorithm"] = self.algorithm.suited_to(self.subject)
-        crossover = getattr(self.algorithm, "crossover", None)
-        if isinstance(crossover, BiasCrossover | NeuronCrossover) and not hasattr(
-            self.space, "split"
-        ):
-            raise SettingError(
-                "algorithm.crossover.name", f"{crossover.name} needs a network as the policy"
             )

@@ -9,7 +9,8 @@ from typing import Any
 
 import tomli_w
 
-from jaxevo.algorithms import vector
+from games_jax.files import TooLargeError, read_at_most
+from jaxevo.algorithms.vector import genome_of
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.presets import preset_texts
 from jaxevo.training.config import Config, Stop
@@ -21,7 +22,7 @@ from jaxevo.user_code import anchored, is_reference, load_object
 Source = str | os.PathLike[str] | Config
 # A function often has no chance in it, and its best value should not wait ten generations.
 _PROBLEM_VALIDATION = {"episodes": 8, "every": 1}
-_LARGEST_FILE = 2**24
+_MOST_MEBIBYTES = 16
 
 
 def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -58,29 +59,38 @@ def resolved_config(
 def config_from(base: Table, changes: Mapping[str, Any], folder: Path = Path()) -> Config:
     """Build a config from a table and changes to it, whose paths are relative to `folder`."""
     changes = {key: _anchored(key, value, folder) for key, value in flatten(changes).items()}
-    table = overridden(base, changes)
-    if is_reference(changes.get("game.fitness")):
-        table = overridden(
-            base, {key: value for key, value in changes.items() if key != "game.fitness"}
-        )
-        table["fitness"] = changes["game.fitness"]
-        if is_reference(table["game"].get("fitness")):  # a file with no preset is its own base
-            del table["game"]["fitness"]
-    elif "game.fitness" in changes and "fitness" not in changes:
-        table.pop("fitness", None)
+    table = _with_fitness_in_place(base, changes)
     if isinstance(start := changes.get("start_from"), Path):
         # A champion to start from brings its own policy, which the changes then adjust.
         own = {key: value for key, value in changes.items() if key.startswith("policy")}
         policy = read_start(start, table.get("game", {}).get("name")).player.policy
         table |= {} if "problem" in table else overridden({"policy": to_table(policy)}, own)
-    if isinstance(problem := table.get("problem"), dict):
-        validation = table.get("validation", {})
-        table["validation"] = (
-            _PROBLEM_VALIDATION | validation if isinstance(validation, dict) else validation
-        )
-        if is_reference(problem.get("like")) and "genes" not in problem:
-            problem["genes"] = len(vector.flatten(load_object(problem["like"])))
+    if isinstance(table.get("problem"), dict):
+        _fill_in_problem(table)
     return from_table(Config, table)
+
+
+def _with_fitness_in_place(base: Table, changes: Table) -> Table:
+    """`game.fitness` is the game's setting if it is a name, and the run's if it is a function."""
+    if not is_reference(changes.get("game.fitness")):
+        table = overridden(base, changes)
+        if "game.fitness" in changes and "fitness" not in changes:
+            table.pop("fitness", None)
+        return table
+    others = {key: value for key, value in changes.items() if key != "game.fitness"}
+    table = overridden(base, others) | {"fitness": changes["game.fitness"]}
+    game = table.get("game", {})
+    if is_reference(game.get("fitness")):  # a file with no preset is its own base
+        del game["fitness"]
+    return table
+
+
+def _fill_in_problem(table: Table) -> None:
+    problem, validation = table["problem"], table.get("validation", {})
+    if isinstance(validation, dict):
+        table["validation"] = _PROBLEM_VALIDATION | validation
+    if is_reference(problem.get("like")) and "genes" not in problem:
+        problem["genes"] = len(genome_of(load_object(problem["like"])))
 
 
 def _anchored(key: str, value: Any, folder: Path) -> Any:
@@ -109,11 +119,9 @@ def _read_file(path: Path) -> Config:
 def read_table(path: Path, expected: str = "a preset or a TOML file") -> Table:
     """Read a TOML file."""
     try:
-        with path.open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
-        if len(data) > _LARGEST_FILE:
-            raise JaxevoError(f"{path} is over the limit of {_LARGEST_FILE // 2**20} MiB.")
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        table = tomllib.loads(read_at_most(path, _MOST_MEBIBYTES).decode("utf-8-sig"))
+    except TooLargeError as error:
+        raise JaxevoError(f"{path}: {error}.") from None
     except OSError as error:
         raise JaxevoError(f"{path}: {error.strerror}. Give {expected}.") from None
     except UnicodeDecodeError:
@@ -134,12 +142,12 @@ def read_table(path: Path, expected: str = "a preset or a TOML file") -> Table:
 
 def _preset_beneath(table: Table) -> Table:
     if "preset" not in table:
-        return table
+        return {key: value for key, value in table.items() if "." not in key}
     preset = str(table.pop("preset"))
     if preset not in preset_texts():
         raise JaxevoError(_unknown_preset(preset))
     base = to_table(load_config(preset))
-    if "stop" in table:
+    if any(key.partition(".")[0] == "stop" for key in table):
         del base["stop"]
     return base
 

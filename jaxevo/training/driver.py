@@ -17,7 +17,14 @@ from jaxevo.training.checkpoint import Checkpoint
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.folder import RunFolder
 from jaxevo.training.interrupts import deferring_interrupts
-from jaxevo.training.loop import MOST_GENERATIONS_PER_CALL, LoopState, Plan, Rows, run_generations
+from jaxevo.training.loop import (
+    MOST_GENERATIONS_PER_CALL,
+    LoopState,
+    Plan,
+    Rows,
+    idle_arguments,
+    run_generations,
+)
 from jaxevo.training.metrics import Row, append_rows
 from jaxevo.training.progress import Display
 from jaxevo.training.trainer import Sample
@@ -145,11 +152,6 @@ def drive(
                 driver.save()
                 raise Interrupted(folder.path, signals[0])
         return driver.now
-
-
-def idle_arguments(plan: Plan, state: LoopState) -> tuple[Plan, LoopState, np.int32, np.float32]:
-    """Return arguments with which `run_generations` does nothing."""
-    return plan, state, np.int32(0), np.float32(0)
 
 
 def compiled(function: Any, *arguments: Any) -> Any:

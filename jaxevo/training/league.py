@@ -37,6 +37,11 @@ class League:
     kept: Annotated[int, Meta(ge=1, le=1024)] = static(default=16)
     keep_every: Count = 10
 
+    @property
+    def has_duels(self) -> bool:
+        """Whether there is a league at all."""
+        return bool(self.boards or self.earlier)
+
 
 @component
 class LeagueProblem:

@@ -175,3 +175,8 @@ def _blank_rows(sample: Sample) -> Rows:
         sample,
         jnp.bool(False),
     )
+
+
+def idle_arguments(plan: Plan, state: LoopState) -> tuple[Plan, LoopState, np.int32, np.float32]:
+    """Return arguments with which `run_generations` does nothing."""
+    return plan, state, np.int32(0), np.float32(0)

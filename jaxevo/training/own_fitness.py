@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.algorithms.vector import flatten
+from jaxevo.algorithms.vector import genome_of
 from jaxevo.errors import JaxevoError
 from jaxevo.policies import MLP, MLPSettings
 from jaxevo.training import run as runs
@@ -47,7 +47,7 @@ def evolve(
         bounds: (low, high) for all genes, or such a pair for each.
         seed: Decides every random draw.
         out: The run folder. By default, an unused one under `runs/`.
-        resume: Go on with the run that is in `out`, with its own settings but these limits.
+        resume: Go on with the run that is in `out`, to these limits. Its settings stay.
         overrides: Any other settings, such as `{"episodes": 4}`.
         callbacks: Each is called with every generation's row of metrics.
         progress: Whether to show live figures on standard error.
@@ -62,7 +62,8 @@ def evolve(
         if out is None:
             raise JaxevoError("resume needs `out`, the folder of the run to go on with.")
         _hand_over_again(RunFolder.existing(Path(out)), fitness, genome)
-        return runs.resume(out, **options)
+        changes = {key: value for key, value in (overrides or {}).items() if key != "start_from"}
+        return runs.resume(out, overrides=changes, **options)
     problem: dict[str, Any] = {"function": hand_over(fitness), "minimise": minimise}
     table: dict[str, Any] = {"problem": problem, "population": population, "seed": seed}
     if bounds is not None:
@@ -87,7 +88,7 @@ def _hand_over_again(folder: RunFolder, fitness: Any, genome: Any) -> None:
         raise JaxevoError(f"{folder.path} is a game's run. Go on with it by `jaxevo resume`.")
     is_count = isinstance(genome, int | np.integer)
     genes = (
-        genome if is_count else genome.genes if isinstance(genome, MLP) else len(flatten(genome))
+        genome if is_count else genome.genes if isinstance(genome, MLP) else len(genome_of(genome))
     )
     if genes != config.space.genes:
         raise JaxevoError(

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from games_jax import XPilot
-from jaxevo.algorithms.vector import flatten
+from jaxevo.algorithms.vector import genome_of
 from jaxevo.evaluation import GameProblem, Layout, Problem, choose_layout, claim_devices
 from jaxevo.evaluation.function import Fitness, FunctionProblem
 from jaxevo.policies.advisors import GENES, AdvisorName, AdvisorSettings
@@ -17,7 +17,7 @@ from jaxevo.training.catalogue import rated_by
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.evolution import Evolution
 from jaxevo.training.league import League, LeagueTrainer
-from jaxevo.training.loop import Plan, first_state, run_generations
+from jaxevo.training.loop import Plan, first_state, idle_arguments, run_generations
 from jaxevo.training.memory import require_memory
 from jaxevo.training.objective import Objective
 from jaxevo.training.q_learning import QLearning, QTrainer
@@ -56,7 +56,7 @@ def make_problem(config: Config, devices: tuple[jax.Device, ...]) -> Problem:
 
 def rehearse(plan: Plan) -> None:
     """Trace a generation, so that a fault in a user's code shows before any folder is made."""
-    run_generations.trace(plan, jax.device_get(first_state(plan)), np.int32(0), np.float32(0))
+    run_generations.trace(*idle_arguments(plan, jax.device_get(first_state(plan))))
 
 
 def _game_problem(config: Config, devices: tuple[jax.Device, ...]) -> GameProblem:
@@ -76,7 +76,7 @@ def _function_problem(
     config: Config, own: Objective, devices: tuple[jax.Device, ...]
 ) -> FunctionProblem:
     like = load_object(own.like) if own.like else None
-    space = config.space if like is None else own.vector(centre=flatten(like))
+    space = config.space if like is None else own.vector(centre=genome_of(like))
     return FunctionProblem(
         fitness=Fitness(load_object(own.function), space, like, traced=own.traced),
         space=space,
@@ -100,8 +100,7 @@ def _trainer(config: Config, problem: Any, start: Any) -> Trainer:
         )
         return BoardTrainer(config.algorithm, problem, stages, start)
     evolution = Evolution(config.algorithm, problem, config.population, config.restart_after, start)
-    has_league = config.league.boards or config.league.earlier
-    return LeagueTrainer(evolution, config.league) if has_league else evolution
+    return LeagueTrainer(evolution, config.league) if config.league.has_duels else evolution
 
 
 def _stage(config: Config, role: AdvisorName) -> Config:

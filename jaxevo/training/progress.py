@@ -62,7 +62,9 @@ def counting(title: str, total: int, *, enabled: bool) -> Iterator[Callable[[boo
         nonlocal ended, failed, last_shown
         with lock:
             ended, failed = ended + 1, failed + has_failed
-            text = f"{title}{ended:,} of {total:,} trials" + f", {failed:,} failed" * bool(failed)
+            text = f"{title}{ended:,} of {total:,} trials"
+            if failed:
+                text += f", {failed:,} failed"
             bar.update(task, description=text, completed=ended)
             is_due = ended == total or time.monotonic() >= last_shown + _SECONDS_BETWEEN_LINES
             if is_due and not is_live:

@@ -29,7 +29,7 @@ def action_values(network: MLP, weights: QWeights, observations: Array) -> Array
     """Return Q as [actions, games], for observations as [inputs, games]."""
 
     def through(matrix: Array, biases: Array, values: Array) -> Array:
-        return matrix.T @ values + biases[:, None]
+        return jnp.dot(matrix.T, values, precision="highest") + biases[:, None]
 
     hidden, (*first_layers, last_layer) = observations, network.for_raw_inputs(weights.layers)
     for layer in first_layers:

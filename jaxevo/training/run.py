@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.algorithms.vector import unflatten
+from games_jax.component import as_plain
+from jaxevo.algorithms.vector import tree_of
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.evaluation.devices import single_precision
 from jaxevo.training.archive import Elites, load_archive
@@ -31,7 +32,7 @@ from jaxevo.training.normalising import with_measured_observations
 from jaxevo.training.plan import make_plan, rehearse
 from jaxevo.training.player import warn_about
 from jaxevo.training.progress import showing_progress
-from jaxevo.training.tables import flatten
+from jaxevo.training.tables import flatten, to_table
 from jaxevo.training.warm_start import starting_champion
 from jaxevo.user_code import load_object, pointing_at_user_code
 
@@ -67,7 +68,7 @@ class Run:
     def best(self) -> Any:
         """The champion's genome: in the form of the problem's pytree, if it has one."""
         like = self.config.problem.like if self.config.problem else None
-        return unflatten(self.champion.genome, load_object(like)) if like else self.champion.genome
+        return tree_of(self.champion.genome, load_object(like)) if like else self.champion.genome
 
 
 @single_precision()
@@ -135,8 +136,9 @@ def resume(
     `checkpoint_seconds`. A run that has met its stopping rule is left as it is.
     """
     files = RunFolder.existing(Path(folder))
-    for key in flatten(overrides or {}):
-        if key.partition(".")[0] not in FREE_SETTINGS:
+    settings = flatten(to_table(load_config(files.config)))
+    for key, value in flatten(overrides or {}).items():
+        if key.partition(".")[0] not in FREE_SETTINGS and settings.get(key) != as_plain(value):
             raise JaxevoError(
                 f"{key} cannot change in mid-run; only {', '.join(FREE_SETTINGS)} can."
             )

@@ -48,7 +48,7 @@ class Backpropagation:
 
         def loss(genome: Array, values: Array, target: Array) -> Array:
             for weights, biases in SELECTOR.split(genome):
-                values = jax.nn.sigmoid(values @ weights + biases)
+                values = jax.nn.sigmoid(jnp.dot(values, weights, precision="highest") + biases)
             return optax.squared_error(values[0], target)
 
         def update(genome: Array, sample: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -88,6 +88,7 @@ def array_bytes(kind: str, arrays: Mapping[str, Any], details: Mapping[str, Any]
     # safetensors would store a transposed array's memory as it lies.
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = {"format": FORMAT, "kind": kind, "checksum": _checksum(arrays), **details}
+    header["header_checksum"] = _header_checksum(header)
     return safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(header)})
 
 
@@ -106,7 +107,8 @@ def reading_arrays(path: Path, kind: str) -> Iterator[tuple[dict[str, np.ndarray
         require_known_format(path, details["format"])
         if details["kind"] != kind:
             raise JaxevoError(f"{path} is a {details['kind']} file, not a {kind} file.")
-        if details["checksum"] != _checksum(arrays):
+        stored, actual = details.pop("header_checksum", None), _header_checksum(details)
+        if details["checksum"] != _checksum(arrays) or stored not in (None, actual):
             raise ValueError("its checksum is wrong")
         yield arrays, details
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
@@ -115,6 +117,10 @@ def reading_arrays(path: Path, kind: str) -> Iterator[tuple[dict[str, np.ndarray
             f"{path} is cut off, damaged or not a jaxevo {kind} ({cause}). Restore it from a "
             "copy, or repeat its run with `jaxevo train` on the run's config.toml."
         ) from None
+
+
+def _header_checksum(header: Mapping[str, Any]) -> int:
+    return zlib.crc32(json.dumps(header).encode())
 
 
 def _checksum(arrays: Mapping[str, np.ndarray]) -> int:

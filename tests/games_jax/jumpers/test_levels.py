@@ -41,7 +41,9 @@ def test_a_config_holds_its_scene_and_needs_the_file_no_more(tmp_path):
         (changed(1, density=float("nan")), r"bodies\[1\].density"),
         (changed(2, frction=1), r"bodies\[2\]: .*unknown field frction"),
         (changed(2, radius=1), r"bodies\[2\]: a box needs size"),
-        (changed(6, role="jelly"), r"bodies\[6\].role"),
+        (changed(6, role="jelly"), r"bodies\[6\].role: .* one of wood, ice"),
+        ({"scene": TOWER, "steps": 9}, "steps is beside `scene`"),
+        ('{"steps": 1, "steps": 2}', "steps is given twice"),
         (
             changed(4, position=[18.9, 3]),
             r"bodies\[4\].position: it overlaps bodies\[2\] by 0.40 m",
@@ -60,7 +62,7 @@ def test_a_config_holds_its_scene_and_needs_the_file_no_more(tmp_path):
         ("{", "is not valid JSON"),
         ("[" * 100_000, "is not valid JSON"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_a_fault_names_the_file_the_body_and_the_field(scene, message, tmp_path):
     (tmp_path / "a.json").write_text(scene if isinstance(scene, str) else json.dumps(scene))

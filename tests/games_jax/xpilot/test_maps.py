@@ -75,8 +75,12 @@ def test_a_gravity_block_acts_by_the_inverse_square(letter, pull):
         (CLEAN.replace(b"yes", b"maybe"), "edgeWrap: expected yes or no, not 'maybe'"),
         (CLEAN + b"#" * 2**22, "over the limit of 4 MiB"),
         (CLEAN.replace(b"_", b" "), "1 bases for the pilot and 0 for opponents"),
+        (CLEAN.replace(b"gravity:", b"gravity ="), "gravity: write an option as `name: value`"),
+        (CLEAN.replace(b" 1  r", b"\t1 r"), r"row 2, column 1: .* not '\\t'"),
+        (CLEAN.replace(b" 1", b"\xc2\xa01"), "row 2, column 1"),
+        (CLEAN.decode("latin-1").encode("utf-16"), "UTF-16"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_a_fault_is_named(data, message, tmp_path):
     (tmp_path / "a.xp").write_bytes(data)

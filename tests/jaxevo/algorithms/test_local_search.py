@@ -6,10 +6,10 @@ import pytest
 from games_jax import Dial
 from jaxevo.algorithms import GA, BeamSearch, HillClimbing, Zoom
 from jaxevo.algorithms.algorithm import population_of
-from jaxevo.policies import Plan
+from jaxevo.policies import ActionPlan
 from tests.support import keys
 
-SPACE = Plan((Dial("x", 0, 1, 0.125), Dial("y", -400, 400), Dial("z", 5, 6)))
+SPACE = ActionPlan((Dial("x", 0, 1, 0.125), Dial("y", -400, 400), Dial("z", 5, 6)))
 PEAK = np.float32([0.5, 100, 9])  # out of range in z
 
 

@@ -1,4 +1,5 @@
 import json
+from importlib import metadata
 
 import pytest
 
@@ -82,3 +83,8 @@ def test_a_mistake_exits_2_with_its_cause_and_makes_nothing(
     assert message in printed.err
     assert not printed.out
     assert not list(tmp_path.iterdir())
+
+
+def test_the_version_is_the_packages(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"jaxevo {metadata.version('jaxevo')}\n"

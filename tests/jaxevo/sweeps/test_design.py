@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from jaxevo import JaxevoError
 from jaxevo.cli import main
 from jaxevo.sweeps.design import read_design
 from jaxevo.sweeps.ranking import Estimate, interquartile_mean
@@ -68,7 +69,8 @@ def test_draws_follow_their_distributions_and_the_keys_types():
         ("[set]\n", "", "go in the [set] table"),
         ("[0.1, 0.3]", "[]", "grid.algorithm.mutation.scale: give a list of one or more"),
         ("[0.1, 0.3]", "0.1", "give a list"),
-        ("[0.1, 0.3]", "[0.1, 0.1]", "listed twice"),
+        ("[0.1, 0.3]", "[1, 1e0]", "listed twice"),
+        ("population = 64", "stop.generations = 5", "the same limit"),
         ("[0.1, 0.3]", "[0.1, -1]", "with algorithm.mutation.scale = -1, policy.hidden = [4]"),
         (CLEAN[CLEAN.index("[grid]") :], "[grid]", "grid: it is empty"),
         (
@@ -108,6 +110,17 @@ def test_a_users_code_is_its_file_and_what_that_imports_from_beside_it():
     Path("own.toml").write_text('[problem]\nfunction = "fit.py:f"\ngenes = 1')
     code = code_of(setting.config for setting in read_design({"config": "own.toml"}).settings)
     assert set(code) == {str(Path(name).resolve()) for name in files}
+
+
+def test_two_modules_of_one_name_are_refused():
+    for folder in map(Path, "ab"):
+        folder.mkdir()
+        (folder / "fit.py").write_text("def f(key, x):\n    import helper")
+        (folder / "helper.py").write_text(f"NAME = '{folder}'")
+    Path("own.toml").write_text('[problem]\nfunction = "a/fit.py:f"\ngenes = 1')
+    grid = {"problem.function": ["a/fit.py:f", "b/fit.py:f"]}
+    with pytest.raises(JaxevoError, match=r"a/helper\.py and .*b/helper\.py differ"):
+        code_of(s.config for s in read_design({"config": "own.toml", "grid": grid}).settings)
 
 
 @given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=30))

@@ -127,6 +127,7 @@ def test_a_lost_journal_and_a_lost_trial_are_made_good(swept):
     lines = Path("copy/journal.jsonl").read_bytes().splitlines()
     Path("copy/journal.jsonl").write_bytes(b"\n".join(lines[:9])[:-5])
     shutil.rmtree(Path("copy", swept.trials[json.loads(lines[-1])[1]]["folder"]))
+    shutil.rmtree(Path("copy", swept.trials[swept.winner["trial"]]["folder"]), ignore_errors=True)
     again = jaxevo.sweep(SWEEP, out="copy", progress=False)
     assert (without_times(again), again.winner) == (without_times(swept), swept.winner)
 
@@ -186,6 +187,27 @@ def test_a_failed_trial_is_recorded_and_the_rest_go_on(capsys):
     assert "unlucky" in failed["reason"]
     Path("fit.py").write_text(FITNESS.replace("3", "4"))
     with pytest.raises(JaxevoError, match=r"fit\.py has been edited"):
+        jaxevo.sweep(file, out="out")
+
+
+def test_a_retry_that_changes_the_ranking_keeps_what_was_trained():
+    fitness = "import os\ndef fitness(key, x):\n    assert len(x) > 2 or os.path.exists('ok')\n"
+    sweep = {"grid": {"problem.genes": [2, 30]}, "halving": {"rungs": 2}}
+    file = own_sweep(sweep, fitness + "    return (x**2).sum()")
+    for expected in (["failed", "done"], ["done", "done"]):
+        result = jaxevo.sweep(file, out="out", plot=False, progress=False)
+        assert [row["status"] for row in result.trials] == expected
+        Path("ok").touch()
+
+
+def test_an_edit_is_noticed_in_either_of_two_files_of_one_name():
+    for folder in map(Path, "ab"):
+        folder.mkdir()
+        (folder / "fit.py").write_text(FITNESS)
+    file = own_sweep({"grid": {"problem.function": ["a/fit.py:fitness", "b/fit.py:fitness"]}})
+    jaxevo.sweep(file, out="out", plot=False, progress=False)
+    Path("a/fit.py").write_text(FITNESS + " + 1")
+    with pytest.raises(JaxevoError, match=r"a/fit\.py has been edited"):
         jaxevo.sweep(file, out="out")
 
 

@@ -1,6 +1,7 @@
 import dataclasses
 import json
 
+import jax
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -120,3 +121,28 @@ def test_a_file_that_this_version_cannot_play_is_refused(change, cause, tmp_path
         write_arrays(tmp_path / "other", "champion", arrays, details | change)
     with pytest.raises(JaxevoError, match=cause):
         jaxevo.load(tmp_path / "other")
+
+
+def test_a_changed_setting_in_a_file_is_noticed(tmp_path):
+    number = str(CHAMPION.generation).encode()
+    stored, field = CHAMPION.as_bytes(), rb"\"generation\": "
+    (tmp_path / "a").write_bytes(stored.replace(field + number, field + b"9" * len(number)))
+    with pytest.raises(JaxevoError, match="checksum"):
+        jaxevo.load(tmp_path / "a")
+
+
+def test_an_agent_keeps_its_memory_as_evaluation_does():
+    player = dataclasses.replace(CHAMPION.player, policy=jaxevo.MLPSettings(memory=4))
+    policy = player.policy.build(player.game)
+    genome = np.random.default_rng(0).normal(size=policy.genes).astype("f")
+    champion = dataclasses.replace(CHAMPION, player=player, genome=genome)
+    observations = np.random.default_rng(1).normal(size=(40, 12)).astype("f") / 4
+
+    def step(memory, observation):
+        return policy.act(policy.decode(genome), memory, observation)[::-1]
+
+    expected = jax.lax.scan(step, policy.blank_memory(), observations)[1].tolist()
+    assert list(map(champion.agent().act, observations)) == expected
+    assert [champion.agent().act(observation) for observation in observations] != expected
+    with pytest.raises(JaxevoError, match=r"champion\.agent\(\)"):
+        champion.act(observations[0])

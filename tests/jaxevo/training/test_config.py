@@ -143,3 +143,10 @@ def test_parts_that_a_file_could_not_describe_are_refused(make, key):
 def test_array_values_become_plain_ones():
     config = load_config(Config(CartPole(gravity=jnp.float32(9))), {"policy.hidden": [np.int64(3)]})
     assert (repr(config.game.gravity), repr(config.policy.hidden)) == ("9.0", "(3,)")
+
+
+@pytest.mark.parametrize("start", ['preset = "snake"', 'game.name = "snake"'])
+def test_a_quoted_key_is_the_same_as_a_dotted_one(start, tmp_path):
+    (tmp_path / "a.toml").write_text(f'{start}\n"game.size" = 8\n"stop.steps" = 5')
+    (tmp_path / "b.toml").write_text(f"{start}\ngame.size = 8\nstop.steps = 5")
+    assert load_config(tmp_path / "a.toml") == load_config(tmp_path / "b.toml")

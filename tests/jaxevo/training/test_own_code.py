@@ -249,6 +249,23 @@ def test_a_run_does_not_go_on_with_another_problem():
         jaxevo.evolve(sphere, 2, bounds=(50, 60), overrides={"start_from": "run"})
 
 
+def test_resuming_takes_a_new_stopping_rule_and_refuses_other_changes():
+    options = {"out": "run", "population": 8, "progress": False}
+    jaxevo.evolve(sphere, 2, overrides={"episodes": 2, "stop.generations": 2}, **options)
+    changes = {"episodes": 2, "stop.generations": 5}
+    assert jaxevo.evolve(sphere, 2, resume=True, overrides=changes, **options).generations == 5
+    with pytest.raises(JaxevoError, match="episodes cannot change"):
+        jaxevo.evolve(sphere, 2, resume=True, overrides={"episodes": 3}, **options)
+
+
+def test_a_resumed_run_uses_its_function_as_that_is_now():
+    config = write_problem("def fitness(key, x):\n    return 1 + 0 * x[0]")
+    jaxevo.train(config, out="run", generations=2, progress=False)
+    write_problem("def fitness(key, x):\n    return 2 + 0 * x[0]")
+    run = jaxevo.resume("run", generations=4, progress=False)
+    assert run.metrics()["best_fitness"].tolist() == [1, 1, 2, 2]
+
+
 def test_a_name_that_is_not_text_runs_no_code(finished_run):
     Path("marker.py").write_text("open('mark', 'w').close()")
     with reading_arrays(finished_run.folder / "champion.safetensors", "champion") as stored:
