@@ -88,8 +88,12 @@ def _check_play(game: Game, keys: Array, max_steps: int) -> None:
     def move(state: Any, action: Array) -> tuple[Any, Array]:
         return game.step(state, action), game.observe(state)
 
-    reset, move_alone, move_together = jax.jit(game.reset), jax.jit(move), jax.jit(jax.vmap(move))
-    starts = jax.jit(jax.vmap(game.reset))(keys)
+    def move_in_a_pair(state: Any, action: Array) -> tuple[Any, Array]:
+        twins = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (state, action))
+        return jax.tree.map(lambda leaf: leaf[1], jax.vmap(move)(*twins))
+
+    reset, move_alone, move_together = map(jax.jit, (game.reset, move, move_in_a_pair))
+    fitness_of, starts = jax.jit(game.fitness_of), jax.jit(jax.vmap(game.reset))(keys)
     choices = np.random.default_rng(0)
     for lane, key in enumerate(keys):
         states, actions = [reset(key)], list[Any]()
@@ -102,11 +106,10 @@ def _check_play(game: Game, keys: Array, max_steps: int) -> None:
             actions.append(_random_action(game, choices))
             state, observation = move_alone(states[-1], actions[-1])
             _require(np.isfinite(observation).all(), "an observation is not finite")
-            twins = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (states[-1], actions[-1]))
-            twin = jax.tree.map(lambda leaf: leaf[1], move_together(*twins))
+            twin = move_together(states[-1], actions[-1])
             _require(_agree((state, observation), twin), "a step gives another result under vmap")
             states.append(state)
-        _require(jnp.isfinite(game.fitness_of(states[-1])), "a fitness is not finite")
+        _require(jnp.isfinite(fitness_of(states[-1])), "a fitness is not finite")
         _check_record(game, states, actions)
 
 
@@ -122,6 +125,7 @@ def _check_record(game: Game, states: list[Any], actions: list[Any]) -> None:
 
 def _agree(left: Any, right: Any) -> bool:
     def close(a: Any, b: Any) -> bool:
+        a, b = np.asarray(a), np.asarray(b)
         is_float = jnp.issubdtype(a.dtype, jnp.inexact)
         size = np.max(np.abs(a), where=np.isfinite(a), initial=1) if is_float else 0
         return np.allclose(a, b, rtol=0, atol=1e-4 * size)

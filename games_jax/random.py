@@ -4,6 +4,7 @@ The functions take and return ordinary JAX keys. A draw depends on the key and i
 alone, so it is the same in any batch and on any device. They are not fit for cryptography.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ Shape = tuple[int, ...]
 _GOLDEN_RATIO = np.uint32(0x9E3779B9)
 # Low-bias multipliers, found by the hash-prospector project's search.
 _FIRST, _SECOND = np.uint32(0x21F0AAAD), np.uint32(0x735A2D97)
+# Outside `jit`, a draw then compiles once and not once for each operation. Inside, nothing changes.
+_as_one_call = functools.partial(jax.jit, inline=True)
 
 
 def _mix(word: Array, salt: ArrayLike) -> Array:
@@ -61,6 +64,7 @@ def _counters(shape: Shape) -> Array:
     return lax.iota(np.uint32, math.prod(shape)).reshape(shape)
 
 
+@_as_one_call
 def fold_in(key: Array, data: ArrayLike) -> Array:
     """Derive one new key for each integer in `data`."""
     # The top bit keeps these counters apart from those of draws made with the same key.
@@ -84,16 +88,19 @@ def below(key: Array, limit: ArrayLike, shape: Shape = ()) -> Array:
     return lax.rem(bits(key, shape), jnp.asarray(limit).astype(np.uint32)).astype(np.int32)
 
 
+@_as_one_call(static_argnames="shape")
 def uniform(key: Array, shape: Shape = ()) -> Array:
     """Draw floats strictly between 0 and 1."""
     return _as_uniform(bits(key, shape))
 
 
+@_as_one_call(static_argnames="shape")
 def symmetric(key: Array, shape: Shape = ()) -> Array:
     """Draw floats strictly between -1 and 1."""
     return 2 * uniform(key, shape) - 1
 
 
+@_as_one_call(static_argnames="shape")
 def normal(key: Array, shape: Shape = ()) -> Array:
     """Draw from the standard normal distribution, out to 5.7 deviations."""
     # Box and Muller's method with a series for the sine, since XLA vectorises neither its own

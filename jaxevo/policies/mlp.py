@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -126,6 +127,7 @@ class MLP:
         weights = layers[0][0] / scales
         return [(weights, layers[0][1] - jnp.sum(centres * weights, axis=0)), *layers[1:]]
 
+    @functools.partial(jax.jit, inline=True)  # else each operation would compile on its own
     def __call__(self, genome: Array, inputs: Array) -> Array:
         """Return a genome's outputs for one input, or for rows of them."""
         return jnp.vectorize(

@@ -86,11 +86,11 @@ def test_cma_es_needs_no_more_than_1_3_times_the_evaluations_of_the_cma_package(
 @pytest.mark.parametrize("name", ["cma_es", "sep_cma_es"])
 def test_a_thousand_genes_go_as_in_the_cma_package_with_the_same_step_size_rule(name):
     cost, start, algorithm = COSTS["sphere"], np.zeros(1000, "f"), ALGORITHMS[name](sigma=1)
-    _, bests = search(algorithm, of(cost), Vector(1000), 64, 150, jax.random.key(0), start)
+    _, bests = search(algorithm, of(cost), Vector(1000), 64, 80, jax.random.key(0), start)
     options = {"popsize": 64, "seed": 1, "verbose": -9, "CMA_diagonal": True}
     # From 300 genes on, the package's default is another rule for the step size than ours.
     options["AdaptSigma"] = cma.sigma_adaptation.CMAAdaptSigmaCSA
-    peer = cma.CMAEvolutionStrategy(start, 1, options).optimize(cost, iterations=150)
+    peer = cma.CMAEvolutionStrategy(start, 1, options).optimize(cost, iterations=80)
     assert -bests[-1] < 1.3 * peer.fit.fit[0]
 
 

@@ -19,7 +19,9 @@ def played_and_exported(champion, path):
     assert main(["export", str(path.with_suffix(".safetensors")), "--out", str(path)]) == 0
     game, key = champion.game, jax.random.key(0)
     states, actions = record_episode(game, champion.policy, champion.genome, key)
-    observations = jax.vmap(game.observe)(with_keys(states, game.reset(key)))
+    observations = jax.jit(jax.vmap(game.observe))(
+        with_keys(states, jax.eval_shape(game.reset, key))
+    )
     return np.asarray(observations[:-1]), actions, onnxruntime.InferenceSession(path)
 
 

@@ -11,10 +11,15 @@ from tests.support import keys
 KEY = jax.random.key(0)
 
 
+@jax.jit
+def cross(crossover, mothers, fathers, network):
+    return crossover(KEY, mothers, fathers, network)
+
+
 def children_of_zeros_and_ones(crossover, network, count=4000):
     zeros = np.zeros((count, network.genes), "f")
     return jax.tree.map(
-        np.asarray, jax.vmap(network.split)(crossover(KEY, zeros, zeros + 1, network))
+        np.asarray, jax.vmap(network.split)(cross(crossover, zeros, zeros + 1, network))
     )
 
 
@@ -51,10 +56,10 @@ def test_aligned_crossover_with_a_shuffled_self_changes_nothing(sizes):
     network = MLP(*sizes, start="uniform")
     mothers = jax.vmap(network.init)(keys(6))
     fathers = np.stack([shuffled(network, genome, seed) for seed, genome in enumerate(mothers)])
-    np.testing.assert_array_equal(NeuronCrossover()(KEY, mothers, fathers, network), mothers)
-    near = NeuronCrossover()(KEY, mothers, fathers + 0.01, network)
+    np.testing.assert_array_equal(cross(NeuronCrossover(), mothers, fathers, network), mothers)
+    near = cross(NeuronCrossover(), mothers, fathers + 0.01, network)
     np.testing.assert_allclose(near, mothers, atol=0.011)
-    unaligned = NeuronCrossover(align=False)(KEY, mothers, fathers, network)
+    unaligned = cross(NeuronCrossover(align=False), mothers, fathers, network)
     assert (unaligned != mothers).any() == (len(sizes) > 2)
 
 
@@ -63,10 +68,8 @@ def test_aligning_keeps_what_a_network_computes(model_gene):
     network = MLP(4, 7, 6, 3, start="uniform")
     genome, model = jax.vmap(network.init)(keys(2))
     model = model if model_gene is None else np.full(network.genes, model_gene, "f")
-    moved = network.join(aligned(network.split(genome), network.split(model)))
-    before, after = (
-        network.outputs(network.decode(g), np.arange(4.0, dtype="f")) for g in (genome, moved)
-    )
+    moved = network.join(jax.jit(aligned)(network.split(genome), network.split(model)))
+    before, after = (network(g, np.arange(4.0, dtype="f")) for g in (genome, moved))
     np.testing.assert_allclose(after, before, atol=1e-5)
 
 
