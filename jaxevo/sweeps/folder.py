@@ -113,7 +113,7 @@ class SweepFolder:
     def write_json(path: Path, table: Table) -> None:
         """Replace one of them."""
         with replacing(path) as file:
-            file.write(json.dumps(table, indent=1).encode())
+            file.write(json.dumps(table, indent=1, default=_as_text).encode())
 
 
 def manifest_of(design: Design, code: Mapping[str, bytes]) -> Table:

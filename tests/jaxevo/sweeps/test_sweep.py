@@ -219,6 +219,20 @@ def test_a_failure_in_a_function_that_python_calls_stays_with_its_trial():
     assert [row["status"] for row in result.trials] == ["failed", "failed", "done", "done"]
 
 
+def test_python_may_sweep_paths_arrays_and_components():
+    own_sweep({})
+    start = jaxevo.train("own.toml", out="start", generations=1, progress=False).folder
+    grid = {"start_from": [start], "episodes": np.array([1]), "algorithm": [jaxevo.GA(elites=1)]}
+    sweep = {"config": "own.toml", "generations": 2, "grid": grid}
+    result = jaxevo.sweep(sweep, out="out", progress=False)
+    assert (result.winner["values"]["start_from"], result.winner["values"]["episodes"]) == (
+        "start",
+        1,
+    )
+    assert result.run(0).config.algorithm.elites == 1
+    assert jaxevo.sweep(sweep, out="out").winner == result.winner
+
+
 def test_a_users_text_does_not_become_a_formula():
     Path("=cmd.py").write_text(FITNESS)
     functions = ["=cmd.py:fitness"]
