@@ -87,7 +87,7 @@ def test_gaps_are_uniform_and_independent(game, lowest, highest):
     def course(key):
         return game.height_of(game.reset(key).course.draws, jnp.arange(300))
 
-    heights = np.asarray(jax.vmap(course)(keys(300)), int)
+    heights = np.asarray(jax.jit(jax.vmap(course))(keys(300)), int)
     assert (heights.min(), heights.max()) == (lowest, highest)
     assert stats.chisquare(np.bincount(heights.ravel() - lowest)).pvalue > 1e-3
     for rows in (heights, heights.T):
@@ -97,13 +97,13 @@ def test_gaps_are_uniform_and_independent(game, lowest, highest):
 def test_a_population_shares_a_course_but_starts_at_ten_heights():
     def starts(game):
         axes = jax.tree.map(lambda leaf: 0 if np.ndim(leaf) else None, game)
-        return jax.vmap(Flappy.reset, (axes, None))(game, jax.random.key(0))
+        return jax.jit(jax.vmap(Flappy.reset, (axes, None)))(game, jax.random.key(0))
 
     states = starts(lined_up(Flappy(), 12))
     assert np.round(states.y).tolist() == [*range(300, 500, 20), 300, 320]
     assert len(set(states.course.height.tolist())) == 1
     assert lined_up(Flappy(bird_index=3), 12).bird_index == 3
-    assert set(jax.vmap(Flappy().reset)(keys(200)).bird_index.tolist()) == set(range(10))
+    assert set(jax.jit(jax.vmap(Flappy().reset))(keys(200)).bird_index.tolist()) == set(range(10))
 
 
 def test_flappy_gl_falls_and_jumps_by_its_settings():

@@ -32,7 +32,7 @@ def replay(game, actions):
     def tick(state, action):
         return game.step(state, action), (state, game.observe(state), game.fitness_of(state))
 
-    last, before = jax.lax.scan(tick, game.reset(jax.random.key(0)), np.int32(actions))
+    last, before = jax.lax.scan(tick, jax.jit(game.reset)(jax.random.key(0)), np.int32(actions))
     assert not before[0].done.any()
     return *before, last
 

@@ -34,7 +34,7 @@ def play_beside_model(game, seed, choose, looks_every=1):
             np.testing.assert_allclose(seen, expected, atol=1e-6)
         action = choose(model)
         direction = action if game.observation == "rays" else STEPS.index(model.turns()[action])
-        state, seen = jax.device_get(move(game, state, action))
+        state, seen = jax.tree.map(np.asarray, move(game, state, action))
         model.move(direction, map(int, state.food))
         assert (state.head, state.tail, state.food) == (model.body[0], model.body[-1], model.food)
         assert (state.score, state.dead, state.won) == (model.eaten, model.dead, model.won)

@@ -166,7 +166,7 @@ def test_readings_are_rounded_as_xpilot_ai_rounds_them():
         ships=ships([200 + 500j, 500 + 810j], (0.9 + 3.7j, -2.5), (1, 0)),
         shots=Shots(places, speeds, jnp.int32([[60] * 5, [9, 9, 9, 9, 1]])),
     )
-    seen = jax.device_get(Readings.of(senses.for_advisors(BOX, state, 0)))
+    seen = jax.device_get(jax.jit(lambda s: Readings.of(senses.for_advisors(BOX, s, 0)))(state))
     assert seen[:9] == (2, 3, 90, 500, 500, 165, 431, 45, 2)
     assert seen.walls.tolist() == [500, 440, 179, 177, 422, 500, 500, 500]
     assert seen.shot_rank[5:].tolist() == [0, 1, 2, senses.UNSEEN, senses.UNSEEN]
@@ -177,7 +177,7 @@ def test_readings_are_rounded_as_xpilot_ai_rounds_them():
 )
 def test_sitting_still_alone_earns_the_tasks_points_and_deaths_cost_theirs(task, score):
     game = XPilot(task, opponents=None if task == "duel" else 0)
-    step, state = jax.jit(game.step), game.reset(jax.random.key(0))
+    step, state = jax.jit(game.step), jax.jit(game.reset)(jax.random.key(0))
     crashed = step(
         state._replace(ships=state.ships._replace(velocity=state.ships.velocity.at[0].set(5000))),
         np.zeros(4, "f"),

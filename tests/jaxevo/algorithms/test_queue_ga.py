@@ -13,14 +13,14 @@ SPACE, KEY = Advisor("attack", 1), jax.random.key(0)
 
 def test_children_replace_the_oldest_even_when_that_is_the_best():
     ga = QueueGA(offspring=2)
-    state = ga.init(KEY, SPACE, 5)
+    ask, tell, state = jax.jit(ga.ask), jax.jit(ga.tell), ga.init(KEY, SPACE, 5)
     assert ga.asked(state) == 5
-    first = ga.ask(KEY, state)
-    state = ga.tell(state, first, jnp.float32([9, 1, 2, 3, 4]))
+    first = ask(KEY, state)
+    state = tell(state, first, jnp.float32([9, 1, 2, 3, 4]))
     np.testing.assert_array_equal(ga.candidate(state), first[0])
     assert ga.asked(state) == 2
-    second = ga.ask(KEY, state)
-    state = ga.tell(state, second, jnp.float32([0, 1, np.nan, np.nan, np.nan]))
+    second = ask(KEY, state)
+    state = tell(state, second, jnp.float32([0, 1, np.nan, np.nan, np.nan]))
     assert state.fitness.tolist() == [2, 3, 4, 0, 1]
     np.testing.assert_array_equal(state.genomes, [*first[2:], *second[:2]])
 

@@ -12,8 +12,8 @@ WINNERS = TruncationSelection(0.4)
 
 def parents(mating, fitness, elites):
     """Return 500 draws, as [draw, parent, child]."""
-    draws = jax.vmap(lambda key: mating(key, WINNERS, jnp.float32(fitness), elites))(keys(500))
-    return np.asarray(draws)[..., elites:]
+    draw = jax.jit(jax.vmap(lambda key: mating(key, WINNERS, jnp.float32(fitness), elites)))
+    return np.asarray(draw(keys(500)))[..., elites:]
 
 
 @pytest.mark.parametrize("scale", [1, 3])

@@ -13,10 +13,11 @@ from jaxevo.operators import (
 
 FITNESS = [8, 4, 2, 1, 1]
 BEATEN = np.arange(5, -1, -1) / 5
+draw_compiled = jax.jit(lambda selection, *rest: selection(*rest), static_argnums=3)
 
 
 def draw(selection, fitness, count=50_000):
-    drawn = selection(jax.random.key(0), np.float32(fitness), count)
+    drawn = draw_compiled(selection, jax.random.key(0), np.float32(fitness), count)
     return np.bincount(drawn, minlength=len(fitness))
 
 

@@ -110,9 +110,10 @@ def test_defend(changes, expected):
 
 def test_the_board_starts_on_defend_and_changes_helm_a_frame_later():
     weights, seen = BOARD.decode(BOARD.shipped()), observation(wall_behind=75)
-    first, memory = BOARD.act(weights, BOARD.blank_memory(), seen)
-    second, memory = BOARD.act(weights, memory, observation())
-    third, _ = BOARD.act(weights, memory, observation())
+    act = jax.jit(BOARD.act)
+    first, memory = act(weights, BOARD.blank_memory(), seen)
+    second, memory = act(weights, memory, observation())
+    third, _ = act(weights, memory, observation())
     assert [action.tolist() for action in (first, second, third)] == [
         [0, 0, 45, 0],
         [0, 1, 53, 0],

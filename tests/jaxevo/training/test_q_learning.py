@@ -39,9 +39,11 @@ def test_the_champion_takes_the_action_of_highest_value(sizes):
     weights = QWeights.of(network, genome)
     weights = weights._replace(value=jax.tree.map(lambda leaf: leaf + 1, weights.value))
     seen = np.random.default_rng(0).normal(size=(100, 3)).astype("f")
-    actions, _ = jax.vmap(network.act, (None, None, 0))(network.decode(genome), (), seen)
+    actions = jax.jit(jax.vmap(lambda one: network.act(network.decode(genome), (), one)[0]))(seen)
     assert len(set(actions.tolist())) > 1
-    np.testing.assert_array_equal(action_values(network, weights, seen.T).argmax(axis=0), actions)
+    np.testing.assert_array_equal(
+        jax.jit(action_values)(network, weights, seen.T).argmax(axis=0), actions
+    )
 
 
 @pytest.mark.parametrize(
