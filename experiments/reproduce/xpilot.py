@@ -57,7 +57,9 @@ def reproduce(study: Study, figure: Path) -> list[str]:
         "shipped board": shipped,
     }
     players |= {f"{role} alone": _alone(board, role) for role in GENES} | {"scripted bot": BOT}
-    away = pilot.run.champion.with_settings({"game.map": CAVERN}).evaluate(duels, opponent=board)
+    # Without random headings, a map's few bases would give the same few duels over and over.
+    visitor = pilot.run.champion.with_settings(_UNSEEN | {"game.map": CAVERN})
+    away = visitor.evaluate(duels, opponent=board)
     return [
         "## XPilot",
         table(
@@ -66,7 +68,7 @@ def reproduce(study: Study, figure: Path) -> list[str]:
         ),
         f"### The league: wins, losses and draws of the row, in {duels:,} duels",
         _league(study.sides(players), duels),
-        f"The neural pilot against the evolved board, in a cavern new to both: {_tally(away)}.",
+        f"The neural pilot against the evolved board, in a new cavern, at random headings: {_tally(away)}.",
     ]
 
 
