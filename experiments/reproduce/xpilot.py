@@ -68,7 +68,7 @@ def reproduce(study: Study, figure: Path) -> list[str]:
         ),
         f"### The league: wins, losses and draws of the row, in {duels:,} duels",
         _league(study.sides(players), duels),
-        f"The neural pilot against the evolved board, in a new cavern, at random headings: {_tally(away)}.",
+        f"In a new cavern, at random headings, the pilot against our board: {_tally(away)}.",
     ]
 
 
