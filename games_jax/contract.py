@@ -92,7 +92,7 @@ def _check_play(game: Game, keys: Array, max_steps: int) -> None:
         twins = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (state, action))
         return jax.tree.map(lambda leaf: leaf[1], jax.vmap(move)(*twins))
 
-    reset, move_alone, move_together = map(jax.jit, (game.reset, move, move_in_a_pair))
+    reset, move_alone, move_together = jax.jit(game.reset), jax.jit(move), jax.jit(move_in_a_pair)
     fitness_of, starts = jax.jit(game.fitness_of), jax.jit(jax.vmap(game.reset))(keys)
     choices = np.random.default_rng(0)
     for lane, key in enumerate(keys):
