@@ -1,5 +1,6 @@
 """Measure a page's tables again. Each lies between `<!-- run MODULE -->` and `<!-- end -->`."""
 
+import os
 import re
 import subprocess
 import sys
@@ -17,7 +18,8 @@ print(f"{platform.system()} {platform.machine()}, {len(os.sched_getaffinity(0))}
 
 
 def _output(python: Path | str, *arguments: str) -> str:
-    return subprocess.check_output([python, *arguments], text=True).strip()
+    environment = os.environ | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"}
+    return subprocess.check_output([python, *arguments], text=True, env=environment).strip()
 
 
 def main(

@@ -56,16 +56,19 @@ def forward(layers: list[Layer], inputs: Array, activation: Callable[[Array], Ar
     return batchable(layers, inputs)
 
 
+def exact_dot(left: Array, right: Array) -> Array:
+    """Multiply matrices in full float32, where a GPU's default would round them to ten bits."""
+    # A CPU's default is exact, and asking for more there gets scalar code.
+    precision = None if jax.default_backend() == "cpu" else lax.Precision.HIGHEST
+    return jnp.dot(left, right, precision=precision)
+
+
 def _weighted_sums(values: Array, layer: Layer) -> Array:
     """Multiply `values` by the weights. Both may have a last axis of lanes."""
     weights, is_alone = layer.weights, values.ndim == 1
     is_long = len(values) > (_MOST_UNROLLED_INPUTS_ALONE if is_alone else _MOST_UNROLLED_INPUTS)
     if is_alone and (is_long or len(layer.biases) < _FEWEST_VECTORISED_OUTPUTS):
-        # A GPU's default would round the operands to ten bits. A CPU's is exact, and asking for
-        # more there gets scalar code.
-        precision = None if jax.default_backend() == "cpu" else lax.Precision.HIGHEST
-        sums = jnp.dot(values, layer.padded_weights, precision=precision)
-        return sums[: len(layer.biases)]
+        return exact_dot(values, layer.padded_weights)[: len(layer.biases)]
     if is_long:
         return jnp.sum(values[:, None] * weights, axis=0)
     terms = [values[row][None] * weights[row] for row in range(len(values))]

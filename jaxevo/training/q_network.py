@@ -8,6 +8,7 @@ from jax.typing import ArrayLike
 
 from jaxevo.policies import MLP
 from jaxevo.policies.activations import ACTIVATIONS
+from jaxevo.policies.layers import exact_dot
 
 
 class QWeights(NamedTuple):
@@ -29,7 +30,7 @@ def action_values(network: MLP, weights: QWeights, observations: Array) -> Array
     """Return Q as [actions, games], for observations as [inputs, games]."""
 
     def through(matrix: Array, biases: Array, values: Array) -> Array:
-        return jnp.dot(matrix.T, values, precision="highest") + biases[:, None]
+        return exact_dot(matrix.T, values) + biases[:, None]
 
     hidden, (*first_layers, last_layer) = observations, network.for_raw_inputs(weights.layers)
     for layer in first_layers:

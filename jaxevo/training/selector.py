@@ -12,6 +12,7 @@ from msgspec import Meta
 from games_jax import random
 from games_jax.component import Count, Positive, component, static
 from jaxevo.policies.board import FLAGS, HELMS, SELECTOR, helm_for
+from jaxevo.policies.layers import exact_dot
 
 EVERY_INPUT = np.array(list(itertools.product((0, 1), repeat=len(FLAGS))), np.float32)
 
@@ -48,7 +49,7 @@ class Backpropagation:
 
         def loss(genome: Array, values: Array, target: Array) -> Array:
             for weights, biases in SELECTOR.split(genome):
-                values = jax.nn.sigmoid(jnp.dot(values, weights, precision="highest") + biases)
+                values = jax.nn.sigmoid(exact_dot(values, weights) + biases)
             return optax.squared_error(values[0], target)
 
         def update(genome: Array, sample: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -24,6 +24,7 @@ def test_training_asks_for_full_precision(algorithm, monkeypatch):
     assert_products_are_exact(run_generations.trace(*idle_arguments(plan, state)))
 
 
-def test_the_selector_does():
+def test_the_selector_does(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     genome = SELECTOR.init(jax.random.key(0))
     assert_products_are_exact(jax.jit(Backpropagation().epoch).trace(genome, EVERY_INPUT))
