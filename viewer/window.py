@@ -1,6 +1,7 @@
 """The window: its loop, its own keys and its help."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 
 import pygame
@@ -14,10 +15,13 @@ from viewer.show import Show, draw_frame
 FRAMES_PER_SECOND = 60
 _LONGEST_FRAME = 0.1  # seconds: after a stall, the game goes on rather than jumps
 _SMALLEST_SIZE = (320, 180)
+_SIGNS_OF_A_DESKTOP = {"DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER"}
 
 
 def has_display() -> bool:
     """Tell whether a window would be seen. A video driver that the user has named is trusted."""
+    if sys.platform == "linux" and not os.environ.keys() & _SIGNS_OF_A_DESKTOP:
+        return False  # asking would make Wayland's library print an error
     try:
         pygame.display.init()
     except pygame.error:
