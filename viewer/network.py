@@ -13,6 +13,7 @@ from viewer.sight import Sight
 
 _MOST_NEURONS = 32  # shown in a layer
 _MOST_LINKS = 100  # shown between two layers
+_NARROWEST_LABELS = 112  # pixels, since text stops shrinking with the window
 _SHADES = 24
 # By signed strength: a negative index counts from the end.
 _RAMP = [theme.mix(theme.PANEL, theme.TEAL, step / _SHADES) for step in range(_SHADES + 1)] + [
@@ -41,7 +42,7 @@ def draw_network(
         np.nan_to_num(np.float32(values))[:_MOST_NEURONS] for values in (inputs, *sight.activations)
     ]
     xs = np.linspace(
-        area.left + canvas.px(150),
+        area.left + min(max(canvas.px(150), _NARROWEST_LABELS), area.width // 2),
         area.right - canvas.px(110 if is_continuous else 62),
         len(layers),
     )
