@@ -11,7 +11,7 @@ from jax import Array
 from games_jax.game import Game, dials_of
 from games_jax.random import without_keys
 
-_MEMBERS = [name for name in vars(Game) if not name.startswith("_")]
+_MEMBERS = ["observation_size", "action_count", "reset", "observe", "step", "fitness_of", "record"]
 
 
 class ContractError(Exception):

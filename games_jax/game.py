@@ -1,13 +1,30 @@
-"""What the engine needs from a game."""
+"""What the engine needs from a game, and what else a game may offer.
 
-from typing import Any, NamedTuple, Protocol
+Each optional ability is a protocol of its own. A game has it by having its members, with nothing
+to inherit.
+"""
 
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+
+import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
+
+State = TypeVar("State")
+
+DEFAULT_EPISODE_STEPS = 100_000
 
 
 class Dial(NamedTuple):
-    """One number of a continuous action. `step` is the smallest change worth trying."""
+    """A named range: one number of a continuous action, or a trait.
+
+    Attributes:
+        name: What the number is called.
+        low: Its least value.
+        high: Its greatest value.
+        step: The smallest change worth trying, if there is one.
+    """
 
     name: str
     low: float
@@ -19,6 +36,7 @@ class Dial(NamedTuple):
         return jnp.clip(value, self.low, self.high)
 
 
+@runtime_checkable
 class GameState(Protocol):
     """A pytree of arrays that holds one episode in progress, its random key included."""
 
@@ -27,30 +45,24 @@ class GameState(Protocol):
         """Whether the episode has ended. The engine steps no further."""
 
     @property
-    def won(self) -> Array:
-        """Whether it ended in the best way that the game allows."""
-
-    @property
     def score(self) -> Array:
         """Progress in the game's own unit, such as apples."""
 
 
-class Game(Protocol):
-    """One player's rules: a `component` whose leaves are the game's traced parameters.
+@runtime_checkable
+class WinnableState(Protocol):
+    """The state of a game that can be won. Other games have no win rate."""
 
-    A game may also have any of these:
-        dials: A tuple of `Dial`. An action is then a vector of `action_count` floats.
-        turns: How many actions a fixed plan needs. The observation's first value says which is due.
-        lower_is_better: True if that holds for the score. Fitness is always the higher the better.
-        is_deterministic: True if every episode is the same, so that one is enough for a test.
-        traits_of(state): Named floats that describe a finished episode.
-        descriptors, objectives: The traits that MAP-Elites and NSGA-II use by default.
-        drawing: A `viewer.games.Drawing` class.
-        lined_up(population): The game with a parameter for each place, for players who start apart.
-        as_duel(), versus(rival), is_duel, swapped(key): For two players; see `XPilot`.
-        unit: What the score counts.
-        review(): A warning about its settings, or None. It may play, so it is asked once a run.
-        non_finite_means: Makes a score that is not finite an error, with this explanation.
+    @property
+    def won(self) -> Array:
+        """Whether the episode has ended in the best way that the game allows."""
+
+
+@runtime_checkable
+class Game(Protocol):
+    """One player's rules, as a `component` whose fields are the game's settings.
+
+    The methods are pure JAX, and are written for one episode. The engine adds the batch.
     """
 
     @property
@@ -59,7 +71,10 @@ class Game(Protocol):
 
     @property
     def rules_version(self) -> int:
-        """Rises when a change to the rules or senses would make old champions play otherwise."""
+        """As for `Versioned`."""
+
+    def record(self, states: Any, actions: Any) -> dict[str, Any]:
+        """As for `Recordable`."""
 
     @property
     def observation_size(self) -> int:
@@ -67,19 +82,139 @@ class Game(Protocol):
 
     @property
     def action_count(self) -> int:
-        """Actions are the integers below this."""
+        """Actions are the integers below this, or with `Continuous`, vectors of this length."""
 
     def reset(self, key: Array) -> Any:
         """Return the first `GameState`. The key decides every random draw of the episode."""
 
     def observe(self, state: Any) -> Array:
-        """Return what the player senses, as float32."""
+        """Return what the player senses, as floats of shape [observation_size]."""
 
     def step(self, state: Any, action: Array) -> Any:
         """Return the state one move later."""
 
     def fitness_of(self, state: Any) -> Array:
         """Rate a finished episode; higher is better."""
+
+
+@runtime_checkable
+class Named(Protocol):
+    """A part with a name for people to read. Without one, its class's name is shown."""
+
+    @property
+    def name(self) -> str:
+        """The name."""
+
+
+@runtime_checkable
+class Versioned(Protocol):
+    """A game whose rules may be corrected. Without this, its version is 1."""
+
+    @property
+    def rules_version(self) -> int:
+        """Rises when a change to the rules or senses would make old champions play otherwise."""
+
+
+@runtime_checkable
+class Continuous(Protocol):
+    """A game whose action is a vector of floats."""
+
+    @property
+    def dials(self) -> tuple[Dial, ...]:
+        """The range of each number. With none, the actions are discrete after all."""
+
+
+@runtime_checkable
+class Plannable(Protocol):
+    """A game that a fixed list of actions can play. Its first observation says which is due."""
+
+    @property
+    def turns(self) -> int:
+        """How many actions the list needs."""
+
+
+@runtime_checkable
+class HasHorizon(Protocol):
+    """A game that knows how long it can last. Others are cut off at `DEFAULT_EPISODE_STEPS`."""
+
+    @property
+    def longest_episode(self) -> ArrayLike:
+        """A number of steps that no episode exceeds. It may be traced, and is below 2**31."""
+
+
+@runtime_checkable
+class TimeLimited(Protocol):
+    """A game with a limit on time or score that is no part of what the player senses."""
+
+    def is_truncated(self, state: Any) -> Array:
+        """Tell whether such a limit has ended the episode, and not a death or a goal."""
+
+
+@runtime_checkable
+class ScoreDirection(Protocol):
+    """A game whose score may be a cost. Fitness is always the higher the better."""
+
+    @property
+    def lower_is_better(self) -> bool:
+        """Whether it is one."""
+
+
+@runtime_checkable
+class ScoreUnit(Protocol):
+    """A game whose score is printed with a unit."""
+
+    @property
+    def unit(self) -> str:
+        """What the score counts."""
+
+
+@runtime_checkable
+class Deterministic(Protocol):
+    """A game that may have no chance in it."""
+
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether every episode is the same, so that one is enough."""
+
+
+@runtime_checkable
+class HasTraits(Protocol):
+    """A game that describes its episodes, for MAP-Elites and NSGA-II."""
+
+    def traits_of(self, state: Any) -> dict[str, Array]:
+        """Return named floats about a finished episode."""
+
+
+@runtime_checkable
+class HasDescriptors(Protocol):
+    """A game that suggests a grid for MAP-Elites."""
+
+    @property
+    def descriptors(self) -> tuple[Dial, ...]:
+        """The traits, with their ranges."""
+
+
+@runtime_checkable
+class HasObjectives(Protocol):
+    """A game that suggests objectives for NSGA-II."""
+
+    @property
+    def objectives(self) -> tuple[str, ...]:
+        """The traits, with a minus before one to minimise."""
+
+
+@runtime_checkable
+class HasSenses(Protocol):
+    """A game with a choice of senses. A run can start only from a champion with the same ones."""
+
+    @property
+    def observation(self) -> Any:
+        """The setting that chooses them."""
+
+
+@runtime_checkable
+class Recordable(Protocol):
+    """A game whose records hold its random draws. Other games' hold only the actions."""
 
     def record(self, states: Any, actions: Any) -> dict[str, Any]:
         """Describe an episode in JSON types, with its `actions` and every random draw.
@@ -88,16 +223,137 @@ class Game(Protocol):
         """
 
 
+@runtime_checkable
+class Drawable(Protocol):
+    """A game that can be watched."""
+
+    @property
+    def drawing(self) -> type | str:
+        """A `viewer.games.Drawing` class, or `module:Class` to import one only when needed."""
+
+
+@runtime_checkable
+class LinesUp(Protocol):
+    """A game whose players start apart."""
+
+    def lined_up(self, population: int) -> Game:
+        """Return the game with a parameter for each place in a population."""
+
+
+@runtime_checkable
+class Reviewed(Protocol):
+    """A game that can tell when its settings are doubtful."""
+
+    def review(self) -> str | None:
+        """Return a warning, if there is one. It may play, so it is asked once a run."""
+
+
+@runtime_checkable
+class Overflowing(Protocol):
+    """A game whose score is NaN when it has run out of room. That ends a run with an error."""
+
+    @property
+    def non_finite_means(self) -> str:
+        """The error's text."""
+
+
+@runtime_checkable
+class Duel(Game, Protocol):
+    """One side's view of a contest of two, whose score is above 0 for a win."""
+
+    @property
+    def is_duel(self) -> bool:
+        """Whether these settings make it one."""
+
+    def swapped(self, key: Array) -> Array:
+        """Return the key of the same episode with the sides swapped."""
+
+
+@runtime_checkable
+class HeadToHead(Duel, Protocol):
+    """A duel with a player on each side. Observation and action are the first's, then the rest."""
+
+    @property
+    def rival_game(self) -> Game:
+        """The game as the second player knows it."""
+
+
+@runtime_checkable
+class HasDuels(Protocol):
+    """A game whose champions can meet."""
+
+    def as_duel(self) -> Duel:
+        """Return a duel against a scripted player."""
+
+    def versus(self, rival: Any) -> HeadToHead:
+        """Return that duel, with the other side taken by a player of the game `rival`."""
+
+
+def name_of(part: object) -> str:
+    """Return what messages and pictures call a game, or another part."""
+    return part.name if isinstance(part, Named) else type(part).__name__
+
+
+def rules_version_of(game: object) -> int:
+    """Return the version of a game's rules."""
+    return game.rules_version if isinstance(game, Versioned) else 1
+
+
+def dials_of(game: object) -> tuple[Dial, ...]:
+    """Return the numbers of a continuous action, or none if the actions are discrete."""
+    return game.dials if isinstance(game, Continuous) else ()
+
+
+def longest_episode_of(game: Game) -> ArrayLike:
+    """Return the number of steps after which an episode is cut off, by default."""
+    return game.longest_episode if isinstance(game, HasHorizon) else DEFAULT_EPISODE_STEPS
+
+
+def score_sign(game: object) -> int:
+    """Return the factor that makes a better score a higher one."""
+    return -1 if isinstance(game, ScoreDirection) and game.lower_is_better else 1
+
+
+def is_deterministic(game: object) -> bool:
+    """Tell whether every episode of a game is the same."""
+    return isinstance(game, Deterministic) and game.is_deterministic
+
+
+def is_duel(game: object) -> bool:
+    """Tell whether a game is a contest of two."""
+    return isinstance(game, Duel) and game.is_duel
+
+
 def lined_up(game: Game, population: int) -> Game:
     """Return the game that a population plays together, with a parameter for each place."""
-    return game.lined_up(population) if hasattr(game, "lined_up") else game
+    return game.lined_up(population) if isinstance(game, LinesUp) else game
 
 
-def dials_of(game: Game) -> tuple[Dial, ...]:
-    """Return the numbers of a continuous action, or none if the actions are discrete."""
-    return getattr(game, "dials", ())
+def has_won(state: Any) -> Array:
+    """Tell whether an episode is won, which it never is in a game with no notion of winning."""
+    return state.won if isinstance(state, WinnableState) else jnp.zeros_like(state.done)
 
 
-def score_sign(game: Game) -> int:
-    """Return the factor that makes a better score a higher one."""
-    return -1 if getattr(game, "lower_is_better", False) else 1
+def is_truncated(game: Game, state: Any) -> Array:
+    """Tell whether the game's own limit on time or score has ended an episode."""
+    if isinstance(game, TimeLimited):
+        return state.done & game.is_truncated(state)
+    return jnp.zeros_like(state.done)
+
+
+def first_state(game: Game, key: Array) -> Any:
+    """Call `reset`, and make arrays of any Python numbers in the state."""
+    return jax.tree.map(jnp.asarray, game.reset(key))
+
+
+def next_state(game: Game, state: State, action: Array) -> State:
+    """Call `step`, and keep each number at its width, which JAX's 64-bit mode may have raised."""
+
+    def at_same_width(old: Array, new: ArrayLike) -> Array:
+        new = jnp.asarray(new)
+        for kind in (jnp.integer, jnp.floating, jnp.complexfloating):
+            if jnp.issubdtype(old.dtype, kind) and jnp.issubdtype(new.dtype, kind):
+                return new.astype(old.dtype)
+        return new
+
+    return jax.tree.map(at_same_width, state, game.step(state, action))

@@ -1,6 +1,6 @@
 """Search algorithms, all behind one ask and tell interface."""
 
-from jaxevo.algorithms.algorithm import Algorithm, Space
+from jaxevo.algorithms.algorithm import Algorithm
 from jaxevo.algorithms.cma_es import CMAES
 from jaxevo.algorithms.differential_evolution import DifferentialEvolution
 from jaxevo.algorithms.ga import GA
@@ -13,8 +13,8 @@ from jaxevo.algorithms.queue_ga import QueueGA
 from jaxevo.algorithms.random_search import RandomSearch
 from jaxevo.algorithms.sep_cma_es import SepCMAES
 from jaxevo.algorithms.snes import SNES
-from jaxevo.algorithms.vector import Vector
 from jaxevo.algorithms.zoom import Zoom
+from jaxevo.genomes import Space, Vector
 
 ALGORITHMS: dict[str, type] = {
     kind.name: kind

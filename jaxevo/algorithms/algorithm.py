@@ -1,40 +1,19 @@
-"""What the engine needs from a search algorithm."""
+"""What the engine needs from a search algorithm, and what else an algorithm may offer."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
-import jax
 import numpy as np
 from jax import Array
 
-from games_jax import random
+from jaxevo.genomes import Space
 
 
-class Space(Protocol):
-    """The genomes to search among, as a pytree. Every policy is one.
-
-    A bounded space also has `gene_dials`: a `games_jax.Dial` for each gene.
-    """
-
-    @property
-    def genes(self) -> int:
-        """Length of a genome."""
-
-    def init(self, key: Array) -> Array:
-        """Return a random genome."""
-
-
+@runtime_checkable
 class Algorithm(Protocol):
     """Proposes genomes and learns from their fitness, which it maximises. A `component`.
 
-    An algorithm may also have:
-        population_for(space, population): The population that it uses, if it decides that itself.
-        asked(state): How many of the next genomes, from the first, it wants scored. The others'
-            fitness is NaN. None at all means that it has converged.
-        has_converged(state): Another way to say so. The engine then starts it afresh.
-        trait_names, suited_to(game): The traits that its `tell` takes as a last argument, and a
-            way to take their defaults from a game. Its state then has an `archive`.
-        floats_needed(genes, population), leaner: Extra memory, and an algorithm that needs less.
-        sums_over_genomes: True if `tell` adds genomes up, so that every device needs them all.
+    Its state is any pytree, and may hold random keys: to draw in `tell`, keep the key from `init`
+    and split it there. The engine keeps genomes within the space's bounds.
     """
 
     def init(self, key: Array, space: Space, population: int, start: Array | None = None) -> Any:
@@ -44,24 +23,128 @@ class Algorithm(Protocol):
         """Return the next genomes to score, as [population, genes]."""
 
     def tell(self, state: Any, genomes: Array, fitness: Array) -> Any:
-        """Return the state after those genomes earned this fitness."""
+        """Return the state after those genomes earned this fitness, of shape [population].
+
+        Minus infinity is the fitness of a genome that has failed, or was not scored.
+        """
 
     def candidate(self, state: Any) -> Array:
-        """Return the genome that the algorithm now thinks best."""
+        """Return the genome that the algorithm now thinks best, as [genes]."""
 
 
-def random_genomes(key: Array, space: Space, count: int) -> Array:
-    """Draw genomes as the space does."""
-    return jax.vmap(space.init)(random.split(key, count)).astype(np.float32)
+class Elites(NamedTuple):
+    """What an archive holds, on the host: a row for each elite.
+
+    Attributes:
+        genomes: [elites, genes].
+        fitness: [elites].
+        traits: [elites, traits], in the order of `trait_names`.
+        places: Integers that name each elite: its cell's indices, or its number on a front.
+        ranges: For a grid, the (low, high) of each trait.
+        cells: For a grid, the number of cells along each trait.
+    """
+
+    genomes: np.ndarray
+    fitness: np.ndarray
+    traits: np.ndarray
+    places: np.ndarray
+    ranges: tuple[tuple[float, float], ...] = ()
+    cells: int = 0
 
 
-def population_of(algorithm: Any, space: Space, population: int) -> int:
+@runtime_checkable
+class ArchiveAlgorithm(Protocol):
+    """An algorithm that judges by traits, and whose result is an archive."""
+
+    @property
+    def trait_names(self) -> tuple[str, ...]:
+        """The traits that `tell` takes."""
+
+    def init(self, key: Array, space: Space, population: int, start: Array | None = None) -> Any:
+        """As an `Algorithm`'s."""
+
+    def ask(self, key: Array, state: Any) -> Array:
+        """As an `Algorithm`'s."""
+
+    def tell(self, state: Any, genomes: Array, fitness: Array, traits: Array) -> Any:
+        """As an `Algorithm`'s, with the traits as [population, traits]."""
+
+    def candidate(self, state: Any) -> Array:
+        """As an `Algorithm`'s."""
+
+    def restart(self, key: Array, state: Any) -> Any:
+        """Return a state that keeps the archive, and asks for random genomes next."""
+
+    def elites(self, state: Any) -> Elites:
+        """Return the archive to save. The state's arrays are NumPy's."""
+
+
+@runtime_checkable
+class FitsProblem(Protocol):
+    """A part whose settings depend on the game or on the genomes."""
+
+    def suited_to(self, game: object, space: Space) -> Self:
+        """Fill in defaults from the game, which is None for a function, or raise `SettingError`."""
+
+
+@runtime_checkable
+class RoundsPopulation(Protocol):
+    """An algorithm that cannot take every population."""
+
+    def population_for(self, space: Space, population: int) -> int:
+        """Return the population that it uses when this one is asked for."""
+
+
+@runtime_checkable
+class OwnPopulation(Protocol):
+    """An algorithm for which `population` is no setting."""
+
+    def own_population(self, space: Space) -> int:
+        """Return the population that it uses."""
+
+
+@runtime_checkable
+class AsksFewer(Protocol):
+    """An algorithm that does not always need a whole population scored."""
+
+    def asked(self, state: Any) -> Array:
+        """Return how many of the next genomes, from the first, are to be scored."""
+
+
+@runtime_checkable
+class Converges(Protocol):
+    """An algorithm that can tell when it has nothing left to find."""
+
+    def has_converged(self, state: Any) -> Array:
+        """Tell whether it has. The engine then restarts it, unless `stop.converged` is set."""
+
+
+@runtime_checkable
+class RowWise(Protocol):
+    """An algorithm whose `tell` only picks genomes out, and never adds them up.
+
+    Its population can stay split among devices. Any other's is gathered first, since a sum would
+    round differently for each number of devices.
+    """
+
+    @property
+    def is_row_wise(self) -> bool:
+        """Whether that holds."""
+
+
+@runtime_checkable
+class Shrinkable(Protocol):
+    """An algorithm whose state can be much larger than its population."""
+
+    @property
+    def memory_advice(self) -> str:
+        """What to do when it does not fit, such as "use sep_cma_es"."""
+
+
+def population_of(algorithm: object, space: Space, population: int) -> int:
     """Return how many genomes the algorithm's generations have, when this many are asked for."""
-    decides = hasattr(algorithm, "population_for")
-    return algorithm.population_for(space, population) if decides else population
-
-
-def first_genomes(key: Array, space: Space, count: int, start: Array | None) -> Array:
-    """Draw genomes as the space does, but let the first be `start` if that is given."""
-    genomes = random_genomes(key, space, count)
-    return genomes if start is None else genomes.at[0].set(start)
+    if isinstance(algorithm, OwnPopulation):
+        return algorithm.own_population(space)
+    if isinstance(algorithm, RoundsPopulation):
+        return algorithm.population_for(space, population)
+    return population

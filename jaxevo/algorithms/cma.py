@@ -12,8 +12,6 @@ from jax import Array
 from games_jax import random
 from games_jax.component import Positive, component
 from games_jax.native import cpu_barrier
-from jaxevo.algorithms.algorithm import Space
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.strategy import (
     SIGMA_RANGE,
     Start,
@@ -22,6 +20,7 @@ from jaxevo.algorithms.strategy import (
     steps_from,
     weighted_sum,
 )
+from jaxevo.genomes import Bounds, Space
 
 _FLAT_GENERATIONS = 20
 _SMALLEST_STEP = 1e-6  # of the mean's size: float32 cannot tell smaller ones apart

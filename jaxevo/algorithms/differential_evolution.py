@@ -9,8 +9,7 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import Positive, component, static
-from jaxevo.algorithms.algorithm import Space, first_genomes
-from jaxevo.algorithms.bounds import Bounds
+from jaxevo.genomes import Bounds, Space, first_genomes
 from jaxevo.operators import best_first
 from jaxevo.operators.selection import top_count
 

@@ -10,8 +10,7 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import Positive, component, static
-from jaxevo.algorithms.algorithm import Space, first_genomes
-from jaxevo.algorithms.bounds import Bounds
+from jaxevo.genomes import Bounds, Space, Stepped, first_genomes
 from jaxevo.operators import best_first
 
 
@@ -45,7 +44,7 @@ class BeamSearch:
     width: Annotated[int, Meta(ge=1, le=1024)] = static(default=8)
     step: Positive = 0.02
 
-    def population_for(self, space: Space, population: int) -> int:
+    def own_population(self, space: Space) -> int:
         return self.width * 2 * space.genes
 
     def init(
@@ -76,9 +75,10 @@ class BeamSearch:
         return self._genomes(state.space, state.beam)[0]
 
     def _genomes(self, space: Space, points: Points) -> Array:
-        dials = getattr(space, "gene_dials", ())
-        own = np.array([[dial.step or 0 for dial in dials] or [0]], np.float32)
-        reach = np.array([[(dial.high - dial.low) / 2 for dial in dials] or [1]], np.float32)
+        steps = space.gene_steps if isinstance(space, Stepped) else (None,)
+        own = np.array([[step or 0 for step in steps]])
+        low, high = Bounds.of(space)
+        reach = 1 if low is None or high is None else (high - low)[None] / 2
         return points.origins + points.steps * jnp.where(own > 0, own, self.step * reach)
 
     def _to_try(self, state: BeamState) -> tuple[Points, Array]:

@@ -11,9 +11,8 @@ from msgspec import Meta
 from games_jax import SettingError, random
 from games_jax.component import Finite, NonNegative, component, static
 from games_jax.indexing import where
-from jaxevo.algorithms.algorithm import Space, first_genomes, random_genomes
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.strategy import Start
+from jaxevo.genomes import Bounds, Space, first_genomes, random_genomes
 from jaxevo.operators import best_first
 
 

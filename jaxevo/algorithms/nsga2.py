@@ -12,9 +12,8 @@ from msgspec import Meta
 from games_jax import random
 from games_jax.component import component, part, static
 from games_jax.indexing import put, take
-from jaxevo.algorithms.algorithm import Space, first_genomes
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.map_elites import Archive
+from jaxevo.genomes import Bounds, Space, first_genomes
 from jaxevo.operators import (
     CROSSOVERS,
     MUTATIONS,

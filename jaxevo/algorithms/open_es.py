@@ -7,8 +7,6 @@ import numpy as np
 from jax import Array
 
 from games_jax.component import Count, Positive, component
-from jaxevo.algorithms.algorithm import Space
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.strategy import (
     Start,
     Strategy,
@@ -17,6 +15,7 @@ from jaxevo.algorithms.strategy import (
     steps_from,
     weighted_sum,
 )
+from jaxevo.genomes import Bounds, Space
 
 _SMALLEST_SHARE = 0.01
 

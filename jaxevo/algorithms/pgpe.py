@@ -6,8 +6,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from games_jax.component import NonNegative, Positive, component
-from jaxevo.algorithms.algorithm import Space
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.open_es import adam
 from jaxevo.algorithms.strategy import (
     SIGMA_RANGE,
@@ -18,6 +16,7 @@ from jaxevo.algorithms.strategy import (
     steps_from,
     weighted_sum,
 )
+from jaxevo.genomes import Bounds, Space
 
 _LARGEST_CHANGE = 0.2
 

@@ -8,8 +8,7 @@ from jax import Array, lax
 
 from games_jax import random
 from games_jax.component import Count, component, part, static
-from jaxevo.algorithms.algorithm import Space, random_genomes
-from jaxevo.algorithms.bounds import Bounds
+from jaxevo.genomes import Bounds, Space, random_genomes
 from jaxevo.operators import (
     CROSSOVERS,
     MUTATIONS,

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from games_jax.component import component
-from jaxevo.algorithms.algorithm import Space, first_genomes, random_genomes
+from jaxevo.genomes import Space, first_genomes, random_genomes
 from jaxevo.operators import best_first
 
 

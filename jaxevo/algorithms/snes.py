@@ -10,8 +10,6 @@ from jax import Array
 from games_jax import random
 from games_jax.component import Positive, component
 from games_jax.native import cpu_barrier
-from jaxevo.algorithms.algorithm import Space
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.algorithms.strategy import (
     SIGMA_RANGE,
     Start,
@@ -20,6 +18,7 @@ from jaxevo.algorithms.strategy import (
     steps_from,
     weighted_sum,
 )
+from jaxevo.genomes import Bounds, Space
 
 
 class SNESState(NamedTuple):

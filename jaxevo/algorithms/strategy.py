@@ -8,8 +8,7 @@ from jax import Array
 
 from games_jax import random
 from games_jax.native import cpu_barrier
-from jaxevo.algorithms.algorithm import Space, random_genomes
-from jaxevo.algorithms.bounds import Bounds
+from jaxevo.genomes import Bounds, Space, random_genomes
 from jaxevo.operators import best_first
 
 SIGMA_RANGE = (1e-12, 1e12)  # whose squares still fit in float32

@@ -9,8 +9,7 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import Count, Positive, component, static
-from jaxevo.algorithms.algorithm import Space, random_genomes
-from jaxevo.algorithms.bounds import Bounds
+from jaxevo.genomes import Bounds, Space, random_genomes
 from jaxevo.operators import best_first
 
 

@@ -13,11 +13,11 @@ from jax import Array, lax
 from games_jax import random
 from games_jax.component import Count, component, part, static
 from jaxevo.algorithms import Space
-from jaxevo.algorithms.vector import tree_of
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation.layout import Layout
 from jaxevo.evaluation.means import mean
 from jaxevo.evaluation.problem import Scores, Verdict
+from jaxevo.genomes.trees import tree_of
 from jaxevo.user_code import place_of, pointing_at_user_code
 
 _GENOMES_AT_ONCE = 1024

@@ -9,9 +9,8 @@ from jax import Array
 
 from games_jax import SettingError, random
 from games_jax.component import component, static
-from jaxevo.algorithms.algorithm import Space, first_genomes
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.errors import suggestion
+from jaxevo.genomes import Bounds, Space, first_genomes
 from jaxevo.interop.libraries import imported
 
 _WORST = 1e30

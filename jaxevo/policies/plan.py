@@ -36,8 +36,16 @@ class ActionPlan:
         suffixes = [f"_{turn + 1}" for turn in range(self.turns)] if self.turns > 1 else [""]
         return tuple(d._replace(name=d.name + suffix) for suffix in suffixes for d in self.dials)
 
+    @property
+    def bounds(self) -> tuple[tuple[float, float], ...]:
+        return tuple((dial.low, dial.high) for dial in self.gene_dials)
+
+    @property
+    def gene_steps(self) -> tuple[float | None, ...]:
+        return tuple(dial.step for dial in self.gene_dials)
+
     def init(self, key: Array) -> Array:
-        low, high = np.array([(dial.low, dial.high) for dial in self.gene_dials], np.float32).T
+        low, high = np.array(self.bounds, np.float32).T
         return random.uniform(key, (self.genes,)) * (high - low) + low
 
     def decode(self, genome: Array) -> Array:

@@ -10,8 +10,8 @@ from typing import Any
 import tomli_w
 
 from games_jax.files import TooLargeError, read_at_most
-from jaxevo.algorithms.vector import genome_of
 from jaxevo.errors import JaxevoError, suggestion
+from jaxevo.genomes.trees import genome_of
 from jaxevo.presets import preset_texts
 from jaxevo.training.config import Config, Stop
 from jaxevo.training.storage import FORMAT, require_known_format

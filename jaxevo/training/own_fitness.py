@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.algorithms.vector import genome_of
 from jaxevo.errors import JaxevoError
+from jaxevo.genomes.trees import genome_of
 from jaxevo.policies import MLP, MLPSettings
 from jaxevo.training import run as runs
 from jaxevo.training.config_file import config_from, load_config

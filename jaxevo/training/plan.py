@@ -8,9 +8,9 @@ import jax
 import numpy as np
 
 from games_jax import XPilot
-from jaxevo.algorithms.vector import genome_of
 from jaxevo.evaluation import GameProblem, Layout, Problem, choose_layout, claim_devices
 from jaxevo.evaluation.function import Fitness, FunctionProblem
+from jaxevo.genomes.trees import genome_of
 from jaxevo.policies.advisors import GENES, AdvisorName, AdvisorSettings
 from jaxevo.training.advisory_board import AdvisoryBoard, BoardTrainer
 from jaxevo.training.catalogue import rated_by

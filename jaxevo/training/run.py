@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from games_jax.component import as_plain
-from jaxevo.algorithms.vector import tree_of
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.evaluation.devices import single_precision
+from jaxevo.genomes.trees import tree_of
 from jaxevo.training.archive import Elites, load_archive
 from jaxevo.training.champion import Champion, load
 from jaxevo.training.checkpoint import FREE_SETTINGS, Checkpoint, read_checkpoint

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from jaxevo.algorithms.bounds import Bounds
 from jaxevo.errors import JaxevoError
+from jaxevo.genomes import Bounds
 from jaxevo.training.champion import Champion, load
 from jaxevo.training.config import Config
 from jaxevo.training.player import Player

@@ -2,45 +2,60 @@
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxevo.genomes.space import Bounded, Space
+
 
 class Bounds(NamedTuple):
-    """Maps genomes to and from coordinates in which each bounded gene runs from -1 to 1.
+    """Maps genomes to and from unit coordinates, in which each bounded gene runs from -1 to 1.
 
     Algorithms search in those, so that their default step sizes suit any units. Without bounds,
     the two are the same.
+
+    Attributes:
+        low: The least value of all genes, as [1], or of each, as [genes]. None without bounds.
+        high: The greatest.
     """
 
     low: np.ndarray | None
     high: np.ndarray | None
 
     @staticmethod
-    def of(space: Any) -> "Bounds":
-        """Read a space's `gene_dials`, if it has any."""
-        dials = getattr(space, "gene_dials", ())
-        if not dials:
+    def of(space: Space) -> "Bounds":
+        """Return a space's bounds in JAX's default floats, rounded inward."""
+        if not (isinstance(space, Bounded) and space.bounds):
             return Bounds(None, None)
-        return Bounds(*np.array([(dial.low, dial.high) for dial in dials], np.float32).T)
+        exact_low, exact_high = np.array(space.bounds, np.float64).T
+        dtype = jax.dtypes.canonicalize_dtype(float)
+        low, high = exact_low.astype(dtype), exact_high.astype(dtype)
+        inner_low = np.where(low < exact_low, np.nextafter(low, high), low)
+        inner_high = np.where(high > exact_high, np.nextafter(high, inner_low), high)
+        return Bounds(inner_low, inner_high)
 
     def to_unit(self, genomes: Array) -> Array:
-        """Return the coordinates of genomes."""
+        """Return the unit coordinates of genomes."""
         if self.low is None:
             return genomes
         low, high = self._like(genomes)
         return (2 * genomes - (low + high)) / np.where(high > low, high - low, 1)
 
     def from_unit(self, points: Array) -> Array:
-        """Return the genomes at these coordinates, or the nearest that are in range."""
+        """Return the genomes at these unit coordinates, or the nearest that are in range."""
         if self.low is None:
             return points
         low, high = self._like(points)
-        return jnp.clip((low + high) / 2 + points * ((high - low) / 2), low, high)
+        return self.clip((low + high) / 2 + points * ((high - low) / 2))
+
+    def clip(self, genomes: Array) -> Array:
+        """Return the nearest genomes that are in range."""
+        return genomes if self.low is None else jnp.clip(genomes, *self._like(genomes))
 
     def clip_unit(self, points: Array) -> Array:
-        """Return the nearest coordinates that are in range."""
+        """Return the nearest unit coordinates that are in range."""
         return points if self.low is None else jnp.clip(points, -1, 1)
 
     def contain(self, genomes: Any) -> Array:

@@ -1,0 +1,82 @@
+"""What an algorithm needs to know about genomes, and what else a space may tell it.
+
+A genome is a vector of JAX's default floats: float32, or float64 in its 64-bit mode.
+"""
+
+from typing import Any, Protocol, runtime_checkable
+
+import jax
+from jax import Array
+
+from games_jax import random
+
+Layers = list[tuple[Array, Array]]
+
+
+@runtime_checkable
+class Space(Protocol):
+    """The genomes to search among, as a `component`. Every policy is one."""
+
+    @property
+    def genes(self) -> int:
+        """Length of a genome."""
+
+    def init(self, key: Array) -> Array:
+        """Return a random genome, of shape [genes]."""
+
+
+@runtime_checkable
+class Bounded(Protocol):
+    """A space whose genes have ranges."""
+
+    @property
+    def bounds(self) -> tuple[tuple[float, float], ...]:
+        """One (low, high) for all genes, or one for each. With none, the genes are free."""
+
+
+@runtime_checkable
+class Stepped(Protocol):
+    """A space that knows the smallest change of a gene that is worth trying."""
+
+    @property
+    def gene_steps(self) -> tuple[float | None, ...]:
+        """That change for each gene, or None where there is none."""
+
+
+@runtime_checkable
+class BitString(Protocol):
+    """A space whose genes are 0 or 1, and form whole numbers."""
+
+    @property
+    def gene_widths(self) -> tuple[int, ...]:
+        """The bits of each number."""
+
+
+@runtime_checkable
+class Network(Protocol):
+    """A space whose genomes are fully connected layers, such as an `MLP`."""
+
+    def split(self, genome: Any) -> Layers:
+        """Return each layer's weights, as [inputs, outputs], and its biases."""
+
+    def join(self, layers: Layers) -> Array:
+        """Undo `split`."""
+
+
+@runtime_checkable
+class NamedGenes(Protocol):
+    """A space whose genomes people read."""
+
+    def constants(self, genome: Any) -> dict[str, Any]:
+        """Return a genome as named numbers."""
+
+
+def random_genomes(key: Array, space: Space, count: int) -> Array:
+    """Draw genomes as the space does, as [count, genes]."""
+    return jax.vmap(space.init)(random.split(key, count)).astype(float)
+
+
+def first_genomes(key: Array, space: Space, count: int, start: Array | None) -> Array:
+    """Draw genomes as the space does, but let the first be `start` if that is given."""
+    genomes = random_genomes(key, space, count)
+    return genomes if start is None else genomes.at[0].set(start)
