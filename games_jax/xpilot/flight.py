@@ -1,7 +1,7 @@
 """One frame of flight and combat, in the server's order."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,14 +10,14 @@ from jax import Array, lax
 from games_jax.indexing import where
 from games_jax.xpilot.maps import Options
 from games_jax.xpilot.state import HEADINGS, HULL, Command, Ships, Shots, dot, length, unit
-from games_jax.xpilot.terrain import Terrain
+from games_jax.xpilot.terrain import Hits, Terrain
 
 TURN_RESISTANCE = 0.12
 SHOT_HIT, SHIP_HIT = 16, 26  # pixels between centres
 _FUEL_MASS = 5  # of a full tank, which is never spent here
 _FRAMES_HARMLESS_TO_OWNER = 2
 _MOST_SHOTS = 32
-_SHORT_OF_WALL = 0.05  # pixels
+_SHORT_OF_WALL, _SHORT_OF_EDGE = 0.05, 1 / 64  # pixels
 
 
 class Frame(NamedTuple):
@@ -112,35 +112,59 @@ def _turned(terrain: Terrain, ships: Ships, impulse: Array) -> Ships:
     return ships._replace(heading=(ships.heading + turn) % HEADINGS, spin=spin)
 
 
+def is_bounce(options: Options, speed: Any, nose: Any, normal: Any) -> Any:
+    """Tell whether a ship meets a wall slowly enough, and tail first, and so survives."""
+    steps = math.floor(options.max_unshielded_player_wall_bounce_angle * HEADINGS / 360)
+    widest_angle = min(2 * math.pi * (steps + 0.5) / HEADINGS, math.pi)
+    backs_in = dot(nose, normal) >= math.cos(widest_angle) - 1e-6
+    return backs_in & (speed <= options.max_unshielded_wall_bounce_speed)
+
+
+def rebound(options: Options, velocity: Any, normal: Any) -> Any:
+    """Return a ship's velocity after it has bounced off a wall."""
+    reflected = velocity - 2 * dot(velocity, normal) * normal
+    return options.player_wall_bounce_brake_factor * reflected
+
+
 def _moved(terrain: Terrain, ships: Ships) -> tuple[Array, Array, Array]:
     """Return each ship's move and its velocity after it, and whether it has crashed."""
-    options, velocity = terrain.options, ships.velocity
-    corners = _hulls(ships.position, ships.heading)
-    hits = terrain.cast(corners.ravel(), jnp.repeat(velocity, len(HULL)))
-    share, normal = hits.share[:: len(HULL)], hits.normal[:: len(HULL)]
-    for corner in range(1, len(HULL)):
-        other = hits.share[corner :: len(HULL)], hits.normal[corner :: len(HULL)]
-        share, normal = where(other[0] < share, other, (share, normal))
-    speed, touches = length(velocity), share < 1
-    widest = math.floor(options.max_unshielded_player_wall_bounce_angle * HEADINGS / 360) + 0.5
-    backs_in = (
-        dot(ships.nose, normal) >= math.cos(min(2 * math.pi * widest / HEADINGS, math.pi)) - 1e-6
-    )
-    crashes = touches & ~(backs_in & (speed <= options.max_unshielded_wall_bounce_speed))
-    move = velocity * jnp.where(touches, jnp.maximum(share - _SHORT_OF_WALL / speed, 0), 1)
-    reflected = options.player_wall_bounce_brake_factor * (
-        velocity - 2 * dot(velocity, normal) * normal
-    )
-    velocity = jnp.where(touches, reflected, velocity)
+    options = terrain.options
+    # Edges come first, so that the walls are tested along the path that the ship really takes.
+    move, onward = _within_edges(terrain, ships.position, ships.velocity)
+    share, normal = _first_contact(terrain, ships, move)
+    touches = share < 1
+    crashes = touches & ~is_bounce(options, length(ships.velocity), ships.nose, normal)
+    move *= jnp.where(touches, jnp.maximum(share - _SHORT_OF_WALL / length(move), 0), 1)
+    velocity = jnp.where(touches, rebound(options, ships.velocity, normal), onward)
+    return move, velocity, crashes
 
-    leaves_x, leaves_y = (
-        ~terrain.contains(ships.position + part) for part in (move.real, 1j * move.imag)
+
+def _within_edges(terrain: Terrain, position: Array, velocity: Array) -> tuple[Array, Array]:
+    """Return each ship's move as far as the edges let it go, and its velocity after that."""
+    if not terrain.has_edges:
+        return velocity, velocity
+
+    def on_one_axis(place: Array, speed: Array, size: float) -> tuple[Array, Array]:
+        move = jnp.clip(speed, -place, size - _SHORT_OF_EDGE - place)
+        at_edge = -speed if terrain.options.edge_bounce else 0
+        return move, jnp.where(move == speed, speed, at_edge)
+
+    move_x, speed_x = on_one_axis(position.real, velocity.real, terrain.size.real)
+    move_y, speed_y = on_one_axis(position.imag, velocity.imag, terrain.size.imag)
+    return lax.complex(move_x, move_y), lax.complex(speed_x, speed_y)
+
+
+def _first_contact(terrain: Terrain, ships: Ships, move: Array) -> Hits:
+    """Return the earliest hit on a wall by any corner of each ship's hull."""
+    corners = _hulls(ships.position, ships.heading)
+    hits = terrain.cast(corners.ravel(), jnp.repeat(move, len(HULL)))
+    first, *others = (
+        Hits(hits.share[corner :: len(HULL)], hits.normal[corner :: len(HULL)])
+        for corner in range(len(HULL))
     )
-    if not options.edge_bounce:
-        return move, velocity, crashes | leaves_x | leaves_y
-    flip_x, flip_y = jnp.where(leaves_x, -1, 1), jnp.where(leaves_y, -1, 1)
-    move = lax.complex(jnp.where(leaves_x, 0, move.real), jnp.where(leaves_y, 0, move.imag))
-    return move, lax.complex(flip_x * velocity.real, flip_y * velocity.imag), crashes
+    for other in others:
+        first = where(other.share < first.share, other, first)
+    return first
 
 
 def _least_distance(offset: Array, move: Array) -> Array:

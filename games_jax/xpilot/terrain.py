@@ -57,6 +57,13 @@ class Terrain:
         return np.isin(self.letters, ["x", "#", *_SLOPES])
 
     @functools.cached_property
+    def has_edges(self) -> bool:
+        """Whether a ship can reach an edge: the map neither wraps nor has a solid border."""
+        is_solid = self.walls & (self.slopes == 0)
+        is_enclosed = is_solid[[0, -1]].all() and is_solid[:, [0, -1]].all()
+        return not (self.options.edge_wrap or is_enclosed)
+
+    @functools.cached_property
     def gravity(self) -> np.ndarray:
         """The acceleration in each block."""
         options, (y, x) = self.options, _coordinates(self.letters)

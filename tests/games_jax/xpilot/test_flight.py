@@ -10,10 +10,11 @@ import pytest
 from games_jax import XPilot
 from games_jax.xpilot import senses
 from games_jax.xpilot.flight import fly
-from games_jax.xpilot.maps import ARENAS, parse_map
+from games_jax.xpilot.maps import ARENAS
 from games_jax.xpilot.senses import Readings
 from games_jax.xpilot.state import Command, Ships, Shots, turn_toward
 from games_jax.xpilot.terrain import terrain_of
+from tests.games_jax.xpilot.support import map_of
 
 BOX, WRAPPED, WELL = (terrain_of(ARENAS[name]) for name in ("box", "wrapped", "well"))
 frame = jax.jit(fly, static_argnums=(0, 4))
@@ -114,17 +115,43 @@ def test_only_backing_gently_into_a_wall_is_a_bounce(speed, heading, survives):
     assert not survives or fleet.velocity[0] == pytest.approx(0.89 * speed)
 
 
-def test_a_turn_stops_short_of_a_wall_and_an_open_edge_kills():
+def test_a_turn_stops_short_of_a_wall():
     fleet, _ = play(BOX, ships([48 + 500j, 900 + 900j]), 12, turn=60)
     assert fleet.alive[0]
     assert 15 * np.cos(fleet.heading[0] * np.pi / 64) == pytest.approx(-13, abs=0.5)
-    assert not play(WELL, ships([3 + 500j, 900 + 900j], (-4, 0)))[0].alive[0]
+
+
+@pytest.mark.parametrize(("bounces", "kept"), [("no", 0), ("yes", -1)])
+@pytest.mark.parametrize("outward", [1, 1j, -1, -1j])
+@pytest.mark.parametrize("speed", [12, 5000])
+def test_an_edge_takes_or_reverses_only_the_velocity_across_it(bounces, kept, outward, speed):
+    terrain = terrain_of(map_of(*["." * 10] * 10, gravity=0, edgeBounce=bounces))
+    middle, along = 175 + 175j, 1j * outward
+    start = ships([middle + 165 * outward, middle], (speed * outward + 3 * along, 0))
+    fleet, _ = play(terrain, start)
+    assert fleet.alive[0]
+    assert terrain.contains(fleet.position[0])
+    assert fleet.velocity[0] == kept * speed * outward + 3 * along
+    assert fleet.position[0] == pytest.approx(middle + 175 * outward + 3 * along, abs=0.02)
+
+
+def test_a_ship_that_gravity_holds_to_an_edge_slides_into_the_corner_and_rests():
+    terrain = terrain_of(map_of(*["." * 10] * 10, edgeBounce="no"))
+    start = ships([100 + 20j, 300 + 300j], (-2, 0))
+    sliding, _ = play(terrain, start, 30)
+    assert (sliding.position[0], sliding.velocity[0]) == (40, -2)
+    resting, _ = play(terrain, start, 100)
+    assert (resting.position[0], resting.velocity[0], resting.alive[0]) == (0, 0, True)
+
+
+def test_a_ship_cannot_slide_along_an_edge_through_a_wall():
+    terrain = terrain_of(map_of("      ", "      ", "  x   ", gravity=0, edgeBounce="no"))
+    fleet, _ = play(terrain, ships([40 + 1j, 180 + 90j], (100 - 100j, 0)))
+    assert not fleet.alive[0]
 
 
 def test_a_slope_turns_a_fall_aside_and_a_bouncing_edge_turns_a_ship_back():
-    terrain = terrain_of(
-        parse_map(b"gravity: 0\nmapData: \\multiline: E\n     \n     \n w   \n xw  \nE")
-    )
+    terrain = terrain_of(map_of("     ", "     ", " w   ", " xw  ", gravity=0))
     fleet, _ = play(terrain, ships([52 + 90j, 170 + 100j], (-3j, 4), (16, 0)), 12)
     assert fleet.alive.all()
     np.testing.assert_allclose(fleet.velocity, [0.89 * 3, -4], atol=1e-3)
@@ -135,9 +162,7 @@ def test_a_slope_turns_a_fall_aside_and_a_bouncing_edge_turns_a_ship_back():
 def test_rays_end_where_small_steps_first_meet_a_wall(wraps, feels):
     chance = np.random.default_rng(0)
     rows = ["".join(chance.choice(list("xsawq" + " " * 45), 17)) for _ in range(13)]
-    terrain = terrain_of(
-        parse_map(f"edgeWrap: {wraps}\nmapData: \\multiline: E\n{chr(10).join(rows)}\nE".encode())
-    )
+    terrain = terrain_of(map_of(*rows, edgeWrap=wraps))
     start = np.complex64(chance.uniform(0, 595, 300) + 1j * chance.uniform(0, 455, 300))
     angles = np.concatenate([np.arange(40) * np.pi / 4, chance.uniform(0, 7, 260)])
     move = np.complex64(500 * np.exp(1j * angles))
@@ -178,11 +203,10 @@ def test_readings_are_rounded_as_xpilot_ai_rounds_them():
 def test_sitting_still_alone_earns_the_tasks_points_and_deaths_cost_theirs(task, score):
     game = XPilot(task, opponents=None if task == "duel" else 0)
     step, state = jax.jit(game.step), jax.jit(game.reset)(jax.random.key(0))
-    crashed = step(
-        state._replace(ships=state.ships._replace(velocity=state.ships.velocity.at[0].set(5000))),
-        np.zeros(4, "f"),
-    )
-    expected = {"maneuver": (-280, 91), "attack": (0, 1), "defend": (-280, 91), "duel": (-1, 1)}
+    too_fast = state.ships._replace(velocity=state.ships.velocity.at[0].set(5000))
+    crashed = step(state._replace(ships=too_fast), np.zeros(4, "f"))
+    # Only the box has walls to crash into.
+    expected = {"maneuver": (-280, 91), "attack": (0, 1), "defend": (10, 1), "duel": (-1, 1)}
     assert (crashed.score, crashed.frame) == expected[task]
     if task != "duel":
         end = jax.lax.while_loop(
@@ -197,3 +221,11 @@ def test_a_swapped_duel_has_the_same_starts_the_other_way_round():
     np.testing.assert_array_equal(
         [one.position, one.heading], [other.position[::-1], other.heading[::-1]]
     )
+
+
+def test_a_death_in_the_defend_task_costs_its_points_and_the_wait():
+    game = XPilot("defend", "box", opponents=0)
+    state = game.reset(jax.random.key(0))
+    too_fast = state.ships._replace(velocity=jnp.complex64([5000]))
+    crashed = jax.jit(game.step)(state._replace(ships=too_fast), np.zeros(4, "f"))
+    assert (crashed.score, crashed.frame) == (-280, 91)
