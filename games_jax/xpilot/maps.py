@@ -52,6 +52,8 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="c
     player_wall_bounce_brake_factor: _Share = 0.89
     edge_wrap: bool = False
     edge_bounce: bool = True
+    gravity_clockwise: bool = False
+    gravity_anticlockwise: bool = False
 
 
 _SIMULATED = {field.encode_name.lower(): field for field in msgspec.structs.fields(Options)}

@@ -8,14 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from games_jax.xpilot.bases import Bases, find_bases
+from games_jax.xpilot.gravity import gravity_field
 from games_jax.xpilot.maps import Map, Options
-from games_jax.xpilot.state import BLOCK, HEADINGS, dot
+from games_jax.xpilot.state import BLOCK, dot
 
 # Each slope's normal, which points away from its solid corner.
 _SLOPES = {"s": 1 - 1j, "a": -1 - 1j, "w": 1 + 1j, "q": -1 + 1j}
-_PULLS = {"-": 1, "+": -1, ">": 1j, "<": -1j}  # turns the direction toward the block
-_PUSHES = {"i": 1j, "m": -1j, "j": -1, "k": 1}
-_GRAVITY_STRENGTH, _GRAVITY_REACH = 2.7, 10
 _NUDGE = 0.01  # pixels past an edge, to be sure of being in the next block
 
 
@@ -24,13 +23,6 @@ class Hits(NamedTuple):
 
     share: Array
     normal: Array
-
-
-class Bases(NamedTuple):
-    """Where ships start, and their headings there."""
-
-    position: np.ndarray
-    heading: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -66,43 +58,12 @@ class Terrain:
     @functools.cached_property
     def gravity(self) -> np.ndarray:
         """The acceleration in each block."""
-        options, (y, x) = self.options, _coordinates(self.letters)
-        outward = x + 1j * y - complex(*options.gravity_point)
-        uniform = np.full(x.shape, np.exp(1j * np.radians(options.gravity_angle)))
-        field = options.gravity * (np.sign(outward) if options.gravity_point_source else uniform)
-        pulls, pushes = (
-            sum((self.letters == letter) * value for letter, value in kinds.items())
-            for kinds in (_PULLS, _PUSHES)
-        )
-        pad: Any = {
-            "pad_width": _GRAVITY_REACH,
-            "mode": "wrap" if options.edge_wrap else "constant",
-        }
-        pulls, pushes = np.pad(pulls, **pad), np.pad(pushes, **pad)
-        for row, column in (
-            np.ndindex((2 * _GRAVITY_REACH + 1,) * 2) if pulls.any() or pushes.any() else ()
-        ):
-            if toward := complex(column - _GRAVITY_REACH, row - _GRAVITY_REACH):
-                window = slice(row, row + len(x)), slice(column, column + len(x.T))
-                sources = pulls[window] * toward / abs(toward) + pushes[window]
-                field = field + _GRAVITY_STRENGTH * sources / abs(toward) ** 2
-        return field.astype(np.complex64)
+        return gravity_field(self.options, self.letters)
 
     @functools.cached_property
     def bases(self) -> tuple[Bases, Bases]:
-        """The lowest team's bases and the others'. On a map of one team, they take turns."""
-        y, x = np.nonzero(np.isin(self.letters, list("0123456789_")))
-        teams = np.where(self.letters[y, x] == "_", "~", self.letters[y, x])
-        is_own = (
-            teams == min(teams, default="") if len(set(teams)) > 1 else np.arange(len(x)) % 2 == 0
-        )
-        facing = np.where(abs(self.gravity[y, x]) > 1e-6, -self.gravity[y, x], 1j)
-        attractors = np.pad(self.letters == "$", 1)
-        for way in (1, -1, -1j, 1j):
-            facing = np.where(attractors[y + 1 + int(way.imag), x + 1 + int(way.real)], way, facing)
-        heading = (np.round(np.angle(facing) / (np.pi / 2)) % 4 * HEADINGS / 4).astype(np.float32)
-        position = (BLOCK * (x + 0.5 + 1j * (y + 0.5))).astype(np.complex64)
-        return Bases(position[is_own], heading[is_own]), Bases(position[~is_own], heading[~is_own])
+        """The pilot's bases and its opponents'."""
+        return find_bases(self.options, self.letters, self.gravity)
 
     @functools.cached_property
     def _clearings(self) -> np.ndarray:
@@ -113,7 +74,7 @@ class Terrain:
         sums = np.pad(
             np.pad(self.walls, 1, constant_values=True).cumsum(0).cumsum(1), ((1, 0), (1, 0))
         )
-        y, x = _coordinates(self.walls) + 1
+        y, x = np.indices(self.walls.shape) + 1
         reach: Any = np.zeros((4, *x.shape), np.int32)
         grew = ~self.walls
         while grew.any():
@@ -205,10 +166,6 @@ class Terrain:
         start_carry = nothing._replace(share=jnp.zeros(start.shape)), jnp.ones(start.shape, bool)
         hits, _ = lax.while_loop(lambda carry: carry[1].any(), cross_a_clearing, start_carry)
         return hits._replace(share=jnp.minimum(hits.share, 1))
-
-
-def _coordinates(table: np.ndarray) -> Any:
-    return np.indices(table.shape)
 
 
 def _either(condition: Array, chosen: Hits, otherwise: Hits) -> Hits:

@@ -58,15 +58,6 @@ def test_a_map_says_what_it_holds_and_what_is_not_simulated():
 
 
 @pytest.mark.parametrize(
-    ("letter", "pull"), [("-", -1), ("+", 1), (">", -1j), ("<", 1j), ("i", 1j), ("j", -1)]
-)
-def test_a_gravity_block_acts_by_the_inverse_square(letter, pull):
-    arena = parse_map(f"gravity: 0\nmapData: \\multiline: E\n{letter}{'.' * 11}\nE".encode())
-    expected = [0, *(2.7 * pull / np.arange(1, 11) ** 2), 0]
-    np.testing.assert_allclose(terrain_of(arena).gravity[0], expected, atol=1e-6)
-
-
-@pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"", "it has no map"),
