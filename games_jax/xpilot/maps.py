@@ -1,7 +1,7 @@
 """Maps: the original project's three arenas, and XPilot's own .xp files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,8 +10,10 @@ from msgspec import Meta
 
 from games_jax.component import explained
 from games_jax.files import read_at_most
+from games_jax.xpilot import xp_file
 
 MOST_BLOCKS_EACH_WAY = 500
+_DEFAULT_SIZE = 100  # blocks
 _MOST_MEBIBYTES = 4
 _Blocks = Annotated[int, Meta(ge=1, le=MOST_BLOCKS_EACH_WAY)]
 _Mass = Annotated[float, Meta(ge=0, le=10_000)]
@@ -26,15 +28,39 @@ _UNSIMULATED_BLOCKS = {
     "friction zones": "z",
     "concentrators": "%&",
 }
-_LABELS = ("mapname", "mapauthor", "mapdata", "extraborder")
-_SWITCHES = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
+_LABELS = ("mapname", "mapauthor", "mapdata")
+_ALIASES = {
+    "firerepeat": "firerepeatrate",
+    "shots": "maxplayershots",
+    "playerwallbrake": "playerwallbouncebrakefactor",
+    "maxunshieldedbouncespeed": "maxunshieldedwallbouncespeed",
+    "maxunshieldedbounceangle": "maxunshieldedplayerwallbounceangle",
+}
+# XPilot brings each of these to between 0 and a limit, so maps may well exceed it.
+_CLAMPED = {
+    "maxUnshieldedWallBounceSpeed": 10_000,
+    "maxUnshieldedPlayerWallBounceAngle": 180,
+    "playerWallBounceBrakeFactor": 1,
+}
+_READERS: dict[type, Callable[[str], Any]] = {
+    bool: xp_file.as_switch,
+    int: xp_file.as_integer,
+    float: xp_file.as_real,
+    tuple: xp_file.as_point,
+}
+# A tab, or a letter in UTF-8, is not as many blocks wide as it looks.
+_MISLEADING = re.compile(r"\t|[\xc2-\xf4][\x80-\xbf]")
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
-    """The map options that are simulated, with XPilot's defaults."""
+    """The map options that are simulated, with XPilot's defaults.
 
-    map_width: _Blocks = 100
-    map_height: _Blocks = 100
+    Configs and champions store this and `Map` as tables, so a field keeps its name for good, and
+    a new one needs a default.
+    """
+
+    map_width: _Blocks = _DEFAULT_SIZE
+    map_height: _Blocks = _DEFAULT_SIZE
     ship_mass: _Mass = 20.0
     shot_mass: _Mass = 0.1
     shot_speed: Annotated[float, Meta(ge=0.1, le=1000)] = 21.0
@@ -57,6 +83,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="c
 
 
 _SIMULATED = {field.encode_name.lower(): field for field in msgspec.structs.fields(Options)}
+_READ = {*_SIMULATED, "extraborder"}
 
 
 class Map(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -66,14 +93,18 @@ class Map(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rows: tuple[str, ...]
     options: Options
     ignored_options: tuple[str, ...] = ()
+    missing_sizes: tuple[str, ...] = ()  # those whose default cut off some of the file's blocks
 
     @property
     def unsimulated(self) -> list[str]:
         """What the map has that makes no difference here."""
         letters = set("".join(self.rows))
-        blocks = [name for name, kinds in _UNSIMULATED_BLOCKS.items() if letters & set(kinds)]
-        options = ", ".join(self.ignored_options)
-        return [*blocks, f"the options {options}"] if options else blocks
+        found = [name for name, kinds in _UNSIMULATED_BLOCKS.items() if letters & set(kinds)]
+        for size in self.missing_sizes:
+            found.append(f"the blocks beyond {_DEFAULT_SIZE}, since {size} is not given")
+        if self.ignored_options:
+            found.append(f"the options {', '.join(self.ignored_options)}")
+        return found
 
 
 def _arena(name: str, size: int, blocks: dict[tuple[int, int], str], **options: Any) -> Map:
@@ -121,63 +152,58 @@ def read_map(source: Any) -> Map | None:
 
 def parse_map(data: bytes, name: str = "map") -> Map:
     """Read the bytes of an .xp file."""
-    if b"\0" in data:
-        raise ValueError("it is not 8-bit text. If it is UTF-16, save it as UTF-8")
-    entries = dict(_entries(data.removeprefix(b"\xef\xbb\xbf")))
-    if not entries.get("mapdata", "").strip():
+    entries = xp_file.read_entries(data, _READ, _ALIASES)
+    grid = _grid(entries.get("mapdata", ""))
+    table = _option_table(entries)
+    options = _converted(table, Options)
+    width, height = options.map_width, options.map_height
+    rows = [row[:width].ljust(width) for row in (grid + [""] * height)[:height]]
+    if _value("extraBorder", entries.get("extraborder", "no"), bool):
+        rows = ["x" * (width + 2), *(f"x{row}x" for row in rows), "x" * (width + 2)]
+        options = _converted(table | {"mapWidth": width + 2, "mapHeight": height + 2}, Options)
+    drawn = {"mapWidth": max(map(len, grid)), "mapHeight": len(grid)}
+    return Map(
+        name=entries.get("mapname", name),
+        rows=tuple(rows),
+        options=options,
+        ignored_options=tuple(key for key in entries if key not in _READ and key not in _LABELS),
+        missing_sizes=tuple(
+            size for size, blocks in drawn.items() if size not in table and blocks > _DEFAULT_SIZE
+        ),
+    )
+
+
+def _grid(text: str) -> list[str]:
+    """Return the rows of `mapData`, less the space after and below its last blocks."""
+    if not text.strip():
         raise ValueError("it has no map: the option mapData is missing or empty")
-    rows = entries["mapdata"].split("\n")
+    rows = [row.rstrip() for row in text.rstrip().split("\n")]
     for number, row in enumerate(rows, 1):
-        if odd := re.search(r"[^ -~]", row.rstrip()):  # the blocks after it would be out of place
+        if odd := _MISLEADING.search(row):
             raise ValueError(
                 f"mapData, row {number}, column {odd.start() + 1}: a block is a space or an "
                 f"ASCII sign, not {odd[0]!a}"
             )
-    table: dict[str, Any] = {"mapWidth": max(map(len, rows)), "mapHeight": len(rows)}
-    table |= {
-        _SIMULATED[key].encode_name: _value(_SIMULATED[key].encode_name, text, _SIMULATED[key].type)
-        for key, text in entries.items()
-        if key in _SIMULATED
-    }
-    options = _converted(table, Options)
-    width, height = options.map_width, options.map_height
-    rows = [row[:width].ljust(width) for row in (rows + [""] * height)[:height]]
-    if _value("extraBorder", entries.get("extraborder", "no"), bool):
-        rows = ["x" * (width + 2), *(f"x{row}x" for row in rows), "x" * (width + 2)]
-        options = _converted(table | {"mapWidth": width + 2, "mapHeight": height + 2}, Options)
-    ignored = tuple(key for key in entries if key not in _SIMULATED and key not in _LABELS)
-    return Map(entries.get("mapname") or name, tuple(rows), options, ignored)
+    return [re.sub(r"[^ -~]", " ", row) for row in rows]
 
 
-def _entries(data: bytes) -> Iterator[tuple[str, str]]:
-    """Yield each option's name, in lower case, and its text."""
-    lines = (line.decode("latin-1") for line in data.splitlines())
-    for line in lines:
-        key, colon, text = (piece.strip() for piece in line.partition("#")[0].partition(":"))
-        if multiline := re.fullmatch(r"\\multiline\s*:\s*(.*)", text, re.IGNORECASE):
-            body = []
-            while (row := next(lines, None)) is not None and row.strip() != multiline[1]:
-                body.append(row)
-            if row is None:
-                raise ValueError(f"it is cut off: {key} has no closing line {multiline[1]!r}")
-            text = "\n".join(body)
-        first_word = re.split(r"[\s=]", key)[0]
-        if first_word.lower() in _SIMULATED and not (colon and key == first_word):
-            raise ValueError(f"{first_word}: write an option as `name: value`, not {line[:40]!r}")
-        if colon and key:
-            yield key.lower(), text
+def _option_table(entries: dict[str, str]) -> dict[str, Any]:
+    """Return the values of the simulated options that a file sets."""
+    table = {}
+    for key, field in _SIMULATED.items():
+        if key in entries:
+            table[field.encode_name] = _value(field.encode_name, entries[key], type(field.default))
+    for option, limit in _CLAMPED.items():
+        if option in table:
+            table[option] = min(max(table[option], 0), limit)
+    return table
 
 
-def _value(key: str, text: str, kind: Any) -> Any:
+def _value(option: str, text: str, kind: type) -> Any:
     try:
-        if kind is bool:
-            return _SWITCHES[text.lower()]
-        if kind == tuple[int, int]:
-            return [float(word) for word in re.split(r"[,\s]+", text)]
-        return float(text)
-    except (KeyError, ValueError):
-        expected = "yes or no" if kind is bool else "a number"
-        raise ValueError(f"{key}: expected {expected}, not {text[:40]!r}") from None
+        return _READERS[kind](text)
+    except ValueError as error:
+        raise ValueError(f"{option}: {error}") from None
 
 
 def _converted(table: Any, kind: Any) -> Any:
