@@ -20,7 +20,6 @@ from viewer.charts import chart, draw_curves
 CLAIMS = {"maneuver": "a decent gain", "attack": "a strong gain", "defend": "some gain"}
 CAVERN = Path(__file__).parents[1] / "examples" / "maps" / "cavern.xp"
 _WINDOW = 25  # steps, which is one whole queue of children
-_UNSEEN = {"game.random_headings": True}
 
 
 def reproduce(study: Study, figure: Path) -> list[str]:
@@ -57,8 +56,7 @@ def reproduce(study: Study, figure: Path) -> list[str]:
         "shipped board": shipped,
     }
     players |= {f"{role} alone": _alone(board, role) for role in GENES} | {"scripted bot": BOT}
-    # Without random headings, a map's few bases would give the same few duels over and over.
-    visitor = pilot.run.champion.with_settings(_UNSEEN | {"game.map": CAVERN})
+    visitor = pilot.run.champion.with_settings({"game.map": CAVERN})
     away = visitor.evaluate(duels, opponent=board)
     return [
         "## XPilot",
@@ -68,7 +66,7 @@ def reproduce(study: Study, figure: Path) -> list[str]:
         ),
         f"### The league: wins, losses and draws of the row, in {duels:,} duels",
         _league(study.sides(players), duels),
-        f"In a new cavern, at random headings, the pilot against our board: {_tally(away)}.",
+        f"In a new cavern, the pilot against our board: {_tally(away)}.",
     ]
 
 
@@ -94,7 +92,7 @@ def _alone(board: Champion, role: Any) -> Champion:
 def _advisor_row(role: str, board: Champion, shipped: Champion, episodes: int) -> list[str]:
     """Play one episode at a time, for the spread. Each has another random genome."""
     ours, theirs = (
-        _alone(one, role).with_settings(_UNSEEN | {"game.task": role}) for one in (board, shipped)
+        _alone(one, role).with_settings({"game.task": role}) for one in (board, shipped)
     )
     choices = np.random.default_rng(0)
     randoms = [

@@ -7,6 +7,7 @@ from jax import Array
 from games_jax.xpilot.flight import TURN_RESISTANCE
 from games_jax.xpilot.senses import Enemy, direction_of, feel, lead, nearest_enemy
 from games_jax.xpilot.state import (
+    DRAWS_PER_FRAME,
     HEADINGS,
     Command,
     XPilotState,
@@ -24,7 +25,7 @@ _TURRET_ERROR = 2  # heading steps
 
 
 def _luck(state: XPilotState, ship: Array | int) -> Array:
-    return state.draws.uniform(state.frame * 64 + ship)
+    return state.draws.uniform(state.frame * DRAWS_PER_FRAME + ship)
 
 
 def roaming(terrain: Terrain, state: XPilotState, ship: int) -> Command:

@@ -17,14 +17,14 @@ from games_jax.xpilot import bots, senses
 from games_jax.xpilot.flight import SHOT_HIT, fly, shot_slots
 from games_jax.xpilot.maps import ARENAS, Map, read_map
 from games_jax.xpilot.senses import PILOT_SENSES, Readings, SensesName
-from games_jax.xpilot.state import HEADINGS, Command, Ships, Shots, XPilotState, length
+from games_jax.xpilot.spawn import spawn
+from games_jax.xpilot.state import Command, Ships, Shots, XPilotState, length
 from games_jax.xpilot.tasks import TASKS, Events, TaskName
 from games_jax.xpilot.terrain import Terrain, terrain_of
 
 CONTROLS = (Dial("turn", -128, 128), Dial("thrust", 0, 1), Dial("power", 5, 55), Dial("fire", 0, 1))
 RESPAWN_FRAMES = 90
 _NEAR_MISS = 200.0  # pixels
-_SPAWN_DRAWS = np.uint32(2**31)  # above those of the bots
 
 
 @component
@@ -34,6 +34,8 @@ class XPilot:
     Observation: `"advisors"` (Xpilot-AI's readings) or `"pilot"` (our 22 values).
     Action: a turning impulse, thrust, power and fire. Thrust and fire are on above one half.
     Score: the task's points. A duel gives 1 for a win, -1 for a loss and 0 for a draw.
+    Start: on a random base, shifted and turned at random as far as is safe there. With
+        `random_headings`, in the middle of the base: at any heading if true, or else the base's.
     Ending: the task's frames are spent, or a duel is decided.
     """
 
@@ -122,36 +124,15 @@ class XPilot:
         return XPilotState(draws, side, ships, shots, zero, zero, zero, far, score, no, no)
 
     def _spawned(self, draws: Draws, side: Array, frame: Array) -> tuple[Ships, Shots]:
-        count, options, (own, others) = self.ship_count, self.arena.options, self.terrain.bases
-        luck = draws.uniform(
-            _SPAWN_DRAWS + (frame * 64 + jnp.arange(2 + 2 * count)).astype(np.uint32)
+        return spawn(
+            self.terrain,
+            draws,
+            frame,
+            side,
+            count=self.ship_count,
+            movers=self._movers,
+            random_headings=self.random_headings,
         )
-        mine = (luck[:1] * len(own.position)).astype(np.int32)
-        theirs = ((luck[1] * len(others.position)).astype(np.int32) + np.arange(count - 1)) % max(
-            len(others.position), 1
-        )
-        places = jnp.concatenate([mine, len(own.position) + theirs])
-        position, heading = (
-            jnp.concatenate(pair)[places] for pair in zip(own, others, strict=True)
-        )
-        # A real map's bases lie against walls, where most headings end in a crash.
-        has_room = self.is_duel and self.arena in ARENAS.values()
-        if has_room if self.random_headings is None else self.random_headings:
-            heading = jnp.floor(HEADINGS * luck[2 : 2 + count])
-        exchanged = np.array([1, 0, *range(2, count)]) if count > 1 else np.array([0])
-        position, heading = (
-            jnp.where(side, column[exchanged], column) for column in (position, heading)
-        )
-        # Turrets take a moment to aim, and do not all fire at once.
-        wait = (1 + luck[2 + count :] * options.fire_repeat_rate) * (
-            np.arange(count) >= self._movers
-        )
-        still = jnp.zeros(count, np.complex64)
-        ships = Ships(
-            position, still, heading, still.real, wait.astype(np.int32), jnp.ones(count, bool)
-        )
-        nowhere = jnp.zeros((count, shot_slots(options)), np.complex64)
-        return ships, Shots(nowhere, nowhere, jnp.full(nowhere.shape, options.shot_life, np.int32))
 
     @property
     def _movers(self) -> int:

@@ -15,7 +15,8 @@ BLOCK = 35
 HEADINGS = 128
 HULL = np.array([15, -9 + 8j, -9 - 8j], np.complex64)  # the nose, with the gun, comes first
 HALF_VIEW = 384
-_UNITS = np.exp(2j * np.pi * np.arange(HEADINGS) / HEADINGS).round(9).astype(np.complex64)
+DRAWS_PER_FRAME = 64
+UNITS = np.exp(2j * np.pi * np.arange(HEADINGS) / HEADINGS).round(9).astype(np.complex64)
 
 
 class Command(NamedTuple):
@@ -74,7 +75,7 @@ def heading_step(heading: Array) -> Array:
 
 def unit(heading: Array) -> Array:
     """Return the unit vector of a heading."""
-    return jnp.asarray(_UNITS)[heading_step(heading)]
+    return jnp.asarray(UNITS)[heading_step(heading)]
 
 
 def dot(a: Array, b: Array) -> Array:

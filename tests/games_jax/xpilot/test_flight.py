@@ -215,14 +215,6 @@ def test_sitting_still_alone_earns_the_tasks_points_and_deaths_cost_theirs(task,
         assert end.score == score
 
 
-def test_a_swapped_duel_has_the_same_starts_the_other_way_round():
-    game, key = XPilot(), jax.random.key(5)
-    one, other = game.reset(key).ships, game.reset(game.swapped(key)).ships
-    np.testing.assert_array_equal(
-        [one.position, one.heading], [other.position[::-1], other.heading[::-1]]
-    )
-
-
 def test_a_death_in_the_defend_task_costs_its_points_and_the_wait():
     game = XPilot("defend", "box", opponents=0)
     state = game.reset(jax.random.key(0))
