@@ -53,11 +53,15 @@ def _in_view(offset: Array) -> Array:
     return jnp.maximum(abs(offset.real), abs(offset.imag)) <= HALF_VIEW
 
 
-def nearest_enemy(terrain: Terrain, state: XPilotState, ship: int) -> Enemy:
-    """Find a ship's nearest enemy."""
+def nearest_enemy(
+    terrain: Terrain, state: XPilotState, ship: int, *, in_view: bool = False
+) -> Enemy:
+    """Find a ship's nearest enemy, or with `in_view` the nearest that it can see."""
     ships = state.ships
     offsets = terrain.shortest(ships.position - ships.position[ship])
     is_foe = ships.alive & ((np.arange(len(offsets)) == 0) != (ship == 0))
+    if in_view:
+        is_foe &= _in_view(offsets)
     index = jnp.argmin(jnp.where(is_foe, dot(offsets, offsets), np.inf))
     offset, velocity, nose, exists = (
         take(c, index) for c in (offsets, ships.velocity, ships.nose, is_foe)
@@ -132,11 +136,11 @@ class Readings(NamedTuple):
 
 def for_advisors(terrain: Terrain, state: XPilotState, ship: int) -> Array:
     """Return Xpilot-AI's readings, rounded as it rounds them."""
-    ships, enemy, shots = (
-        state.ships,
-        nearest_enemy(terrain, state, ship),
-        threats(terrain, state, ship),
-    )
+    ships, shots = state.ships, threats(terrain, state, ship)
+    enemy = nearest_enemy(terrain, state, ship)
+    # The view is square, so a far enemy may be in its corner while a nearer one is past its side.
+    has_choice = len(ships.alive) > 2
+    visible = nearest_enemy(terrain, state, ship, in_view=True) if has_choice else enemy
     nose, velocity = ships.nose[ship], velocity_reading(ships.velocity[ship])
     heading, track = _whole_degrees(heading_step(ships.heading[ship])), direction_of(velocity, nose)
     directions = jnp.concatenate([jnp.stack([track, nose, -nose]), COMPASS_FEELERS])
@@ -150,9 +154,9 @@ def for_advisors(terrain: Terrain, state: XPilotState, ship: int) -> Array:
     )
     scalars = [
         *(heading, jnp.floor(length(velocity)), degrees(track), *felt[:3]),
-        jnp.where(enemy.is_seen, jnp.floor(length(enemy.offset)), UNSEEN),
+        jnp.where(visible.is_seen, jnp.floor(length(visible.offset)), UNSEEN),
         jnp.where(enemy.exists, _whole_degrees(bearing % HEADINGS), 0),
-        jnp.where(enemy.is_seen, jnp.floor(length(enemy.velocity)), 0),
+        jnp.where(visible.is_seen, jnp.floor(length(visible.velocity)), 0),
     ]
     is_listed = jnp.isfinite(alert)
     parts = (shots.offset.real, shots.offset.imag, shots.velocity.real, shots.velocity.imag)

@@ -221,3 +221,14 @@ def test_a_death_in_the_defend_task_costs_its_points_and_the_wait():
     too_fast = state.ships._replace(velocity=jnp.complex64([5000]))
     crashed = jax.jit(game.step)(state._replace(ships=too_fast), np.zeros(4, "f"))
     assert (crashed.score, crashed.frame) == (-280, 91)
+
+
+def test_the_enemy_distance_is_to_the_nearest_in_view_and_the_lock_is_on_the_nearest():
+    game = XPilot("attack", "well", "advisors", opponents=2)
+    state = game.reset(jax.random.key(0))
+    fleet = state.ships._replace(
+        position=jnp.complex64([1000 + 1000j, 1400 + 1000j, 1300 + 1300j]),
+        velocity=jnp.complex64([0, 2, 5]),
+    )
+    seen = Readings.of(jax.jit(game.observe)(state._replace(ships=fleet)))
+    assert (seen.enemy_distance, seen.enemy_speed, seen.enemy_bearing) == (424, 5, 0)
