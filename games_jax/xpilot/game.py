@@ -40,7 +40,7 @@ class XPilot:
     """
 
     name: ClassVar[str] = "xpilot"
-    rules_version: ClassVar[int] = 1
+    rules_version: ClassVar[int] = 2
 
     task: TaskName = static(default="duel")
     map: Map | None = parsed(read_map, default=None)
