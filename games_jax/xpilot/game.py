@@ -96,6 +96,18 @@ class XPilot:
         slots = self.ship_count * shot_slots(self.arena.options)
         return len(PILOT_SENSES) if kind == "pilot" else Readings.size(slots)
 
+    @property
+    def longest_episode(self) -> int:
+        """The task's frames. A step takes at least one."""
+        return TASKS[self.task].frames
+
+    def is_truncated(self, state: XPilotState) -> Array:
+        """Tell whether the task's frames are spent, with no duel decided in the last of them."""
+        is_spent = state.frame >= TASKS[self.task].frames
+        if not self.is_duel:
+            return is_spent
+        return is_spent & state.ships.alive[0] & state.ships.alive[1:].any()
+
     def review(self) -> str | None:
         """Return a warning that lists what the map has in vain."""
         unsimulated = "; ".join(self.arena.unsimulated)
