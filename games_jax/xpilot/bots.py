@@ -53,4 +53,9 @@ def turrets(terrain: Terrain, state: XPilotState) -> Command:
     error = _TURRET_ERROR * (2 * _luck(state, jnp.arange(len(aim))) - 1)
     target = jnp.arctan2(aim.imag, aim.real) * (HEADINGS / (2 * np.pi)) + error
     turn = the_short_way(target - ships.heading, HEADINGS) / TURN_RESISTANCE - ships.spin
-    return Command(turn, jnp.zeros(len(aim), bool), jnp.zeros(len(aim)), jnp.ones(len(aim), bool))
+    return Command(
+        turn=turn,
+        thrust=jnp.zeros(len(turn), bool),
+        power=jnp.zeros_like(turn),
+        fire=jnp.ones(len(turn), bool),
+    )

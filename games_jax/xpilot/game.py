@@ -165,7 +165,8 @@ class XPilot:
         )
         died, foes_are_dead = ~ships.alive[0], ~ships.alive[1:].any() & (self.ship_count > 1)
         speed = jnp.floor(length(senses.velocity_reading(ships.velocity[0])))
-        events = Events(speed, jnp.sum(closest[1:] < SHOT_HIT), died, foes_are_dead)
+        kills = jnp.sum(closest[1:] < SHOT_HIT, dtype=np.int32)
+        events = Events(speed, kills, died, foes_are_dead)
         frame, round_ends = state.frame + 1, died | foes_are_dead
         if self.is_duel:
             done = round_ends | (frame >= task.frames)
@@ -189,9 +190,8 @@ class XPilot:
 
     def _commands(self, state: XPilotState, action: Array) -> Command:
         low, high = np.array([(dial.low, dial.high) for dial in self.dials], np.float32).T
-        turn, thrust, power, fire = (
-            jnp.clip(jnp.nan_to_num(action), low, high).reshape(-1, len(CONTROLS)).T
-        )
+        action = jnp.clip(jnp.nan_to_num(jnp.asarray(action, np.float32)), low, high)
+        turn, thrust, power, fire = action.reshape(-1, len(CONTROLS)).T
         flown = Command(turn, thrust > 0.5, power, fire > 0.5)
         if TASKS[self.task].turrets:
             scripted = [jax.tree.map(lambda column: column[1:], bots.turrets(self.terrain, state))]

@@ -42,7 +42,7 @@ def _defend(events: Events) -> Array:
 
 
 def _duel(events: Events) -> Array:
-    return events.foes_are_dead.astype(int) - events.died
+    return events.foes_are_dead.astype(jnp.int32) - events.died
 
 
 TASKS: dict[TaskName, Task] = {

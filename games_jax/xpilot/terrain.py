@@ -132,11 +132,12 @@ class Terrain:
 
     def cast(self, start: Array, move: Array, *, feels: bool = False) -> Hits:
         """Follow a vector of rays. A feeler takes a slope for a full block."""
-        nothing = Hits(jnp.ones(start.shape), jnp.zeros_like(start))
+        nothing = Hits(jnp.ones(start.shape, np.float32), jnp.zeros_like(start))
         if not self.walls.any():
             return nothing
         rightward, upward = move.real >= 0, move.imag >= 0
-        way = lax.complex(jnp.where(rightward, 1.0, -1.0), jnp.where(upward, 1.0, -1.0))
+        one = np.float32(1)
+        way = lax.complex(jnp.where(rightward, one, -one), jnp.where(upward, one, -one))
         per_x, per_y = (1 / jnp.maximum(abs(part), 1e-9) for part in (move.real, move.imag))
 
         def cross_a_clearing(carry: tuple[Hits, Array]) -> tuple[Hits, Array]:
@@ -163,7 +164,8 @@ class Terrain:
             now = _either(is_going, now, carry[0])
             return now, is_going & ~stops & (now.share < 1)
 
-        start_carry = nothing._replace(share=jnp.zeros(start.shape)), jnp.ones(start.shape, bool)
+        at_start = nothing._replace(share=jnp.zeros_like(nothing.share))
+        start_carry = at_start, jnp.ones(start.shape, bool)
         hits, _ = lax.while_loop(lambda carry: carry[1].any(), cross_a_clearing, start_carry)
         return hits._replace(share=jnp.minimum(hits.share, 1))
 

@@ -2,11 +2,14 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 from jax import lax
 
 from games_jax import XPilot
 from games_jax.game import is_truncated, longest_episode_of
+from tests.games_jax.xpilot.support import CAVERN
+from tests.support import keys
 
 
 @pytest.mark.parametrize(("task", "frames"), [("maneuver", 1680), ("defend", 5040)])
@@ -39,3 +42,35 @@ def test_a_decided_duel_is_not_truncated_even_in_its_last_frame(task):
     done, truncated = jax.jit(jax.vmap(ending))(jnp.int32([1679, 1679, 1679, 5]), velocities)
     assert done.tolist() == [True, True, True, task == "duel"]
     assert truncated.tolist() == [True, task != "duel", task != "duel", False]
+
+
+def play(game, actions):
+    """Return every state of a few episodes, with its observation and fitness."""
+
+    def episode(key):
+        def step(state, action):
+            return game.step(state, action), (state, game.observe(state), game.fitness_of(state))
+
+        return lax.scan(step, game.reset(key), actions)
+
+    return jax.jit(jax.vmap(episode))(keys(3))
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        XPilot("attack", random_headings=False),
+        XPilot("defend", observation="advisors", random_headings=True),
+        XPilot("maneuver", CAVERN),
+        XPilot().versus(XPilot(observation="advisors")),
+    ],
+    ids=["attack", "defend", "maneuver", "two players"],
+)
+def test_64_bit_mode_changes_no_type(game):
+    low, high = np.array([(dial.low, dial.high) for dial in game.dials]).T
+    actions = np.random.default_rng(0).uniform(low, high, (20, game.action_count))
+    expected = jax.tree.leaves(jax.eval_shape(play, game, actions))
+    with jax.enable_x64():
+        found = jax.device_get(jax.tree.leaves(play(game, actions)))
+    assert [leaf.dtype for leaf in found] == [leaf.dtype for leaf in expected]
+    assert all(np.isfinite(leaf).all() for leaf in found)
