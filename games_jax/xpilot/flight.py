@@ -9,7 +9,17 @@ from jax import Array, lax
 
 from games_jax.indexing import where
 from games_jax.xpilot.maps import Options
-from games_jax.xpilot.state import HEADINGS, HULL, Command, Ships, Shots, dot, length, unit
+from games_jax.xpilot.state import (
+    HEADINGS,
+    HULL,
+    Command,
+    Ships,
+    Shots,
+    dot,
+    length,
+    unit,
+    within_a_turn,
+)
 from games_jax.xpilot.terrain import Hits, Terrain
 
 TURN_RESISTANCE = 0.12
@@ -109,7 +119,7 @@ def _turned(terrain: Terrain, ships: Ships, impulse: Array) -> Ships:
             lambda turn: jnp.where(is_stuck(turn), turn - jnp.clip(turn, -1, 1), turn),
             spin,
         )
-    return ships._replace(heading=(ships.heading + turn) % HEADINGS, spin=spin)
+    return ships._replace(heading=within_a_turn(ships.heading + turn), spin=spin)
 
 
 def is_bounce(options: Options, speed: Any, nose: Any, normal: Any) -> Any:

@@ -15,6 +15,7 @@ from games_jax.xpilot.state import (
     dot,
     heading_step,
     length,
+    within_a_turn,
 )
 from games_jax.xpilot.terrain import Terrain
 
@@ -155,13 +156,14 @@ def for_advisors(terrain: Terrain, state: XPilotState, ship: int) -> Array:
     scalars = [
         *(heading, jnp.floor(length(velocity)), degrees(track), *felt[:3]),
         jnp.where(visible.is_seen, jnp.floor(length(visible.offset)), UNSEEN),
-        jnp.where(enemy.exists, _whole_degrees(bearing % HEADINGS), 0),
+        jnp.where(enemy.exists, _whole_degrees(within_a_turn(bearing)), 0),
         jnp.where(visible.is_seen, jnp.floor(length(visible.velocity)), 0),
     ]
+    rank = comes_before.sum(axis=1, dtype=np.int16)  # a narrow sum takes fewer vector additions
     is_listed = jnp.isfinite(alert)
     parts = (shots.offset.real, shots.offset.imag, shots.velocity.real, shots.velocity.imag)
     columns = [
-        jnp.where(is_listed, comes_before.sum(axis=1), UNSEEN),
+        jnp.where(is_listed, rank, UNSEEN),
         *(jnp.where(is_listed, part, 0) for part in parts),
     ]
     pieces = lax.optimization_barrier([_vector(scalars), felt[3:], *columns])

@@ -91,7 +91,13 @@ def length(vector: Array) -> Array:
 def degrees(vector: Array) -> Array:
     """Return a vector's direction in whole degrees, from 0 to 359."""
     # The nudge keeps rounding from turning 90 into 89.
-    return jnp.floor(jnp.arctan2(vector.imag, vector.real) * (180 / np.pi) + 1e-3) % 360
+    angle = jnp.floor(jnp.arctan2(vector.imag, vector.real) * (180 / np.pi) + 1e-3)
+    return jnp.where(angle < 0, angle + 360, angle)
+
+
+def within_a_turn(heading: Array) -> Array:
+    """Return `heading % HEADINGS`, without the library call that a float's remainder costs."""
+    return heading - HEADINGS * jnp.floor(heading / HEADINGS)
 
 
 def the_short_way(angle: Array, circle: float = 360) -> Array:

@@ -74,7 +74,8 @@ class Terrain:
         sums = np.pad(
             np.pad(self.walls, 1, constant_values=True).cumsum(0).cumsum(1), ((1, 0), (1, 0))
         )
-        y, x = np.indices(self.walls.shape) + 1
+        height, width = self.walls.shape
+        y, x = np.mgrid[1 : height + 1, 1 : width + 1]
         reach: Any = np.zeros((4, *x.shape), np.int32)
         grew = ~self.walls
         while grew.any():
