@@ -41,6 +41,7 @@ class XPilot:
 
     name: ClassVar[str] = "xpilot"
     rules_version: ClassVar[int] = 2
+    drawing: ClassVar[str] = "viewer.games.xpilot:XPilotDrawing"
 
     task: TaskName = static(default="duel")
     map: Map | None = parsed(read_map, default=None)
