@@ -1,7 +1,12 @@
 """Random numbers from a counter hash: far cheaper than Threefry to run and to compile.
 
 The functions take and return ordinary JAX keys. A draw depends on the key and its position
-alone, so it is the same in any batch and on any device. They are not fit for cryptography.
+alone, so it is the same in any batch, on any device, and in JAX's 64-bit mode. They are not fit
+for cryptography.
+
+Draws from a key are independent of draws from the keys that `split` and `fold_in` derive from it.
+`bits`, `below`, `uniform` and `symmetric` are four views of the same words, so give each a key of
+its own.
 """
 
 import functools
@@ -19,6 +24,10 @@ Shape = tuple[int, ...]
 _GOLDEN_RATIO = np.uint32(0x9E3779B9)
 # Low-bias multipliers, found by the hash-prospector project's search.
 _FIRST, _SECOND = np.uint32(0x21F0AAAD), np.uint32(0x735A2D97)
+# `normal` needs two keys that `fold_in` does not hand out, and makes them by flipping these bits.
+# Any irregular words would do; these are the fractional parts of the roots of 2, 3, 5 and 7.
+_RADIUS_TWEAK = np.array([0x6A09E667, 0xBB67AE85], np.uint32)
+_ANGLE_TWEAK = np.array([0x3C6EF372, 0xA54FF53A], np.uint32)
 # Outside `jit`, a draw then compiles once and not once for each operation. Inside, nothing changes.
 _as_one_call = functools.partial(jax.jit, inline=True)
 
@@ -64,9 +73,25 @@ def _counters(shape: Shape) -> Array:
     return lax.iota(np.uint32, math.prod(shape)).reshape(shape)
 
 
+def _tweaked(key: Array, tweak: np.ndarray) -> Array:
+    words = jax.random.key_data(key)
+    return jax.random.wrap_key_data(jnp.stack([words[0], words[-1]]) ^ tweak, impl="threefry2x32")
+
+
 @_as_one_call
 def fold_in(key: Array, data: ArrayLike) -> Array:
-    """Derive one new key for each integer in `data`."""
+    """Derive one new key for each integer in `data`.
+
+    Args:
+        key: One key.
+        data: Integers, of any shape. Only their lowest 31 bits count.
+
+    Returns:
+        Keys, in the shape of `data`.
+
+    >>> fold_in(jax.random.key(0), jnp.arange(3)).shape
+    (3,)
+    """
     # The top bit keeps these counters apart from those of draws made with the same key.
     first = (jnp.asarray(data).astype(np.uint32) << 1) ^ np.uint32(1 << 31)
     words = _hash(key, jnp.stack([first, first + 1], axis=-1))
@@ -74,38 +99,87 @@ def fold_in(key: Array, data: ArrayLike) -> Array:
 
 
 def split(key: Array, *shape: int) -> Array:
-    """Derive an array of new keys."""
+    """Derive an array of new keys. Key number i is `fold_in(key, i)`, so use only one of the two.
+
+    Args:
+        key: One key.
+        *shape: The length of each axis of the result.
+
+    >>> split(jax.random.key(0), 4, 2).shape
+    (4, 2)
+    """
     return fold_in(key, _counters(shape))
 
 
 def bits(key: Array, shape: Shape = ()) -> Array:
-    """Draw uniform 32-bit words."""
+    """Draw uniform 32-bit words.
+
+    Args:
+        key: One key.
+        shape: The shape of the result, which is uint32.
+
+    >>> bits(jax.random.key(0), (2, 3)).shape
+    (2, 3)
+    """
     return _hash(key, _counters(shape))
 
 
 def below(key: Array, limit: ArrayLike, shape: Shape = ()) -> Array:
-    """Draw integers from 0 to `limit` - 1, uniform to within `limit` / 2**32."""
+    """Draw integers from 0 to `limit` - 1, uniform to within `limit` / 2**32.
+
+    Args:
+        key: One key.
+        limit: A positive integer, which may be traced.
+        shape: The shape of the result, which is int32.
+
+    >>> below(jax.random.key(0), 6, (4,)).tolist()
+    [3, 4, 4, 5]
+    """
     return lax.rem(bits(key, shape), jnp.asarray(limit).astype(np.uint32)).astype(np.int32)
 
 
 @_as_one_call(static_argnames="shape")
 def uniform(key: Array, shape: Shape = ()) -> Array:
-    """Draw floats strictly between 0 and 1."""
+    """Draw floats strictly between 0 and 1.
+
+    Args:
+        key: One key.
+        shape: The shape of the result, which is float32.
+
+    >>> round(float(uniform(jax.random.key(0), (10_000,)).mean()), 1)
+    0.5
+    """
     return _as_uniform(bits(key, shape))
 
 
 @_as_one_call(static_argnames="shape")
 def symmetric(key: Array, shape: Shape = ()) -> Array:
-    """Draw floats strictly between -1 and 1."""
+    """Draw floats strictly between -1 and 1.
+
+    Args:
+        key: One key.
+        shape: The shape of the result, which is float32.
+
+    >>> round(float(symmetric(jax.random.key(0), (10_000,)).min()), 1)
+    -1.0
+    """
     return 2 * uniform(key, shape) - 1
 
 
 @_as_one_call(static_argnames="shape")
 def normal(key: Array, shape: Shape = ()) -> Array:
-    """Draw from the standard normal distribution, out to 5.7 deviations."""
+    """Draw from the standard normal distribution, out to 5.7 deviations.
+
+    Args:
+        key: One key.
+        shape: The shape of the result, which is float32.
+
+    >>> round(float(normal(jax.random.key(0), (10_000,)).std()), 1)
+    1.0
+    """
     # Box and Muller's method with a series for the sine, since XLA vectorises neither its own
     # sine nor its inverse error function.
-    radius_key, angle_key = split(key, 2)
+    radius_key, angle_key = _tweaked(key, _RADIUS_TWEAK), _tweaked(key, _ANGLE_TWEAK)
     angle = math.pi / 2 * symmetric(angle_key, shape)
     sine_over_angle: Array | float = 1.0
     for power in (11, 9, 7, 5, 3):
