@@ -2,30 +2,27 @@
 
 XLA normally dispatches each operation of a loop's body apart, which makes a step of a small game
 ten times slower. It merges only loops under a size limit that a process-wide flag controls. It
-marks those with an attribute, and setting that attribute ourselves needs no flag.
+marks those with an attribute, and setting that attribute ourselves needs no flag. The attribute is
+no public interface, so the environment variable `JAXEVO_NATIVE_LOOP=0` leaves it out.
 """
 
-import re
+import os
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import jax
-import numpy as np
 from jax import lax
 from jax.custom_batching import custom_vmap
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend import core
 
+from games_jax.component import SettingError
+from games_jax.mergeable import is_mergeable
 from games_jax.random import without_keys
 
 Result = TypeVar("Result")
 
-# XLA hands these to its runtime or to a library, and fails if it meets one in a merged loop.
-_RUNTIME_PRIMITIVES = re.compile(
-    r"sort|.*top_k|fft|conv_general.*|ffi_call|.*callback|debug_.*|rng_.*"
-    r"|cholesky.*|eigh?|lu|qr|geq.*|svd|schur|hessenberg|householder.*|tridiagonal.*|.*_solve"
-)
-_SMALLEST_LIBRARY_REDUCTION = 4096
+_SWITCH = "JAXEVO_NATIVE_LOOP"
 
 
 def cpu_barrier(values: Result) -> Result:
@@ -34,7 +31,24 @@ def cpu_barrier(values: Result) -> Result:
 
 
 def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Return `function(*arguments)`, compiled as one function where XLA is able to."""
+    """Return `function(*arguments)`, compiled as one function where XLA is able to.
+
+    Elsewhere it is an ordinary call: on a GPU, under `vmap`, with `JAXEVO_NATIVE_LOOP=0` in the
+    environment while it is traced, or if it uses an operation that `mergeable.py` does not list.
+
+    Args:
+        function: Pure JAX, and usually a loop.
+        *arguments: Pytrees of arrays.
+
+    Raises:
+        SettingError: `JAXEVO_NATIVE_LOOP` is set, to neither 0 nor 1.
+
+    >>> def doubled_ten_times(number):
+    ...     return lax.fori_loop(0, 10, lambda _, value: 2 * value, number)
+    >>> int(jax.jit(lambda number: call_natively(doubled_ten_times, number))(3))
+    3072
+    """
+    is_on = _is_switched_on()
     if jax.default_backend() != "cpu":
         return function(*arguments)
 
@@ -48,8 +62,7 @@ def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
     def merged(*arguments: Any) -> Result:
         arguments = lax.optimization_barrier(arguments)  # or constants would be folded in, unread
         (first, *others), structure = jax.tree.flatten(using_every_argument(*arguments))
-        equations = equations_of(using_every_argument.trace(*arguments).jaxpr.jaxpr)
-        if not any(map(_needs_runtime, equations)):
+        if is_on and _can_merge(using_every_argument.trace(*arguments)):
             # Tagging one result tags the call that made it.
             first = set_xla_metadata(first, xla_cpu_small_call="true", inlineable="false")
         return jax.tree.unflatten(structure, lax.optimization_barrier([first, *others]))[0]
@@ -72,15 +85,19 @@ def equations_of(jaxpr: core.Jaxpr) -> Iterator[core.JaxprEqn]:
             yield from equations_of(inner)
 
 
-def _needs_runtime(equation: core.JaxprEqn) -> bool:
-    name = equation.primitive.name
-    operands: list[Any] = [variable.aval for variable in equation.invars]
-    if name.startswith("scatter"):  # XLA turns a write at a single index into a plain store
-        return operands[1].ndim > 1
-    if name == "dot_general":  # and it writes out a vector's product with a matrix itself
-        vector, other = sorted(operands, key=lambda operand: operand.ndim)
-        is_long_sum = other.size == vector.size >= _SMALLEST_LIBRARY_REDUCTION
-        return vector.ndim > 1 or is_long_sum or not vector.dtype == other.dtype == np.float32
-    if name.startswith(("reduce", "cum")):
-        return operands[0].size >= _SMALLEST_LIBRARY_REDUCTION
-    return _RUNTIME_PRIMITIVES.fullmatch(name) is not None
+def _is_switched_on() -> bool:
+    value = os.environ.get(_SWITCH, "1")
+    if value not in ("0", "1"):
+        raise SettingError(
+            _SWITCH, f"{value!r} is not valid: set this environment variable to 0 (off) or 1 (on)"
+        )
+    return value == "1"
+
+
+def _can_merge(traced: jax.stages.Traced) -> bool:
+    equations = list(equations_of(traced.jaxpr.jaxpr))
+    # JAX 0.12 traces some functions, such as `searchsorted`, as one opaque primitive. Only its
+    # expansion shows whether it sorts or scatters.
+    if any(equation.primitive.name == "call_hi_primitive" for equation in equations):
+        equations = list(equations_of(traced.lojax.jaxpr.jaxpr))
+    return all(map(is_mergeable, equations))
