@@ -47,6 +47,7 @@ _REDUCTIONS = _names(
 )
 _SCATTERS = _names("scatter scatter-add scatter-max scatter-min scatter-mul scatter-sub")
 _SMALLEST_LIBRARY_REDUCTION = 4096
+_SMALLEST_SPLIT_ARRAY = 1024  # well under the least that was seen to fail
 
 PRIMITIVES = frozenset(["dot_general"]).union(
     _ELEMENTWISE, _SHAPES_AND_INDICES, _RANDOM_NUMBERS, _CALLS, _HINTS, _REDUCTIONS, _SCATTERS
@@ -65,4 +66,7 @@ def is_mergeable(equation: core.JaxprEqn) -> bool:
         return vector.ndim <= 1 and not is_long_sum and vector.dtype == other.dtype == np.float32
     if name in _REDUCTIONS:
         return operands[0].size < _SMALLEST_LIBRARY_REDUCTION
+    if name == "while" and len(operands) == 1:
+        # JAX 0.10's XLA splits such a loop's one array among threads, and then emits invalid code.
+        return operands[0].size < _SMALLEST_SPLIT_ARRAY
     return name in PRIMITIVES

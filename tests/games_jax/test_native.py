@@ -56,6 +56,13 @@ def test_any_loop_gives_its_usual_result_and_is_merged_if_xla_can(body, merges):
     assert is_marked(program) == merges
 
 
+def test_a_loop_that_carries_only_one_large_array_compiles():
+    def loop(values):
+        return jax.lax.while_loop(lambda now: now[0] < 8, lambda now: 2 * now, values)
+
+    assert (jax.jit(functools.partial(call_natively, loop))(np.ones(2**16)) == 8).all()
+
+
 def loop_over(cases):
     """Return a loop that calls every case in each turn, and keeps their last results."""
 
