@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 from msgspec import Meta
 
 from games_jax.component import LARGEST_COUNT, SettingError
@@ -20,6 +21,7 @@ FitnessName = Literal["clearance", "original"]
 HeightOf = Callable[[Draws, Array], Array]
 
 _WIDE_BERTH = 100.0  # pixels
+_FLOAT32_EPSILON = 2.0**-23
 
 
 class Course(NamedTuple):
@@ -61,6 +63,35 @@ def heights_met(states: Any) -> list[int]:
     is_new = np.diff(states.score, prepend=-1) > 0
     heights = [*states.course.height[is_new], states.course.next_height[-1]]
     return [int(height) for height in heights]
+
+
+def longest_flight(
+    max_score: ArrayLike, speed: ArrayLike, stride: ArrayLike, first_x: float
+) -> ArrayLike:
+    """Return a number of ticks within which a bird that lives passes `max_score` pipes.
+
+    Args:
+        max_score: The pipes to pass.
+        speed: How far a pipe moves in a tick.
+        stride: The greatest distance from one pipe to the next, in the same unit.
+        first_x: Where the first pipe starts, in the same unit.
+
+    Returns:
+        int32, in the shape of the settings. It is a NumPy value unless one of them is JAX's, so
+        that asking does not start JAX.
+
+    >>> int(longest_flight(max_score=10, speed=4, stride=300, first_x=550))
+    909
+    """
+    settings = max_score, speed, stride
+    xp: Any = jnp if any(isinstance(value, Array) for value in settings) else np
+    pipes, speed, stride = (xp.asarray(value, np.float32) for value in settings)
+    # Rounding a far pipe's position can swallow several percent of a slow speed, at every tick.
+    slowest = speed - (first_x + stride) * _FLOAT32_EPSILON
+    # A spare tick for each pipe covers the rounding here, and the tick that ends the flight.
+    ticks = xp.ceil(first_x / slowest + 1) + pipes * xp.ceil(stride / slowest + 1)
+    fits = (slowest > 0) & (ticks < 2.0**31)
+    return xp.where(fits, xp.where(fits, ticks, 0).astype(np.int32), np.int32(LARGEST_COUNT))[()]
 
 
 def require_countable_ticks(max_score: Any, ticks_per_pipe: Any) -> None:

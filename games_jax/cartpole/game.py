@@ -40,6 +40,10 @@ class CartPole:
     max_position: Positive = 2.4
     max_steps: Count = 500
 
+    @property
+    def longest_episode(self) -> int:
+        return self.max_steps
+
     def reset(self, key: Array) -> CartPoleState:
         position, velocity, angle, spin = _START_SPREAD * random.symmetric(key, (4,))
         no = jnp.bool(False)
@@ -60,7 +64,7 @@ class CartPole:
 
         position = state.position + self.time_step * state.velocity
         angle = state.angle + self.time_step * state.spin
-        within_limits = (abs(position) <= self.max_position) & (abs(angle) <= self.max_angle)
+        within_limits = self._is_within_limits(position, angle)
         won = state.score + 1 >= self.max_steps
         return CartPoleState(
             position=position,
@@ -71,6 +75,13 @@ class CartPole:
             won=won,
             done=won | ~within_limits,
         )
+
+    def _is_within_limits(self, position: Array, angle: Array) -> Array:
+        return (abs(position) <= self.max_position) & (abs(angle) <= self.max_angle)
+
+    def is_truncated(self, state: CartPoleState) -> Array:
+        """Tell whether `max_steps` has ended the episode with the pole still up."""
+        return state.won & self._is_within_limits(state.position, state.angle)
 
     def fitness_of(self, state: CartPoleState) -> Array:
         return state.score.astype(np.float32)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 from msgspec import Meta
 
 from games_jax import random
@@ -18,6 +19,7 @@ from games_jax.course import (
     PipeSpacing,
     SensesName,
     heights_met,
+    longest_flight,
     require_countable_ticks,
     whole_number_between,
 )
@@ -76,6 +78,12 @@ class Flappy:
     @property
     def observation_size(self) -> int:
         return 2 if self.observation == "original" else 5
+
+    @property
+    def longest_episode(self) -> ArrayLike:
+        stride = self.pipe_spacing * X_PARTS + self.speed
+        first_x = (_FIRST_PIPE_X + PIPE_WIDTH) * X_PARTS
+        return longest_flight(self.max_score, self.speed, stride, first_x)
 
     def lined_up(self, population: int) -> "Flappy":
         """Give each bird the start height of its place in the population."""
@@ -168,6 +176,10 @@ class Flappy:
             tie_waits &= getattr(self, setting) == getattr(Flappy, setting)
         ahead = state.fine_target_x - BIRD_X * X_PARTS
         return (ahead < 0) | ((ahead == 0) & ~tie_waits)
+
+    def is_truncated(self, state: FlappyState) -> Array:
+        """Tell whether `max_score` has ended the flight."""
+        return state.won
 
     def fitness_of(self, state: FlappyState) -> Array:
         distance = jnp.maximum(state.ticks - 1, 0).astype(np.float32) * self.speed / X_PARTS

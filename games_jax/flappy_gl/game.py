@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 from msgspec import Meta
 
 from games_jax.component import CountOrZero, component, static
@@ -16,6 +17,7 @@ from games_jax.course import (
     PipeSpacing,
     SensesName,
     heights_met,
+    longest_flight,
     require_countable_ticks,
     whole_number_between,
 )
@@ -69,6 +71,10 @@ class FlappyGL:
     @property
     def observation_size(self) -> int:
         return 2 if self.observation == "original" else 7
+
+    @property
+    def longest_episode(self) -> ArrayLike:
+        return longest_flight(self.max_score, self.speed, self.pipe_spacing, _FIRST_PIPE_X)
 
     def height_of(self, draws: Draws, pipe: Array) -> Array:
         """Return the lower edge of a pipe's gap."""
@@ -149,6 +155,10 @@ class FlappyGL:
         to_pipe = jnp.minimum(state.y - opening, opening + self.gap - state.y)
         is_at_pipe = (pipe_x < BIRD_X + BIRD_RADIUS) & (pipe_x > BIRD_X - BIRD_RADIUS - PIPE_WIDTH)
         return jnp.where(is_at_pipe, jnp.minimum(to_pipe, to_edges), to_edges) - BIRD_RADIUS
+
+    def is_truncated(self, state: FlappyGLState) -> Array:
+        """Tell whether `max_score` has ended the flight."""
+        return state.won
 
     def fitness_of(self, state: FlappyGLState) -> Array:
         if self.fitness == "original":

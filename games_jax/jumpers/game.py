@@ -58,6 +58,10 @@ class Jumpers:
         return self.birds
 
     @property
+    def longest_episode(self) -> int:
+        return self.birds * self.scene.steps
+
+    @property
     def dials(self) -> tuple[Dial, ...]:
         """The two numbers of an action."""
         launch = self.scene.launch
@@ -153,7 +157,7 @@ class Jumpers:
         return heights[len(WALLS) : -1].mean()
 
     def _judged(self, world: World, ticks: Array, force: Array) -> JumpersState:
-        done, floor = ticks >= self.birds * self.scene.steps, self.scene.walls.floor
+        done, floor = ticks >= self.longest_episode, self.scene.walls.floor
         if self.objective == "pigs":
             score = world.bodies.exists[self._pigs].sum().astype(np.float32)
             succeeds = score == 0

@@ -1,7 +1,7 @@
 """Snake's named fitness functions. As in the original, each says when an episode is over."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,12 +14,27 @@ _LONGEST_FAST = 81
 _LARGEST_EXPONENT = 120  # float32 ends at 2**128
 
 
-def _life_spent(state: SnakeState) -> Array:
-    return state.moves >= 200 + 100 * state.score
+class Limit(NamedTuple):
+    """What ends an episode short of a death or a full board."""
+
+    is_reached: Callable[[SnakeState], Array]
+    most_moves: Callable[[int], int]  # in any episode, given the apples that fill the board
 
 
-def _starved(state: SnakeState) -> Array:
-    return (state.hunger >= _LONGEST_FAST) | (state.moves >= _LONG_CAP)
+def _life(apples: Any) -> Any:
+    return 200 + 100 * apples
+
+
+def _capped_at(moves: int) -> Limit:
+    return Limit(lambda state: state.moves >= moves, lambda apples: moves)
+
+
+# The last apple ends the episode, so it buys no moves.
+_LIFE = Limit(lambda state: state.moves >= _life(state.score), lambda apples: _life(apples - 1))
+_HUNGER = Limit(
+    lambda state: (state.hunger >= _LONGEST_FAST) | (state.moves >= _LONG_CAP),
+    lambda apples: min(_LONGEST_FAST * apples, _LONG_CAP),
+)
 
 
 def _apples(state: SnakeState) -> Array:
@@ -75,10 +90,10 @@ def _sixth(state: SnakeState) -> Array:
 
 
 class Fitness(NamedTuple):
-    """How an episode is rated, and what ends it short of a death or a full board."""
+    """How an episode is rated, and how long it may last."""
 
     value: Callable[[SnakeState], Array]
-    is_over: Callable[[SnakeState], Array]
+    limit: Limit
     needs_food_distance: bool = False
 
 
@@ -86,11 +101,11 @@ FitnessName = Literal[
     "apples", "original-1", "original-2", "original-3", "original-4", "original-5", "original-6"
 ]
 FITNESS: dict[FitnessName, Fitness] = {
-    "apples": Fitness(_apples, _life_spent),
-    "original-1": Fitness(_first, lambda state: state.moves >= _SHORT_CAP),
-    "original-2": Fitness(_second, lambda state: state.moves >= _MEDIUM_CAP, True),
-    "original-3": Fitness(_third, _starved),
-    "original-4": Fitness(_fourth, _life_spent),
-    "original-5": Fitness(_fifth, _life_spent),
-    "original-6": Fitness(_sixth, _starved),
+    "apples": Fitness(_apples, _LIFE),
+    "original-1": Fitness(_first, _capped_at(_SHORT_CAP)),
+    "original-2": Fitness(_second, _capped_at(_MEDIUM_CAP), True),
+    "original-3": Fitness(_third, _HUNGER),
+    "original-4": Fitness(_fourth, _LIFE),
+    "original-5": Fitness(_fifth, _LIFE),
+    "original-6": Fitness(_sixth, _HUNGER),
 }

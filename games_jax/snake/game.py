@@ -53,6 +53,10 @@ class Snake:
         turns = SENSES[self.observation].turns
         return 4 if turns is None else turns.shape[1]
 
+    @property
+    def longest_episode(self) -> int:
+        return FITNESS[self.fitness].limit.most_moves(self.size**2 - START_LENGTH)
+
     def draw_start(self, key: Array) -> Cell:
         """Choose the cell on which all three segments start, stacked."""
         place = random.below(key, self.size, (2,))
@@ -126,7 +130,7 @@ class Snake:
             dead=dead,
             won=won,
         )
-        return state._replace(done=dead | won | fitness.is_over(state))
+        return state._replace(done=dead | won | fitness.limit.is_reached(state))
 
     def _direction(self, state: SnakeState, action: Array) -> Array:
         turns = SENSES[self.observation].turns
@@ -142,6 +146,10 @@ class Snake:
         strides = jnp.stack(unit_step(back), axis=1).at[0].set(0)
         length = jnp.minimum(state.score + START_LENGTH, moves + 1)
         return jnp.stack(state.head)[None] - jnp.cumsum(strides, axis=0), length
+
+    def is_truncated(self, state: SnakeState) -> Array:
+        """Tell whether the limit on moves or on hunger has ended the episode."""
+        return state.done & ~state.dead & ~state.won
 
     def fitness_of(self, state: SnakeState) -> Array:
         return FITNESS[self.fitness].value(state)
