@@ -11,6 +11,7 @@ from msgspec import Meta
 from games_jax import random
 from games_jax.cartpole.state import CartPoleState
 from games_jax.component import Count, NonNegative, Positive, component
+from games_jax.precision import in_32_bits
 
 _START_SPREAD = 0.05
 
@@ -52,6 +53,7 @@ class CartPole:
     def observe(self, state: CartPoleState) -> Array:
         return jnp.stack([state.position, state.velocity, state.angle, state.spin])
 
+    @in_32_bits
     def step(self, state: CartPoleState, action: Array) -> CartPoleState:
         sine, cosine = _small_sine_and_cosine(state.angle)
         mass = self.cart_mass + self.pole_mass
@@ -79,6 +81,7 @@ class CartPole:
     def _is_within_limits(self, position: Array, angle: Array) -> Array:
         return (abs(position) <= self.max_position) & (abs(angle) <= self.max_angle)
 
+    @in_32_bits
     def is_truncated(self, state: CartPoleState) -> Array:
         """Tell whether `max_steps` has ended the episode with the pole still up."""
         return state.won & self._is_within_limits(state.position, state.angle)

@@ -34,6 +34,7 @@ from games_jax.flappy.state import (
     FlappyState,
 )
 from games_jax.native import cpu_barrier
+from games_jax.precision import in_32_bits
 
 _START_HEIGHTS = 10
 _FIRST_PIPE_X = 700
@@ -106,6 +107,7 @@ class Flappy:
         """Return the distance to a pipe from the one before. Recycling one loses a tick."""
         return self.pipe_spacing * X_PARTS + jnp.where(pipe >= _RECYCLED_PIPES, self.speed, 0)
 
+    @in_32_bits
     def reset(self, key: Array) -> FlappyState:
         drawn = random.below(random.fold_in(key, 0), _START_HEIGHTS)
         index = drawn if self.bird_index is None else jnp.asarray(self.bird_index, np.int32)
@@ -122,6 +124,7 @@ class Flappy:
             done=no,
         )
 
+    @in_32_bits
     def observe(self, state: FlappyState) -> Array:
         below_gap = state.y - state.course.height
         if self.observation == "original":
@@ -138,6 +141,7 @@ class Flappy:
             ]
         )
 
+    @in_32_bits
     def step(self, state: FlappyState, action: Array) -> FlappyState:
         velocity = state.fine_velocity + self.gravity
         y, target_x = state.fine_y + velocity, state.fine_target_x - self.speed
@@ -181,6 +185,7 @@ class Flappy:
         """Tell whether `max_score` has ended the flight."""
         return state.won
 
+    @in_32_bits
     def fitness_of(self, state: FlappyState) -> Array:
         distance = jnp.maximum(state.ticks - 1, 0).astype(np.float32) * self.speed / X_PARTS
         if self.fitness == "original":

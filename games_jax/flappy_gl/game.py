@@ -30,6 +30,7 @@ from games_jax.flappy_gl.state import (
     FlappyGLState,
 )
 from games_jax.native import cpu_barrier
+from games_jax.precision import in_32_bits
 from games_jax.random import Draws
 
 _START_Y, _FIRST_PIPE_X = 200, 550
@@ -85,12 +86,14 @@ class FlappyGL:
         lefts = state.pipe_x + self.pipe_spacing * offsets
         return lefts, self.height_of(state.course.draws, state.score + offsets)
 
+    @in_32_bits
     def reset(self, key: Array) -> FlappyGLState:
         zero, no = jnp.int32(0), jnp.bool(False)
         course = Course.start(key, self.height_of)
         y, pipe_x = jnp.float32(_START_Y), jnp.float32(_FIRST_PIPE_X)
         return self._moved(FlappyGLState(course, y, pipe_x, zero, no, zero, zero, no, no, no))
 
+    @in_32_bits
     def observe(self, state: FlappyGLState) -> Array:
         ahead, above_opening = state.pipe_x - BIRD_X, state.y - state.course.height
         if self.observation == "original":
@@ -100,13 +103,14 @@ class FlappyGL:
                 ahead * (1 / 100) - 1,
                 (above_opening - self.gap / 2) * (1 / 50),
                 self.rise(state) * (1 / 5),
-                jnp.minimum(state.arc, 60) * (1 / 15) - 2,
+                jnp.minimum(state.arc, 60).astype(np.float32) * (1 / 15) - 2,
                 (state.y - (FLOOR + CEILING) / 2) * (1 / 100),
                 (state.course.next_height - state.course.height) * (1 / 100),
                 jnp.where(ahead < 0, 1.0, -1.0),
             ]
         )
 
+    @in_32_bits
     def step(self, state: FlappyGLState, action: Array) -> FlappyGLState:
         jumps = (action == 1) & self.can_jump(state)
         won = state.score >= self.max_score
@@ -160,10 +164,12 @@ class FlappyGL:
         """Tell whether `max_score` has ended the flight."""
         return state.won
 
+    @in_32_bits
     def fitness_of(self, state: FlappyGLState) -> Array:
         if self.fitness == "original":
             return state.score.astype(np.float32)
-        return state.course.fitness(state.distance * self.speed / self.pipe_spacing)
+        distance = state.distance.astype(np.float32) * self.speed
+        return state.course.fitness(distance / self.pipe_spacing)
 
     def record(self, states: FlappyGLState, actions: np.ndarray) -> dict[str, Any]:
         jumps = (actions == 1) & self.can_jump(states)[:-1]

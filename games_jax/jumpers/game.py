@@ -18,6 +18,7 @@ from games_jax.jumpers.scene import Scene
 from games_jax.jumpers.settling import Settled, rules_of, settled
 from games_jax.jumpers.state import JumpersState
 from games_jax.jumpers.tables import WALLS, rows_of_bodies, tables
+from games_jax.precision import in_32_bits
 
 TOPPLED = 0.7  # of the height as built
 _SLOTS_PER_BODY, _SPARE_SLOTS = 4, 14
@@ -131,6 +132,7 @@ class Jumpers:
         """Tell whether the next step's action counts."""
         return (state.ticks % self.scene.steps == 0) & ~state.done
 
+    @in_32_bits
     def step(self, state: JumpersState, action: Array) -> JumpersState:
         world = lax.cond(
             self.awaits_throw(state), self._thrown, lambda *_: state.world, state.world, action

@@ -13,6 +13,7 @@ from games_jax.component import component, static
 from games_jax.game import Dial
 from games_jax.indexing import take
 from games_jax.native import cpu_barrier
+from games_jax.precision import in_32_bits
 from games_jax.snake import body
 from games_jax.snake.fitness import FITNESS, FitnessName
 from games_jax.snake.senses import SENSES, SensesName
@@ -91,6 +92,7 @@ class Snake:
     def observe(self, state: SnakeState) -> Array:
         return SENSES[self.observation].observe(state, self.size)
 
+    @in_32_bits
     def step(self, state: SnakeState, action: Array) -> SnakeState:
         heading = self._direction(state, jnp.asarray(action, np.int32))
         target = state.head.moved(heading)

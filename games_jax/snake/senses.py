@@ -71,7 +71,8 @@ def relative(state: SnakeState, size: int) -> Array:
     ]
     east, south = jnp.sign(state.food.x - head.x), jnp.sign(state.food.y - head.y)
     food = [east * dx + south * dy, south * dx - east * dy]
-    return _vector([*fixed, *blocked, *food, state.score * (4 / size**2) - 1])
+    length = state.score.astype(np.float32) * (4 / size**2) - 1
+    return _vector([*fixed, *blocked, *food, length])
 
 
 def _vector(values: list[Array]) -> Array:

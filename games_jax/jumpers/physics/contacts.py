@@ -23,7 +23,7 @@ class Memory(NamedTuple):
     @staticmethod
     def blank(slots: int) -> "Memory":
         """Return room for so many contacts."""
-        return Memory(Pairs.none(slots), Impulses(*jnp.zeros((3, slots))))
+        return Memory(Pairs.none(slots), Impulses(*jnp.zeros((3, slots), np.float32)))
 
 
 class Touching(NamedTuple):
@@ -48,7 +48,7 @@ def touching(shapes: Shapes, bodies: Bodies, near: Pairs, slots: int) -> Touchin
         pairs = Pairs(packed, found.pairs.length + (gap < TOUCHING))
         return Touching(pairs, manifolds, jnp.minimum(found.deepest, gap))
 
-    blank = Manifold(*(jnp.zeros(slots) for _ in Manifold._fields))
+    blank = Manifold(*(jnp.zeros(slots, np.float32) for _ in Manifold._fields))
     start = Touching(Pairs.none(slots), blank, jnp.float32(0))
     return lax.fori_loop(np.uint32(0), near.length, compare, start)
 
@@ -113,7 +113,7 @@ def warm_started(
         lambda leaf: jnp.zeros(len(found.pairs.packed), leaf.dtype),
         (contact, bounces, contact.masses),
     )
-    nothing = Prepared._make((*blank, bodies.velocity, jnp.zeros(len(bodies.x))))
+    nothing = Prepared._make((*blank, bodies.velocity, jnp.zeros_like(bodies.x)))
     prepared, _ = lax.fori_loop(np.uint32(0), found.pairs.listed, start, (nothing, jnp.uint32(0)))
 
     def act(slot: Array, velocities: Velocities) -> Velocities:
