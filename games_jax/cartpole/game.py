@@ -28,6 +28,7 @@ class CartPole:
 
     name: ClassVar[str] = "cartpole"
     rules_version: ClassVar[int] = 1
+    drawing: ClassVar[str] = "viewer.games.cartpole:CartPoleDrawing"
     observation_size: ClassVar[int] = 4
     action_count: ClassVar[int] = 2
 

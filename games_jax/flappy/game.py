@@ -61,6 +61,7 @@ class Flappy:
 
     name: ClassVar[str] = "flappy"
     rules_version: ClassVar[int] = 1
+    drawing: ClassVar[str] = "viewer.games.flappy:FlappyDrawing"
     action_count: ClassVar[int] = 2
 
     gravity: Annotated[float, Meta(ge=0, le=100_000)] = 1300.0

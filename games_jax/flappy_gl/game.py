@@ -53,6 +53,7 @@ class FlappyGL:
 
     name: ClassVar[str] = "flappy-gl"
     rules_version: ClassVar[int] = 1
+    drawing: ClassVar[str] = "viewer.games.flappy:FlappyGLDrawing"
     action_count: ClassVar[int] = 2
 
     gravity: Annotated[float, Meta(ge=0, le=10)] = 0.05

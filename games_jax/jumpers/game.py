@@ -36,6 +36,7 @@ class Jumpers:
 
     name: ClassVar[str] = "jumpers"
     rules_version: ClassVar[int] = 1
+    drawing: ClassVar[str] = "viewer.games.jumpers:JumpersDrawing"
     observation_size: ClassVar[int] = 1
     action_count: ClassVar[int] = 2
     lower_is_better: ClassVar[bool] = True

@@ -39,6 +39,7 @@ class Snake:
 
     name: ClassVar[str] = "snake"
     rules_version: ClassVar[int] = 1
+    drawing: ClassVar[str] = "viewer.games.snake:SnakeDrawing"
     objectives: ClassVar[tuple[str, ...]] = ("score", "-steps")
 
     size: Annotated[int, Meta(ge=4, le=body.WORD_BITS)] = static(default=20)
