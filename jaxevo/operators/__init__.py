@@ -13,35 +13,43 @@ from jaxevo.operators.crossover import (
 from jaxevo.operators.mating import Mating
 from jaxevo.operators.mutation import (
     MUTATIONS,
+    AdaptiveMutation,
     FlipMutation,
     GaussianMutation,
+    GeneWiseMutation,
     MultiplicativeMutation,
     Mutation,
     ResetMutation,
+    SelfAdaptiveMutation,
+    SuccessRule,
     UniformMutation,
 )
 from jaxevo.operators.network_crossover import BiasCrossover, NeuronCrossover
+from jaxevo.operators.ranking import best_first, is_valid
 from jaxevo.operators.selection import (
     SELECTIONS,
+    LimitedReach,
     RankSelection,
     RouletteSelection,
     ScaledRouletteSelection,
     Selection,
     TournamentSelection,
     TruncationSelection,
-    best_first,
 )
 
 __all__ = [
     "CROSSOVERS",
     "MUTATIONS",
     "SELECTIONS",
+    "AdaptiveMutation",
     "BiasCrossover",
     "BlendCrossover",
     "Crossover",
     "FlipMutation",
     "GaussianMutation",
+    "GeneWiseMutation",
     "KPointCrossover",
+    "LimitedReach",
     "Mating",
     "MultiplicativeMutation",
     "Mutation",
@@ -52,11 +60,14 @@ __all__ = [
     "RouletteSelection",
     "ScaledRouletteSelection",
     "Selection",
+    "SelfAdaptiveMutation",
     "SimulatedBinaryCrossover",
+    "SuccessRule",
     "TournamentSelection",
     "TruncationSelection",
     "UniformCrossover",
     "UniformMutation",
     "WholeGeneCrossover",
     "best_first",
+    "is_valid",
 ]

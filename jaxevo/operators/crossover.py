@@ -1,6 +1,6 @@
 """Crossover: one child from each pair of parents."""
 
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,18 +9,22 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import NonNegative, Share, component, static
+from jaxevo.genomes import BitString, Space
 from jaxevo.operators.network_crossover import BiasCrossover, NeuronCrossover
+from jaxevo.operators.precision import as_wide_as
 
 
+@runtime_checkable
 class Crossover(Protocol):
-    """Mixes two arrays of shape [children, genes] into a third. `space` is what they encode."""
+    """Mixes the genes of two parents. A `component`."""
 
-    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array: ...
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Space) -> Array:
+        """Return a child of each pair. The arrays are [children, genes], and genomes of `space`."""
 
 
 @component
 class NoCrossover:
-    """Copy the mother."""
+    """Make each child a copy of its mother, so that only mutation changes it."""
 
     name: ClassVar[str] = "none"
 
@@ -30,7 +34,17 @@ class NoCrossover:
 
 @component
 class UniformCrossover:
-    """Take each gene from the father with probability `rate`."""
+    """Uniform crossover: take each gene from either parent, independently of the others.
+
+    Attributes:
+        rate: The probability that a gene comes from the father.
+
+    Syswerda (1989), "Uniform crossover in genetic algorithms".
+
+    >>> import jax
+    >>> UniformCrossover(rate=1)(jax.random.key(0), jnp.zeros((1, 3)), jnp.ones((1, 3))).tolist()
+    [[1.0, 1.0, 1.0]]
+    """
 
     name: ClassVar[str] = "uniform"
     rate: Share = 0.5
@@ -41,19 +55,35 @@ class UniformCrossover:
 
 @component
 class WholeGeneCrossover:
-    """Take each named gene of a bit string whole from either parent. Elsewhere, it is uniform."""
+    """Take all the bits of each number in a `BitString` from one parent, with even odds.
+
+    In any other space each gene is a number already, and this is uniform crossover.
+    """
 
     name: ClassVar[str] = "whole_genes"
 
     def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
-        widths = getattr(space, "gene_widths", [1] * mothers.shape[1])
+        if not isinstance(space, BitString):
+            return UniformCrossover()(key, mothers, fathers)
+        widths = space.gene_widths
         from_father = random.uniform(key, (len(mothers), len(widths))) < 0.5
         return jnp.where(from_father[:, np.repeat(range(len(widths)), widths)], fathers, mothers)
 
 
 @component
 class KPointCrossover:
-    """Start with the mother, and change parent at `points` different places between genes."""
+    """K-point crossover: start with the mother's genes, and change parent at random cuts.
+
+    Attributes:
+        points: The number of cuts, each between another two genes. A genome with too few genes
+            is cut everywhere.
+
+    De Jong (1975), "An analysis of the behavior of a class of genetic adaptive systems".
+
+    >>> import jax
+    >>> KPointCrossover(2)(jax.random.key(0), jnp.zeros((1, 3)), jnp.ones((1, 3))).tolist()
+    [[0.0, 1.0, 0.0]]
+    """
 
     name: ClassVar[str] = "k_point"
     points: Annotated[int, Meta(ge=1, le=32)] = static(default=1)
@@ -75,25 +105,38 @@ class KPointCrossover:
 
 @component
 class BlendCrossover:
-    """Draw each gene between its parents' values, with the gap widened by `alpha` at both ends."""
+    """Blend crossover (BLX-alpha): draw each gene uniformly from around its parents' values.
+
+    Attributes:
+        alpha: How far past either parent a gene may lie, as a share of the gap between them.
+
+    Eshelman and Schaffer (1993), "Real-coded genetic algorithms and interval-schemata".
+    """
 
     name: ClassVar[str] = "blend"
     alpha: NonNegative = 0.3
 
     def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
-        share = (1 + 2 * self.alpha) * random.uniform(key, mothers.shape) - self.alpha
+        draw = as_wide_as(mothers, random.uniform(key, mothers.shape))
+        share = (1 + 2 * self.alpha) * draw - self.alpha
         return mothers + share * (fathers - mothers)
 
 
 @component
 class SimulatedBinaryCrossover:
-    """Draw each gene near one parent's value, and the nearer the larger `eta` is."""
+    """Simulated binary crossover (SBX): draw each gene from near either parent's value.
+
+    Attributes:
+        eta: The distribution index. The larger it is, the nearer a gene lies to a parent's.
+
+    Deb and Agrawal (1995), "Simulated binary crossover for continuous search space".
+    """
 
     name: ClassVar[str] = "simulated_binary"
     eta: NonNegative = 15.0
 
     def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
-        signed = random.symmetric(key, mothers.shape)
+        signed = as_wide_as(mothers, random.symmetric(key, mothers.shape))
         draw = abs(signed)
         spread = jnp.where(draw < 0.5, 2 * draw, 0.5 / (1 - draw)) ** (1 / (self.eta + 1))
         return (mothers + fathers + jnp.sign(signed) * spread * (mothers - fathers)) / 2

@@ -9,7 +9,8 @@ from msgspec import Meta
 
 from games_jax import SettingError, random
 from games_jax.component import component, static
-from jaxevo.operators.selection import Selection, TruncationSelection
+from jaxevo.operators.ranking import is_valid
+from jaxevo.operators.selection import Selection, TruncationSelection, reach_of, select_parents
 
 Parts = Annotated[int, Meta(ge=0, le=1_000_000)]
 _BEST_PAIR, _SELECTED, _ANYONE, _COPIES = range(4)
@@ -44,10 +45,10 @@ class Mating:
             raise SettingError("selected", "this, best_pair, anyone or copies must be above 0")
 
     def reach(self, selection: Selection, population: int) -> int:
-        """How many of the best can become parents."""
+        """Return how many of the best can become parents."""
         if self.anyone:
             return population
-        return max(selection.reach(population), min(2, population) if self.best_pair else 0)
+        return max(reach_of(selection, population), min(2, population) if self.best_pair else 0)
 
     def __call__(
         self, key: Array, selection: Selection, ranked_fitness: Array, elites: int = 0
@@ -58,11 +59,11 @@ class Mating:
         """
         population = len(ranked_fitness)
         kinds = self._kinds(population, elites)
-        parents = selection(key, ranked_fitness, 2 * population).reshape(2, -1)
+        parents = select_parents(selection, key, ranked_fitness, population)
         coin_key, anyone_key = random.split(random.fold_in(key, population), 2)
         if self.best_pair:
             coin = random.below(coin_key, 2, (population,))
-            has_second = jnp.isfinite(ranked_fitness[1:2]).any()
+            has_second = is_valid(ranked_fitness[1:2]).any()
             pair = jnp.stack([coin, 1 - coin]) * has_second
             parents = jnp.where(kinds == _BEST_PAIR, pair, parents)
         if self.anyone:

@@ -1,22 +1,76 @@
-"""Mutation: a random change to a share of the genes."""
+"""Mutation: a random change to a child's genes.
+
+Where genes have bounds, an algorithm hands them over in unit coordinates, in which each runs from
+-1 to 1, and brings the result back within the bounds. Bits are handed over as 0 and 1.
+"""
 
 import abc
-from typing import ClassVar, Protocol
+import math
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import jax.numpy as jnp
 from jax import Array
 
-from games_jax import random
-from games_jax.component import NonNegative, Share, component
+from games_jax import SettingError, random
+from games_jax.component import NonNegative, Positive, Share, component, static
+from games_jax.game import name_of
+from jaxevo.genomes import BitString, Space
+from jaxevo.operators.precision import as_wide_as, sigma_range
 
 
+@runtime_checkable
 class Mutation(Protocol):
-    """Changes an array of genes, of any shape."""
+    """Changes genomes at random. A `component`."""
+
+    def __call__(self, key: Array, genomes: Array) -> Array:
+        """Return the changed genomes. Both arrays are [children, genes]."""
+
+
+@runtime_checkable
+class GeneWiseMutation(Protocol):
+    """A mutation that chooses some genes to change. The GA's `restart_below` needs one."""
 
     def changed(self, key: Array, genomes: Array) -> Array:
         """Return what each gene becomes if it is chosen."""
 
-    def __call__(self, key: Array, genomes: Array) -> Array: ...
+
+@runtime_checkable
+class AdaptiveMutation(Protocol):
+    """A mutation whose strategy parameters, such as step sizes, belong to each individual.
+
+    A child starts from its mother's parameters, and whoever survives keeps its own, so selection
+    acts on them. A random genome has those of `init`. It is a `component`, with no `__call__`.
+    """
+
+    def init(self, genes: int) -> Any:
+        """Return one individual's first parameters, as any pytree of arrays."""
+
+    def mutate(self, key: Array, genomes: Array, parameters: Any) -> tuple[Array, Any]:
+        """Return changed genomes, as [children, genes], and the parameters that they now carry.
+
+        Each leaf of `parameters` has a row for each child, and must keep its shape.
+        """
+
+
+@runtime_checkable
+class SuccessRule(Protocol):
+    """An `AdaptiveMutation` that learns from how children fared, as the one-fifth rule does."""
+
+    def adapt(self, parameters: Any, parent_fitness: Array, fitness: Array) -> Any:
+        """Return the children's parameters, given their mothers' fitness and their own.
+
+        Every array has a row for each child. A failure has a fitness of minus infinity.
+        """
+
+
+class _ForRealGenes:
+    def suited_to(self, game: object, space: Space) -> Self:
+        if isinstance(space, BitString):
+            raise SettingError(
+                "algorithm.mutation.name",
+                f'the genome is bits, and "{name_of(self)}" is for real genes. Choose "flip"',
+            )
+        return self
 
 
 @component
@@ -36,63 +90,148 @@ class _GeneMutation(abc.ABC):
 
 @component
 class FlipMutation(_GeneMutation):
-    """Flip a bit, which is a gene of 0 or 1."""
+    """Bit-flip mutation, for genes that are 0 or 1.
+
+    Attributes:
+        rate: The probability that each bit flips.
+
+    >>> import jax
+    >>> FlipMutation(rate=1)(jax.random.key(0), jnp.array([[0.0, 1.0]])).tolist()
+    [[1.0, 0.0]]
+    """
 
     name: ClassVar[str] = "flip"
     rate: Share = 0.02
+
+    def suited_to(self, game: object, space: Space) -> Self:
+        if not isinstance(space, BitString):
+            raise SettingError(
+                "algorithm.mutation.name", '"flip" is for bits. Choose another, such as gaussian'
+            )
+        return self
 
     def changed(self, key: Array, genomes: Array) -> Array:
         return 1 - genomes
 
 
 @component
-class _ScaledMutation(_GeneMutation):
+class _ScaledMutation(_GeneMutation, _ForRealGenes):
     scale: NonNegative = 0.3
 
 
 @component
 class GaussianMutation(_ScaledMutation):
-    """Add normal noise with deviation `scale`."""
+    """Add normal noise to some of the genes.
+
+    Attributes:
+        rate: The probability that each gene changes.
+        scale: The standard deviation of the noise.
+    """
 
     name: ClassVar[str] = "gaussian"
 
     def changed(self, key: Array, genomes: Array) -> Array:
-        return genomes + self.scale * random.normal(key, genomes.shape)
+        return genomes + self.scale * as_wide_as(genomes, random.normal(key, genomes.shape))
 
 
 @component
 class UniformMutation(_ScaledMutation):
-    """Add uniform noise between -`scale` and `scale`."""
+    """Add uniform noise to some of the genes.
+
+    Attributes:
+        rate: The probability that each gene changes.
+        scale: The noise lies between minus this and plus this.
+    """
 
     name: ClassVar[str] = "uniform"
 
     def changed(self, key: Array, genomes: Array) -> Array:
-        return genomes + self.scale * random.symmetric(key, genomes.shape)
+        return genomes + self.scale * _symmetric(key, genomes)
 
 
 @component
 class ResetMutation(_ScaledMutation):
-    """Replace by a uniform value between -`scale` and `scale`."""
+    """Replace some of the genes by uniform random values.
+
+    Attributes:
+        rate: The probability that each gene changes.
+        scale: A new value lies between minus this and plus this. With bounds, 1 is the whole range.
+    """
 
     name: ClassVar[str] = "reset"
 
     def changed(self, key: Array, genomes: Array) -> Array:
-        return self.scale * random.symmetric(key, genomes.shape)
+        return self.scale * _symmetric(key, genomes)
 
 
 @component
 class MultiplicativeMutation(_ScaledMutation):
-    """Multiply by a uniform factor between 1 - `scale` and 1 + `scale`.
+    """Multiply some of the genes by a random factor near 1.
 
-    `jitter` adds a second uniform draw to the factor, which makes its extremes rarer.
+    Attributes:
+        rate: The probability that each gene changes.
+        scale: The factor is uniform between 1 - `scale` and 1 + `scale`.
+        jitter: The half-width of a second uniform draw, which is added to the factor and makes its
+            extremes rarer.
     """
 
     name: ClassVar[str] = "multiplicative"
     jitter: NonNegative = 0.0
 
     def changed(self, key: Array, genomes: Array) -> Array:
-        first, second = (random.symmetric(key, genomes.shape) for key in random.split(key, 2))
+        first, second = (_symmetric(key, genomes) for key in random.split(key, 2))
         return genomes * (1 + self.scale * first + self.jitter * second)
+
+
+@component
+class SelfAdaptiveMutation(_ForRealGenes):
+    """Add normal noise to every gene, with a step size that each individual inherits.
+
+    The step size is multiplied by a log-normal factor before it is used, so a child that does well
+    passes on the step size that made it. The parameters are those step sizes, as [children, 1], or
+    as [children, genes] with `per_gene`.
+
+    Attributes:
+        scale: The first step size, which is the standard deviation of the noise.
+        learning_rate: Multiplies the usual deviation of the factor's logarithm. That is
+            1 / sqrt(n) for one step size and n genes. With `per_gene` it is 1 / sqrt(2 n) for a
+            factor that all share, and 1 / sqrt(2 sqrt(n)) for each one's own.
+        per_gene: Whether each gene has a step size of its own. That suits genes of unlike scales,
+            and needs a larger population.
+
+    Schwefel (1981), "Numerical optimization of computer models".
+
+    >>> import jax
+    >>> mutation = SelfAdaptiveMutation()
+    >>> sigma = jnp.stack([mutation.init(genes=3)] * 5)
+    >>> genomes, sigma = mutation.mutate(jax.random.key(0), jnp.zeros((5, 3)), sigma)
+    >>> genomes.shape, sigma.shape
+    ((5, 3), (5, 1))
+    """
+
+    name: ClassVar[str] = "self_adaptive"
+    scale: Positive = 0.3
+    learning_rate: NonNegative = 1.0
+    per_gene: bool = static(default=False)
+
+    def init(self, genes: int) -> Array:
+        return jnp.full(genes if self.per_gene else 1, self.scale, float)
+
+    def mutate(self, key: Array, genomes: Array, parameters: Array) -> tuple[Array, Array]:
+        shared_key, own_key, noise_key = random.split(key, 3)
+        children, genes = genomes.shape
+        shared = as_wide_as(genomes, random.normal(shared_key, (children, 1)))
+        if self.per_gene:
+            own = as_wide_as(genomes, random.normal(own_key, genomes.shape))
+            change = shared / math.sqrt(2 * genes) + own / math.sqrt(2 * math.sqrt(genes))
+        else:
+            change = shared / math.sqrt(genes)
+        sigma = jnp.clip(parameters * jnp.exp(self.learning_rate * change), *sigma_range())
+        return genomes + sigma * random.normal(noise_key, genomes.shape), sigma
+
+
+def _symmetric(key: Array, genomes: Array) -> Array:
+    return as_wide_as(genomes, random.symmetric(key, genomes.shape))
 
 
 MUTATIONS: dict[str, type] = {

@@ -1,50 +1,56 @@
 """Crossovers that know which genes belong to which neuron."""
 
-from typing import Any, ClassVar, Protocol
+import abc
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from games_jax import random
+from games_jax import SettingError, random
 from games_jax.component import Share, component, static
-
-Layers = list[tuple[Array, Array]]
-
-
-class Network(Protocol):
-    """A space whose genomes are fully connected layers, such as an `MLP`."""
-
-    def split(self, genome: Array) -> Layers:
-        """Return each layer's weights, as [inputs, outputs], and its biases."""
-
-    def join(self, layers: Layers) -> Array:
-        """Undo `split`."""
+from games_jax.game import name_of
+from jaxevo.genomes import Layers, Network, Space
 
 
-def _for_each_child(cross: Any, key: Array, mothers: Array, fathers: Array, space: Any) -> Array:
-    if not hasattr(space, "split"):
-        raise ValueError("this crossover needs the parents' network, such as an MLP, as its space")
-    network: Network = space
+class _LayerCrossover(abc.ABC):
+    """Crosses each pair of parents as the layers of a `Network`."""
 
-    def child(key: Array, mother: Array, father: Array) -> Array:
-        return network.join(cross(key, network.split(mother), network.split(father)))
+    @abc.abstractmethod
+    def _cross(self, key: Array, mother: Layers, father: Layers) -> Layers: ...
 
-    return jax.vmap(child)(random.split(key, len(mothers)), mothers, fathers)
+    def suited_to(self, game: object, space: Space) -> Self:
+        self._network(space)
+        return self
+
+    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
+        network = self._network(space)
+
+        def child(key: Array, mother: Array, father: Array) -> Array:
+            return network.join(self._cross(key, network.split(mother), network.split(father)))
+
+        return jax.vmap(child)(random.split(key, len(mothers)), mothers, fathers)
+
+    def _network(self, space: object) -> Network:
+        if not isinstance(space, Network):
+            raise SettingError(
+                "algorithm.crossover.name",
+                f"{name_of(self)} needs a network as the policy or genome, such as an MLP. "
+                "Choose another, such as uniform",
+            )
+        return space
 
 
 @component
-class BiasCrossover:
+class BiasCrossover(_LayerCrossover):
     """Keep the mother's weights, and take the father's biases from a random neuron onward.
 
-    The inputs count as neurons, though they have no bias, so some children get all of his.
+    The inputs count as neurons, though they have no bias, so some children get all of his. The
+    space must be a `Network`.
     """
 
     name: ClassVar[str] = "biases"
-
-    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
-        return _for_each_child(self._cross, key, mothers, fathers, space)
 
     def _cross(self, key: Array, mother: Layers, father: Layers) -> Layers:
         starts = np.cumsum([len(mother[0][0]), *(len(biases) for _, biases in mother)])
@@ -56,20 +62,23 @@ class BiasCrossover:
 
 
 @component
-class NeuronCrossover:
-    """Take each neuron whole from one parent: from the father with probability `rate`.
+class NeuronCrossover(_LayerCrossover):
+    """Take each neuron whole from either parent. The space must be a `Network`.
 
     A neuron is its bias and incoming weights; in the last hidden layer, its outgoing weights too.
-    With `align`, the father's hidden neurons are first reordered to match the mother's. That
-    changes nothing in what he computes, and keeps a child from getting one feature twice.
+
+    Attributes:
+        rate: The probability that a neuron comes from the father.
+        align: Whether the father's hidden neurons are first reordered to match the mother's. That
+            changes nothing in what he computes, and keeps a child from getting one feature twice.
+            Its time grows with the cube of a layer's width.
+
+    Montana and Davis (1989), "Training feedforward neural networks using genetic algorithms".
     """
 
     name: ClassVar[str] = "neuron"
     rate: Share = 0.5
     align: bool = static(default=True)
-
-    def __call__(self, key: Array, mothers: Array, fathers: Array, space: Any = None) -> Array:
-        return _for_each_child(self._cross, key, mothers, fathers, space)
 
     def _cross(self, key: Array, mother: Layers, father: Layers) -> Layers:
         father = aligned(father, mother) if self.align else father
@@ -114,5 +123,5 @@ def _closest_first(distances: Array) -> Array:
         is_taken = (places == row)[:, None] | (places == column)[None]
         return jnp.where(is_taken, np.inf, left), jnp.where(places == row, column, order)
 
-    finite = jnp.nan_to_num(distances, nan=np.finfo(np.float32).max)
+    finite = jnp.nan_to_num(distances, nan=float(jnp.finfo(distances.dtype).max))
     return lax.fori_loop(0, size, pair, (finite, places))[1]

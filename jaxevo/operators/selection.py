@@ -1,6 +1,6 @@
 """Selection: which ranks of a population become parents."""
 
-from typing import Annotated, ClassVar, Protocol
+from typing import Annotated, ClassVar, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,34 +9,43 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import Count, component, static
+from jaxevo.operators.precision import default_float
+from jaxevo.operators.ranking import comparable, eligible_count, is_valid, top_count
 
 
-def best_first(fitness: Array) -> Array:
-    """Return indices from the highest fitness down. Non-finite values are last; ties keep order.
-
-    >>> best_first(jnp.array([1.0, jnp.nan, 3.0, jnp.inf, 1.0])).tolist()
-    [2, 0, 4, 1, 3]
-    """
-    return jnp.argsort(jnp.where(jnp.isfinite(fitness), -fitness, np.inf), stable=True)
-
-
-def top_count(fraction: float, population: int) -> int:
-    """Return how many individuals a top fraction holds: at least one."""
-    return max(1, round(fraction * population))
-
-
+@runtime_checkable
 class Selection(Protocol):
-    """Draws parents with replacement. It never draws a non-finite fitness while others exist."""
-
-    def reach(self, population: int) -> int:
-        """How many of the best it can draw. The others' genomes need not be kept."""
+    """Draws parents, with replacement. A `component`."""
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
-        """Return `count` indices into `ranked_fitness`, which is in `best_first` order."""
+        """Return [count] indices into `ranked_fitness`, which is [population] and best first.
+
+        Infinity is the best fitness. Failures come last, as minus infinity or NaN.
+        """
 
 
-def _eligible(ranked_fitness: Array) -> Array:
-    return jnp.maximum(jnp.isfinite(ranked_fitness).sum(), 1)
+@runtime_checkable
+class LimitedReach(Protocol):
+    """A selection that draws only from the best, so that the others' genomes need not be kept."""
+
+    def reach(self, population: int) -> int:
+        """Return how many of the best it can draw."""
+
+
+def reach_of(selection: Selection, population: int) -> int:
+    """Return how many of the best a selection can draw."""
+    return selection.reach(population) if isinstance(selection, LimitedReach) else population
+
+
+def select_parents(selection: Selection, key: Array, ranked_fitness: Array, count: int) -> Array:
+    """Return the ranks of [2, count] parents. No failure is among them, whatever the selection."""
+    ranks = jnp.asarray(selection(key, ranked_fitness, 2 * count))
+    if ranks.shape != (2 * count,) or not jnp.issubdtype(ranks.dtype, jnp.integer):
+        raise ValueError(
+            f"{type(selection).__name__} must return integers of shape {(2 * count,)}, "
+            f"not {ranks.dtype} of shape {ranks.shape}"
+        )
+    return ranks.reshape(2, count) % eligible_count(ranked_fitness)
 
 
 def _spin_wheel(key: Array, weights: Array, count: int) -> Array:
@@ -48,7 +57,17 @@ def _spin_wheel(key: Array, weights: Array, count: int) -> Array:
 
 @component
 class TruncationSelection:
-    """Draw uniformly from the top `fraction`."""
+    """Truncation selection: draw uniformly from the best of the population.
+
+    Attributes:
+        fraction: The share of the population that breeds. It holds at least one individual.
+
+    Mühlenbein and Schlierkamp-Voosen (1993), "Predictive models for the breeder genetic algorithm".
+
+    >>> import jax
+    >>> TruncationSelection(0.25)(jax.random.key(0), jnp.array([9.0, 5, 2, 1]), 3).tolist()
+    [0, 0, 0]
+    """
 
     name: ClassVar[str] = "truncation"
     fraction: Annotated[float, Meta(gt=0, le=1)] = static(default=0.1)
@@ -58,71 +77,93 @@ class TruncationSelection:
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
         top = ranked_fitness[: self.reach(len(ranked_fitness))]
-        return random.below(key, _eligible(top), (count,))
-
-
-class _ReachesEveryone:
-    def reach(self, population: int) -> int:
-        return population
+        return random.below(key, eligible_count(top), (count,))
 
 
 @component
-class TournamentSelection(_ReachesEveryone):
-    """Take the best of `size` individuals drawn with replacement."""
+class TournamentSelection:
+    """Tournament selection: each parent is the best of a few that are drawn with replacement.
+
+    Attributes:
+        size: How many are drawn for each parent. With 1, fitness plays no part.
+
+    Goldberg and Deb (1991), "A comparative analysis of selection schemes used in genetic
+    algorithms".
+    """
 
     name: ClassVar[str] = "tournament"
     size: Count = 8
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
         # The least of k uniform numbers has a closed form, so any size costs one draw.
-        least = -jnp.expm1(jnp.log(random.uniform(key, (count,))) / self.size)
-        eligible = _eligible(ranked_fitness)
+        least = -jnp.expm1(jnp.log(random.uniform(key, (count,)).astype(float)) / self.size)
+        eligible = eligible_count(ranked_fitness)
         return jnp.minimum((least * eligible).astype(np.int32), eligible - 1)
 
 
 @component
-class RouletteSelection(_ReachesEveryone):
-    """Draw in proportion to fitness, counted from the worst when that is below zero."""
+class RouletteSelection:
+    """Roulette wheel selection: draw in proportion to fitness.
+
+    If the worst fitness is below zero, the others are counted from it. If any is infinite, those
+    individuals share the whole wheel.
+
+    Holland (1975), "Adaptation in natural and artificial systems".
+    """
 
     name: ClassVar[str] = "roulette"
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
-        finite = jnp.isfinite(ranked_fitness)
+        fitness = comparable(ranked_fitness)
+        is_finite = jnp.isfinite(fitness)
+        values = jnp.where(is_finite, fitness, 0)
         # Scaled first, or a sum of huge values would overflow.
-        values = jnp.where(finite, ranked_fitness, 0)
-        values /= jnp.clip(abs(values).max(), 1e-30, 1e30)
-        weights = jnp.where(finite, values - jnp.minimum(values.min(), 0), 0)
-        return _spin_wheel(key, jnp.where(weights[0] > 0, weights, finite), count)
+        limit = float(np.finfo(default_float()).max) ** 0.75
+        values /= jnp.clip(abs(values).max(), 1 / limit, limit)
+        weights = jnp.where(is_finite, values - jnp.minimum(values.min(), 0), 0)
+        weights = jnp.where(weights[0] > 0, weights, is_finite)
+        return _spin_wheel(key, jnp.where(fitness[0] == np.inf, fitness == np.inf, weights), count)
 
 
 @component
-class ScaledRouletteSelection(_ReachesEveryone):
-    """Draw with odds from 1 for the worst to `ratio` for the best, along a curve of fitness.
+class ScaledRouletteSelection:
+    """A roulette wheel that tells individuals apart even when all have much the same fitness.
 
-    Unlike plain roulette, it tells individuals apart when all have much the same fitness.
+    The odds are (1 + (`ratio` ** 0.1 - 1) * u) ** 10, where u is fitness scaled from 0 for the
+    worst to 1 for the best. Beside an infinite fitness, every finite one has a u of 0.
+
+    Attributes:
+        ratio: The odds of the best individual against the worst.
     """
 
     name: ClassVar[str] = "scaled_roulette"
     ratio: Annotated[float, Meta(ge=1, le=1e9)] = 100.0
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
-        finite = jnp.isfinite(ranked_fitness)
-        above = ranked_fitness / 2 - jnp.min(ranked_fitness, where=finite, initial=np.inf) / 2
-        place = jnp.where(above[0] > 0, above / above[0], 0)
-        return _spin_wheel(
-            key, jnp.where(finite, (1 + (self.ratio**0.1 - 1) * place) ** 10, 0), count
-        )
+        fitness = comparable(ranked_fitness)
+        worst = jnp.min(fitness, where=is_valid(fitness), initial=np.inf)
+        above = fitness / 2 - worst / 2  # halved, or the difference could overflow
+        scaled = jnp.where(above[0] > 0, above / above[0], 0)
+        scaled = jnp.where(fitness == np.inf, 1, scaled)
+        odds = (1 + (self.ratio**0.1 - 1) * scaled) ** 10
+        return _spin_wheel(key, jnp.where(is_valid(fitness), odds, 0), count)
 
 
 @component
-class RankSelection(_ReachesEveryone):
-    """Draw with odds that fall linearly with rank; the best has `pressure` times the average."""
+class RankSelection:
+    """Linear ranking selection: draw with odds that fall evenly from the best to the worst.
+
+    Attributes:
+        pressure: The odds of the best, as a multiple of the average. At 2 the worst has none.
+
+    Baker (1985), "Adaptive selection methods for genetic algorithms".
+    """
 
     name: ClassVar[str] = "rank"
     pressure: Annotated[float, Meta(ge=1, le=2)] = 2.0
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
-        ranks, eligible = jnp.arange(len(ranked_fitness)), _eligible(ranked_fitness)
+        ranks, eligible = jnp.arange(len(ranked_fitness)), eligible_count(ranked_fitness)
         weights = self.pressure - 2 * (self.pressure - 1) * ranks / jnp.maximum(eligible - 1, 1)
         return _spin_wheel(key, jnp.where(ranks < eligible, weights, 0), count)
 

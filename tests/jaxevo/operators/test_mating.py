@@ -28,9 +28,14 @@ def test_each_kind_of_parents_gets_its_share_of_the_children(scale):
     np.testing.assert_array_equal(copies[:, 0], copies[:, 1])
 
 
-@pytest.mark.parametrize("fitness", [[3], [3, np.nan, np.nan, np.nan]])
+@pytest.mark.parametrize("fitness", [[3], [np.inf, -np.inf, np.nan, np.nan]])
 def test_a_lone_sound_individual_is_every_childs_parent(fitness):
     assert not parents(Mating(1, 1, 1, 1), fitness, 0).any()
+
+
+def test_the_best_pair_may_both_be_perfect():
+    drawn = parents(Mating(best_pair=1, selected=0), [np.inf, np.inf, 0], 0)
+    assert (drawn.sum(axis=1) == 1).all()
 
 
 def test_twins_have_their_parents_swapped():

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from games_jax import SettingError
 from jaxevo.operators import BiasCrossover, NeuronCrossover
 from jaxevo.operators.network_crossover import aligned
 from jaxevo.policies import MLP
@@ -74,5 +75,5 @@ def test_aligning_keeps_what_a_network_computes(model_gene):
 
 
 def test_without_a_network_the_error_says_so():
-    with pytest.raises(ValueError, match="needs the parents' network"):
+    with pytest.raises(SettingError, match="neuron needs a network"):
         NeuronCrossover()(KEY, np.zeros((2, 3)), np.zeros((2, 3)))

@@ -68,3 +68,29 @@ def test_mutation_changes_its_share_of_genes_as_stated(name, changed_gene):
     assert np.mean(some != 3) == pytest.approx(0.3, abs=0.005)
     assert fits(some[some != 3], changed_gene.cdf)
     assert fits(every, changed_gene.cdf)
+
+
+@pytest.mark.parametrize(("per_gene", "shared", "own"), [(False, 1 / 16, 0), (True, 1 / 32, 1 / 8)])
+def test_self_adaptation_has_schwefels_rates_and_uses_the_new_step_size(per_gene, shared, own):
+    mutation = operators.SelfAdaptiveMutation(scale=0.5, per_gene=per_gene)
+    first = np.tile(mutation.init(16), (4000, 1))
+    genomes, sigma = jax.jit(mutation.mutate)(KEY, np.full((4000, 16), 3, "f"), first)
+    change = np.log(sigma / 0.5)
+    assert fits(change[:, 0], stats.norm(0, np.sqrt(shared + own)).cdf)
+    assert fits(change.mean(axis=1), stats.norm(0, np.sqrt(shared + own / 16)).cdf)
+    assert fits((genomes - 3) / sigma, stats.norm.cdf)
+
+
+def test_in_64_bit_mode_arithmetic_on_genes_is_not_rounded_to_float32():
+    with jax.enable_x64():
+        zeros, ones = np.zeros((20, 20)), np.ones((20, 20))
+        results = [
+            operators.GaussianMutation(1, 0.1)(KEY, zeros),
+            operators.UniformMutation(1, 0.1)(KEY, zeros),
+            operators.ResetMutation(1, 0.1)(KEY, zeros),
+            operators.MultiplicativeMutation(1, 0.1)(KEY, ones),
+            operators.BlendCrossover()(KEY, zeros, ones),
+            operators.SimulatedBinaryCrossover()(KEY, ones, -ones),
+        ]
+    for result in map(np.asarray, results):
+        assert np.mean(result == result.astype(np.float32)) < 0.5
