@@ -1,28 +1,45 @@
 """Hill climbing and local beam search: a step up and a step down in each gene."""
 
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from msgspec import Meta
 
-from games_jax import random
+from games_jax import SettingError, random
 from games_jax.component import Positive, component, static
+from jaxevo.algorithms.real_genes import RealGenesOnly
+from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import Bounds, Space, Stepped, first_genomes
-from jaxevo.operators import best_first
+from jaxevo.operators.ranking import best_first, is_valid
+
+_DEFAULT_STEP = 0.02
 
 
 class Points(NamedTuple):
-    """Genomes as whole steps from where they started, so that a step back returns exactly."""
+    """Genomes as whole steps from where they started, so that a step back returns exactly.
+
+    Attributes:
+        origins: [points, genes].
+        steps: Integers, as [points, genes].
+    """
 
     origins: Array
     steps: Array
 
 
 class BeamState(NamedTuple):
-    """The best points so far, best first. Those not yet scored or expanded are `fresh`."""
+    """The best points so far, best first.
+
+    Attributes:
+        space: The genomes to search among.
+        beam: `width` points.
+        fitness: [width]. It is NaN for a point that has not been scored.
+        is_fresh: [width]. Whether a point's neighbours have yet to be tried.
+        has_started: Whether the first points have been scored.
+    """
 
     space: Space
     beam: Points
@@ -32,17 +49,33 @@ class BeamState(NamedTuple):
 
 
 @component
-class BeamSearch:
-    """Keep the best `width` points, and try the neighbours of each that is new among them.
+class BeamSearch(RealGenesOnly):
+    """Local beam search: keep the best few points, and try the neighbours of each new one.
 
-    A gene's step is its dial's own, or else `step`: of half its range if it has one. Neighbours out
-    of range are left out. The search has converged when none of them is better than the beam.
+    A neighbour is one step up or down in one gene. Those out of range are left out, so `ask`
+    returns [2 * width * genes, genes], of which only the first `asked` are to be scored. The
+    search has converged when no neighbour is better than the beam.
+
+    Attributes:
+        width: How many points are kept.
+        step: The step of each gene for which the space gives none. With bounds, its unit is half
+            of the gene's range.
+
+    Russell and Norvig, "Artificial intelligence: a modern approach", chapter 4.
     """
 
     name: ClassVar[str] = "beam_search"
+    is_row_wise: ClassVar[bool] = True
 
     width: Annotated[int, Meta(ge=1, le=1024)] = static(default=8)
-    step: Positive = 0.02
+    step: Positive = _DEFAULT_STEP
+
+    def suited_to(self, game: object, space: Space) -> Self:
+        if self.step != _DEFAULT_STEP and all(_own_steps(space)):
+            raise SettingError(
+                "algorithm.step", "it has no effect, since every gene here has a step of its own"
+            )
+        return super().suited_to(game, space)
 
     def own_population(self, space: Space) -> int:
         return self.width * 2 * space.genes
@@ -50,24 +83,35 @@ class BeamSearch:
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None
     ) -> BeamState:
-        origins = first_genomes(key, space, self.width, start)
-        beam = Points(origins, jnp.zeros(origins.shape, np.int32))
-        unknown = jnp.full(self.width, np.nan, np.float32)
-        return BeamState(space, beam, unknown, jnp.ones(self.width, bool), jnp.bool(False))
+        start = None if start is None else as_start(space, start)
+        origins = Bounds.of(space).clip(first_genomes(key, space, self.width, start))
+        return BeamState(
+            space=space,
+            beam=Points(origins, jnp.zeros(origins.shape, np.int32)),
+            fitness=jnp.full(self.width, np.nan, float),
+            is_fresh=jnp.ones(self.width, bool),
+            has_started=jnp.bool(False),
+        )
 
     def ask(self, key: Array, state: BeamState) -> Array:
-        return self._genomes(state.space, self._to_try(state)[0])
+        points, _ = self._to_try(state)
+        return Bounds.of(state.space).clip(self._genomes(state.space, points))
 
     def asked(self, state: BeamState) -> Array:
-        return self._to_try(state)[1].sum()
+        _, is_wanted = self._to_try(state)
+        return is_wanted.sum()
+
+    def has_converged(self, state: BeamState) -> Array:
+        return self.asked(state) == 0
 
     def tell(self, state: BeamState, genomes: Array, fitness: Array) -> BeamState:
         tried, is_wanted = self._to_try(state)
         pool = jax.tree.map(lambda *parts: jnp.concatenate(parts), state.beam, tried)
-        fitness = jnp.concatenate([state.fitness, jnp.where(is_wanted, fitness, np.nan)])
+        fitness = jnp.where(is_wanted, jnp.asarray(fitness, float), np.nan)
+        fitness = jnp.concatenate([state.fitness, fitness])
         # The beam comes first and ties keep their order, so only a better point gets in.
         kept = best_first(fitness)[: self.width]
-        is_fresh = (kept >= self.width) & jnp.isfinite(fitness[kept])
+        is_fresh = (kept >= self.width) & is_valid(fitness[kept])
         beam = jax.tree.map(lambda column: column[kept], pool)
         return BeamState(state.space, beam, fitness[kept], is_fresh, jnp.bool(True))
 
@@ -75,45 +119,56 @@ class BeamSearch:
         return self._genomes(state.space, state.beam)[0]
 
     def _genomes(self, space: Space, points: Points) -> Array:
-        steps = space.gene_steps if isinstance(space, Stepped) else (None,)
-        own = np.array([[step or 0 for step in steps]])
+        own = np.array([[step or 0.0 for step in _own_steps(space)]])
         low, high = Bounds.of(space)
-        reach = 1 if low is None or high is None else (high - low)[None] / 2
-        return points.origins + points.steps * jnp.where(own > 0, own, self.step * reach)
+        unit = 1 if low is None or high is None else (high - low)[None] / 2
+        return points.origins + points.steps * jnp.where(own > 0, own, self.step * unit)
 
     def _to_try(self, state: BeamState) -> tuple[Points, Array]:
-        """Return a whole population, with the points that are worth scoring first."""
+        """Return a whole population with the points worth scoring first, and which those are."""
         genes = state.space.genes
-        moves = jnp.tile(
-            jnp.kron(jnp.eye(genes, dtype=np.int32), np.int32([[-1], [1]])), (self.width, 1)
-        )
+        down_and_up = jnp.kron(jnp.eye(genes, dtype=np.int32), np.int32([[-1], [1]]))
+        moves = jnp.tile(down_and_up, (self.width, 1))
         parents = np.repeat(np.arange(self.width), 2 * genes)
         origins, steps = (column[parents] for column in state.beam)
         points = Points(origins, steps + moves * state.has_started)
-        genomes, beam = (self._genomes(state.space, some) for some in (points, state.beam))
+
+        genomes, beam = self._genomes(state.space, points), self._genomes(state.space, state.beam)
         is_wanted = state.is_fresh[parents] & Bounds.of(state.space).contain(genomes)
-        marks = jnp.concatenate([_marks(beam) * state.has_started, _marks(genomes) * is_wanted])
-        is_wanted &= _is_first_of_its_value(marks)[self.width :]
+        # Leave out a point that is in the beam already, or that two of its points lead to.
+        hashes = jnp.concatenate([_hashes(beam) * state.has_started, _hashes(genomes) * is_wanted])
+        is_wanted &= _is_first_of_its_value(hashes)[self.width :]
         order = jnp.argsort(~is_wanted, stable=True)
         return jax.tree.map(lambda column: column[order], (points, is_wanted))
 
 
-def _marks(genomes: Array) -> Array:
+@component
+class HillClimbing(BeamSearch):
+    """Steepest-ascent hill climbing: move to the best neighbour for as long as that is better.
+
+    It is a `BeamSearch` that keeps one point.
+
+    Attributes:
+        step: The step of each gene for which the space gives none. With bounds, its unit is half
+            of the gene's range.
+    """
+
+    name: ClassVar[str] = "hill_climbing"
+    width: ClassVar[int] = 1  # type: ignore[misc]
+
+
+def _own_steps(space: Space) -> tuple[float | None, ...]:
+    return space.gene_steps if isinstance(space, Stepped) else (None,)
+
+
+def _hashes(genomes: Array) -> Array:
     """Hash each genome to an odd word."""
-    words = jax.lax.bitcast_convert_type(genomes, np.uint32)
-    places = jnp.arange(genomes.shape[1], dtype=np.uint32)[None]
-    return random.Draws(words, places).bits(places).sum(axis=1) | 1
+    words = lax.bitcast_convert_type(genomes, np.uint32).reshape(len(genomes), -1)
+    places = jnp.arange(words.shape[1], dtype=np.uint32)[None]
+    return random.Draws(words, places).bits(places).sum(axis=1, dtype=np.uint32) | 1
 
 
 def _is_first_of_its_value(values: Array) -> Array:
     order = jnp.argsort(values, stable=True)
     is_new = jnp.diff(values[order], prepend=values[order[:1]] - 1) != 0
     return jnp.zeros_like(is_new).at[order].set(is_new)
-
-
-@component
-class HillClimbing(BeamSearch):
-    """Move to the best neighbour for as long as that is better: a beam of one."""
-
-    name: ClassVar[str] = "hill_climbing"
-    width: ClassVar[int] = 1  # type: ignore[misc]

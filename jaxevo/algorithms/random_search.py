@@ -1,51 +1,66 @@
 """Random search: the baseline that every other algorithm should beat."""
 
-from typing import ClassVar, NamedTuple
+import dataclasses
+from typing import ClassVar
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
-from games_jax.component import component
+from games_jax.component import component, static
+from jaxevo.algorithms.state import as_start, state_class
 from jaxevo.genomes import Space, first_genomes, random_genomes
-from jaxevo.operators import best_first
+from jaxevo.operators.ranking import comparable
 
 
-class BestSoFar(NamedTuple):
-    """The best genome that it has been told of."""
+@state_class
+class BestSoFar:
+    """The best genome that a random search has been told of.
+
+    Attributes:
+        space: The genomes to search among.
+        population: The number of genomes in a generation.
+        genome: [genes].
+        fitness: Its fitness. NaN marks a start that has yet to be scored.
+    """
 
     space: Space
+    population: int = static()
     genome: Array
     fitness: Array
-    places: Array
 
 
 @component
 class RandomSearch:
-    """Draw every genome as the space does, and remember the best."""
+    """Draw every genome afresh, as the space does, and remember the best.
+
+    A start is the first genome of the first generation, and stays the candidate until it is beaten.
+    """
 
     name: ClassVar[str] = "random_search"
+    is_row_wise: ClassVar[bool] = True
 
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None
     ) -> BestSoFar:
-        return BestSoFar(
-            space,
-            first_genomes(key, space, 1, start)[0],
-            jnp.float32(-np.inf),
-            jnp.zeros((population, 0)),
-        )
+        if start is None:
+            genome, fitness = random_genomes(key, space, 1)[0], -np.inf
+        else:
+            genome, fitness = as_start(space, start), np.nan
+        return BestSoFar(space, population, genome, jnp.asarray(fitness, float))
 
     def ask(self, key: Array, state: BestSoFar) -> Array:
-        return random_genomes(key, state.space, len(state.places))
+        return lax.cond(
+            jnp.isnan(state.fitness),
+            lambda: first_genomes(key, state.space, state.population, state.genome),
+            lambda: random_genomes(key, state.space, state.population),
+        )
 
     def tell(self, state: BestSoFar, genomes: Array, fitness: Array) -> BestSoFar:
-        best = best_first(fitness)[0]
-        wins = jnp.isfinite(fitness[best]) & (fitness[best] > state.fitness)
-        return state._replace(
-            genome=jnp.where(wins, genomes[best], state.genome),
-            fitness=jnp.where(wins, fitness[best], state.fitness),
-        )
+        fitness, record = comparable(fitness), comparable(state.fitness)
+        best = jnp.argmax(fitness)
+        genome = jnp.where(fitness[best] > record, jnp.asarray(genomes, float)[best], state.genome)
+        return dataclasses.replace(state, genome=genome, fitness=jnp.maximum(fitness[best], record))
 
     def candidate(self, state: BestSoFar) -> Array:
         return state.genome

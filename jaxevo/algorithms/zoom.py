@@ -1,37 +1,58 @@
 """A search for rough landscapes in a few genes: look everywhere, then ever closer to the best."""
 
-from typing import Annotated, ClassVar, NamedTuple
+import dataclasses
+from typing import Annotated, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import Count, Positive, component, static
+from jaxevo.algorithms.real_genes import RealGenesOnly
+from jaxevo.algorithms.state import as_start, state_class
 from jaxevo.genomes import Bounds, Space, random_genomes
-from jaxevo.operators import best_first
+from jaxevo.operators.ranking import best_first, eligible_count, is_valid
 
 
-class ZoomState(NamedTuple):
-    """The best genomes so far, best first."""
+@state_class
+class ZoomState:
+    """The best genomes so far, best first.
+
+    Attributes:
+        space: The genomes to search among.
+        population: The number of genomes in a generation.
+        genomes: [keep, genes].
+        fitness: [keep]. It is NaN in a place that is not yet filled.
+        generation: Counts from the first generation with a valid fitness. A start sets it past
+            the survey.
+    """
 
     space: Space
+    population: int = static()
     genomes: Array
     fitness: Array
     generation: Array
-    places: Array  # one for each of the population
 
 
 @component
-class Zoom:
-    """Draw at random for `survey` generations, and then around the best `keep` so far.
+class Zoom(RealGenesOnly):
+    """Survey the space at random, and then sample around the best genomes so far.
 
-    Each draw has a reach of its own, between `nearest` and `furthest` on a log scale, since no
-    single one suits a chaotic landscape. The best are never scored again, so it is not for noise.
+    Each sample has a standard deviation of its own, drawn on a log scale, since no single one suits
+    a chaotic landscape. The best are never scored again, so this does not suit noise. A start is
+    scored first and takes the place of the survey, unless it and all its neighbours fail.
+
+    Attributes:
+        survey: The number of random generations.
+        keep: How many of the best are sampled around. The better ones are chosen more often.
+        nearest: The least standard deviation. With bounds, its unit is half of a gene's range.
+        furthest: The greatest.
     """
 
     name: ClassVar[str] = "zoom"
+    is_row_wise: ClassVar[bool] = True
 
     survey: Count = 3
     keep: Annotated[int, Meta(ge=1, le=65_536)] = static(default=10)
@@ -41,34 +62,45 @@ class Zoom:
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None
     ) -> ZoomState:
-        genomes = (
-            jnp.zeros((self.keep, space.genes))
-            if start is None
-            else jnp.tile(start, (self.keep, 1))
+        genome = as_start(space, jnp.zeros(space.genes) if start is None else start)
+        return ZoomState(
+            space=space,
+            population=population,
+            genomes=lax.broadcast(genome, (self.keep,)),
+            fitness=jnp.full(self.keep, np.nan, float),
+            generation=jnp.int32(0 if start is None else self.survey),
         )
-        fitness = jnp.full(self.keep, np.nan, np.float32)
-        generation = jnp.int32(0 if start is None else self.survey)
-        return ZoomState(space, genomes, fitness, generation, jnp.arange(population))
 
     def ask(self, key: Array, state: ZoomState) -> Array:
-        survey_key, parent_key, reach_key, noise_key = random.split(key, 4)
-        bounds, count = Bounds.of(state.space), len(state.places)
-        known = jnp.maximum(jnp.isfinite(state.fitness).sum(), 1)
-        parents = (known * random.uniform(parent_key, (count,)) ** 2).astype(np.int32)
-        reach = self.nearest * (self.furthest / self.nearest) ** random.uniform(
-            reach_key, (count, 1)
+        survey_key, nearby_key = random.split(key, 2)
+        return lax.cond(
+            state.generation < self.survey,
+            lambda: random_genomes(survey_key, state.space, state.population),
+            lambda: self._nearby(nearby_key, state),
         )
-        noise = reach * random.normal(noise_key, (count, state.space.genes))
-        near = bounds.from_unit(bounds.to_unit(state.genomes[parents]) + noise)
-        anywhere = random_genomes(survey_key, state.space, count)
-        return jnp.where(state.generation < self.survey, anywhere, near)
 
     def tell(self, state: ZoomState, genomes: Array, fitness: Array) -> ZoomState:
-        fitness = jnp.concatenate([state.fitness, fitness])
+        fitness = jnp.concatenate([state.fitness, jnp.asarray(fitness, float)])
+        genomes = jnp.concatenate([state.genomes, jnp.asarray(genomes, float)])
         kept = best_first(fitness)[: self.keep]
-        genomes = jnp.concatenate([state.genomes, genomes])[kept]
-        generation = state.generation + jnp.isfinite(fitness).any()
-        return state._replace(genomes=genomes, fitness=fitness[kept], generation=generation)
+        return dataclasses.replace(
+            state,
+            genomes=genomes[kept],
+            fitness=fitness[kept],
+            generation=jnp.where(is_valid(fitness).any(), state.generation + 1, 0),
+        )
 
     def candidate(self, state: ZoomState) -> Array:
         return state.genomes[0]
+
+    def _nearby(self, key: Array, state: ZoomState) -> Array:
+        parent_key, reach_key, noise_key = random.split(key, 3)
+        bounds, count = Bounds.of(state.space), state.population
+        places = eligible_count(state.fitness) * random.uniform(parent_key, (count,)) ** 2
+        parents = state.genomes[places.astype(np.int32)]
+        exponents = random.uniform(reach_key, (count, 1)).astype(float)
+        deviations = self.nearest * (self.furthest / self.nearest) ** exponents
+        noise = deviations * random.normal(noise_key, parents.shape)
+        genomes = bounds.from_unit(bounds.to_unit(parents) + noise)
+        # Only a start leads here with nothing scored.
+        return genomes.at[0].set(jnp.where(is_valid(state.fitness[0]), genomes[0], parents[0]))

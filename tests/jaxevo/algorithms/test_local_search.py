@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from games_jax import Dial
-from jaxevo.algorithms import GA, BeamSearch, HillClimbing, Zoom
-from jaxevo.algorithms.algorithm import population_of
+from jaxevo.algorithms import GA, BeamSearch, HillClimbing, Vector, Zoom
+from jaxevo.algorithms.algorithm import AsksFewer, population_of
 from jaxevo.policies import ActionPlan
 from tests.support import keys
 
@@ -23,7 +23,7 @@ def search(algorithm, generations, start=None):
 
     def generation(state, key):
         genomes = algorithm.ask(key, state)
-        count = algorithm.asked(state) if hasattr(algorithm, "asked") else len(genomes)
+        count = algorithm.asked(state) if isinstance(algorithm, AsksFewer) else len(genomes)
         return algorithm.tell(state, genomes, fitness_of(genomes)), (genomes, count)
 
     state, (genomes, counts) = jax.lax.scan(generation, state, keys(generations))
@@ -45,7 +45,10 @@ def test_each_search_stays_in_range_and_finds_the_nearest_point_to_the_peak(algo
 
 
 def test_a_climb_scores_its_start_then_its_neighbours_in_range_and_then_converges():
-    _, asked = search(HillClimbing(), 5, start=np.float32([0.25, 100, 6]))
+    state, asked = search(HillClimbing(), 5, start=np.float32([0.25, 100, 6]))
+    has_converged = jax.jit(HillClimbing().has_converged)
+    assert has_converged(state)
+    assert not has_converged(state._replace(is_fresh=np.ones(1, bool)))
     assert [len(rows) for rows in asked] == [1, 5, 5, 5, 0]
     assert [0.25, 100, 6] in asked[2].tolist()
 
@@ -56,3 +59,9 @@ def test_a_beam_never_holds_or_asks_for_a_point_twice_at_once():
     assert all(len(np.unique(rows, axis=0)) == len(rows) for rows in asked)
     assert (len(asked[0]), len(asked[-1])) == (6, 0)
     assert len(np.unique(np.hstack(state.beam), axis=0)) == 6
+
+
+def test_a_climb_can_start_on_a_bound_that_float32_rounds_outward():
+    climb, space = HillClimbing(), Vector(1, [(0, 0.1)])
+    assert float(np.float32(0.1)) > 0.1
+    assert jax.jit(climb.asked)(climb.init(jax.random.key(0), space, 2, np.array([0.1]))) == 1
