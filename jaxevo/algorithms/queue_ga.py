@@ -1,93 +1,148 @@
 """The queue GA: a steady state in which children replace the oldest, not the worst."""
 
-from typing import ClassVar, NamedTuple
+import dataclasses
+from typing import ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from games_jax import random
 from games_jax.component import Count, component, part, static
-from jaxevo.genomes import Bounds, Space, random_genomes
+from games_jax.indexing import where
+from jaxevo.algorithms import breeding
+from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, joined, rows_of
+from jaxevo.algorithms.state import as_start
+from jaxevo.genomes import Space, random_genomes
 from jaxevo.operators import (
     CROSSOVERS,
     MUTATIONS,
     SELECTIONS,
     Crossover,
     FlipMutation,
-    Mutation,
     RouletteSelection,
     Selection,
     WholeGeneCrossover,
-    best_first,
 )
+from jaxevo.operators.ranking import best_first, is_valid
+from jaxevo.operators.selection import select_parents
 
 
 class QueueState(NamedTuple):
-    """The queue, oldest first. Until it `is_scored`, it is the first genomes to ask for."""
+    """The queue, oldest first.
+
+    Attributes:
+        space: The genomes to search among.
+        genomes: [population, genes].
+        fitness: [population].
+        is_scored: Whether the queue has been scored. Until then, it is what `ask` returns.
+        adaptation: With an `AdaptiveMutation`, the parameters of the queue's genomes.
+    """
 
     space: Space
     genomes: Array
     fitness: Array
     is_scored: Array
+    adaptation: Adaptation | None = None
 
 
 @component
 class QueueGA:
-    """Score a random queue of `population`. Then `offspring` children at a time replace the oldest.
+    """A steady-state genetic algorithm, in which a few children at a time replace the oldest.
 
-    Nobody is scored twice, and nobody is spared. The default operators are for bit strings.
+    The first generation scores a whole queue: of random genomes, or of a start and its mutants.
+    After that, only the first `asked` rows of what `ask` returns are to be scored. Nobody is scored
+    twice, and there is no elitism. The candidate is the best in the queue. The default operators
+    are for bit strings.
+
+    Attributes:
+        offspring: The number of children in a generation, up to the whole population. While
+            everyone in the queue has failed, they are random genomes.
+        selection: Draws the parents.
+        crossover: Mixes them.
+        mutation: Changes the child. It is a `Mutation` or an `AdaptiveMutation`.
+
+    Parker and Parker (2006), "Using a queue genetic algorithm to evolve Xpilot control strategies
+    on a distributed system".
     """
 
     name: ClassVar[str] = "queue_ga"
+    is_row_wise: ClassVar[bool] = True
 
     offspring: Count = static(default=10)
     selection: Selection = part(default=RouletteSelection(), kinds=SELECTIONS)
     crossover: Crossover = part(default=WholeGeneCrossover(), kinds=CROSSOVERS)
-    mutation: Mutation = part(default=FlipMutation(), kinds=MUTATIONS)
+    mutation: AnyMutation = part(default=FlipMutation(), kinds=MUTATIONS)
+
+    def suited_to(self, game: object, space: Space) -> Self:
+        return dataclasses.replace(
+            self,
+            selection=breeding.suited(self.selection, game, space),
+            mutation=breeding.suited(self.mutation, game, space),
+            crossover=breeding.suited(self.crossover, game, space),
+        )
 
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None
     ) -> QueueState:
-        genomes = random_genomes(key, space, population)
-        if start is not None:
-            genomes = (
-                self._mutated(key, space, lax.broadcast(start, (population,))).at[0].set(start)
-            )
-        return QueueState(space, genomes, jnp.zeros(population, np.float32), jnp.bool(False))
+        if start is None:
+            queue = self._random(key, space, population)
+        else:
+            starts = lax.broadcast(as_start(space, start), (population,))
+            copies = breeding.founders(self.mutation, space, starts)
+            mutants = breeding.mutated(self.mutation, key, space, copies)
+            queue = where(jnp.arange(population) == 0, copies, mutants)
+        adaptation = breeding.first_adaptation(self.mutation, key, space, population)
+        if adaptation is not None:
+            adaptation = adaptation._replace(parameters=queue.parameters)
+        fitness = jnp.zeros(population, float)
+        return QueueState(space, queue.genomes, fitness, jnp.bool(False), adaptation)
 
     def asked(self, state: QueueState) -> Array:
-        return jnp.where(state.is_scored, self._children(state), len(state.genomes))
+        return jnp.where(state.is_scored, self._child_count(state), len(state.genomes))
 
     def ask(self, key: Array, state: QueueState) -> Array:
-        selection_key, crossover_key, mutation_key = random.split(key, 3)
-        order, count = best_first(state.fitness), self._children(state)
-        parents = order[self.selection(selection_key, state.fitness[order], 2 * count)]
-        mothers, fathers = state.genomes[parents.reshape(2, count)]
-        children = self.crossover(crossover_key, mothers, fathers, state.space)
-        children = self._mutated(mutation_key, state.space, children)
-        return state.genomes.at[:count].set(
-            jnp.where(state.is_scored, children, state.genomes[:count])
-        )
+        children = self._brood(breeding.breeding_key(key, state.adaptation), state).genomes
+        count = len(children)
+        first_rows = jnp.where(state.is_scored, children, state.genomes[:count])
+        return state.genomes.at[:count].set(first_rows)
 
     def tell(self, state: QueueState, genomes: Array, fitness: Array) -> QueueState:
-        count = self._children(state)
-
-        def joined(queue: Array, told: Array) -> Array:
-            return jnp.where(state.is_scored, jnp.concatenate([queue[count:], told[:count]]), told)
-
-        queue = (
-            joined(state.genomes, genomes),
-            joined(state.fitness, jnp.asarray(fitness, np.float32)),
-        )
-        return QueueState(state.space, *queue, jnp.bool(True))
+        count, adaptation = self._child_count(state), state.adaptation
+        young, old = slice(count), slice(count, None)
+        told = jnp.asarray(genomes, float), jnp.asarray(fitness, float)
+        shifted = joined(rows_of((state.genomes, state.fitness), old), rows_of(told, young))
+        genomes, fitness = where(state.is_scored, shifted, told)
+        if adaptation is not None:
+            brood = self._brood(adaptation.key, state)
+            scored = breeding.scored_parameters(self.mutation, adaptation, brood, told[1][young])
+            parameters = joined(rows_of(adaptation.parameters, old), scored)
+            parameters = where(state.is_scored, parameters, adaptation.parameters)
+            adaptation = breeding.next_adaptation(adaptation, parameters)
+        return QueueState(state.space, genomes, fitness, jnp.bool(True), adaptation)
 
     def candidate(self, state: QueueState) -> Array:
         return state.genomes[best_first(state.fitness)[0]]
 
-    def _children(self, state: QueueState) -> int:
+    def _child_count(self, state: QueueState) -> int:
         return min(self.offspring, len(state.genomes))
 
-    def _mutated(self, key: Array, space: Space, genomes: Array) -> Array:
-        bounds = Bounds.of(space)
-        return bounds.from_unit(self.mutation(key, bounds.to_unit(genomes))).astype(np.float32)
+    def _brood(self, key: Array, state: QueueState) -> Brood:
+        return lax.cond(
+            is_valid(state.fitness).any(),
+            lambda: self._bred(key, state),
+            lambda: self._random(key, state.space, self._child_count(state)),
+        )
+
+    def _random(self, key: Array, space: Space, count: int) -> Brood:
+        return breeding.founders(self.mutation, space, random_genomes(key, space, count))
+
+    def _bred(self, key: Array, state: QueueState) -> Brood:
+        selection_key, crossover_key, mutation_key = random.split(key, 3)
+        order, count = best_first(state.fitness), self._child_count(state)
+        ranks = select_parents(self.selection, selection_key, state.fitness[order], count)
+        mothers, fathers = order[ranks]
+        parents = Brood(state.genomes, breeding.parameters_of(state.adaptation), state.fitness)
+        copies = rows_of(parents, mothers)
+        crossed = self.crossover(crossover_key, copies.genomes, state.genomes[fathers], state.space)
+        children = copies._replace(genomes=crossed)
+        return breeding.mutated(self.mutation, mutation_key, state.space, children)

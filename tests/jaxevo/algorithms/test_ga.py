@@ -62,11 +62,15 @@ def test_a_lucky_elite_is_scored_again_and_dropped():
     np.testing.assert_array_equal(ga.candidate(ga.tell(state, second, jnp.arange(10))), second[9])
 
 
-def test_candidate_is_the_mean_of_the_finite_top():
+def test_candidate_is_the_mean_of_the_valid_top():
     ga = GA(average=0.5)
     genomes = jnp.broadcast_to(jnp.float32([1, 2, 4, 8, 16, 32])[:, None], (6, 8))
     state = ga.init(KEY, SPACE, 6)
-    for fitness, mean in (([0, 5, 1, 6, 0, 7], 14), ([np.inf, 5, np.nan, 6, -np.inf, np.nan], 5)):
+    for fitness, mean in (
+        ([0, 5, 1, 6, 0, 7], 14),
+        ([np.nan, np.inf, np.nan, 6, -np.inf, np.nan], 5),
+        ([np.nan] * 6, 1),
+    ):
         np.testing.assert_allclose(ga.candidate(ga.tell(state, genomes, jnp.array(fitness))), mean)
 
 
