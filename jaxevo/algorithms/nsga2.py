@@ -1,9 +1,8 @@
-"""NSGA-II (Deb and others, 2002), for several objectives at once."""
+"""NSGA-II, for several objectives at once."""
 
 import dataclasses
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -11,128 +10,185 @@ from msgspec import Meta
 
 from games_jax import random
 from games_jax.component import component, part, static
-from games_jax.indexing import put, take
-from jaxevo.algorithms.map_elites import Archive
-from jaxevo.genomes import Bounds, Space, first_genomes
+from games_jax.game import HasObjectives
+from jaxevo.algorithms import breeding
+from jaxevo.algorithms.algorithm import Elites
+from jaxevo.algorithms.archive import Archive
+from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, joined, rows_of
+from jaxevo.algorithms.pareto import crowding_distance, dominates, fronts
+from jaxevo.algorithms.state import as_start
+from jaxevo.genomes import Space, first_genomes, random_genomes
 from jaxevo.operators import (
     CROSSOVERS,
     MUTATIONS,
     Crossover,
     GaussianMutation,
-    Mutation,
     SimulatedBinaryCrossover,
-    best_first,
 )
+from jaxevo.operators.ranking import eligible_count, is_valid
+
+_FITNESS_ALONE = ("fitness",)
+_FITNESS_AGAINST_STEPS = ("fitness", "-steps")
 
 
 class FrontState(NamedTuple):
-    """The survivors: by front, and within one from the least crowded."""
+    """The survivors.
+
+    Attributes:
+        space: The genomes to search among.
+        archive: A row for each of the population: by front, and within one from the least crowded.
+            Until any is scored, it holds the first generation.
+        is_restarting: Whether the next generation is random.
+        adaptation: With an `AdaptiveMutation`, the survivors' parameters.
+    """
 
     space: Space
     archive: Archive
-
-
-def fronts(objectives: Array) -> Array:
-    """Number each row's front from 0. Nobody beats those of front 0 in every objective.
-
-    >>> fronts(jnp.array([[1, 4], [2, 2], [1, 1], [0, 4]])).tolist()
-    [0, 0, 1, 1]
-    """
-    order = jnp.lexsort(-objectives.T)  # whoever beats a row then comes before it
-    columns = list(objectives[order].T)
-
-    def place(row: Array, numbers: Array) -> Array:
-        at_least, above = jnp.bool(True), jnp.bool(False)
-        for values in columns:
-            own = take(values, row)
-            at_least, above = at_least & (values >= own), above | (values > own)
-        return put(numbers, row, jnp.where(at_least & above, numbers + 1, 0).max())
-
-    numbers = lax.fori_loop(0, len(order), place, jnp.zeros(len(order), np.int32))
-    return numbers[jnp.argsort(order)]
-
-
-def _room(objectives: Array, numbers: Array) -> Array:
-    """Return how far each row's neighbours in its front are: infinitely, at a front's ends."""
-    room = jnp.zeros(len(numbers))
-    for values in objectives.T:
-        order = jnp.lexsort((values, numbers))
-        ranked, front = jnp.pad(values[order], 1), jnp.pad(numbers[order], 1, constant_values=-1)
-        finite = jnp.isfinite(values)
-        width = values.max(where=finite, initial=-np.inf) - values.min(where=finite, initial=np.inf)
-        gaps = jnp.nan_to_num((ranked[2:] - ranked[:-2]) / width)
-        room = room.at[order].add(jnp.where(front[2:] == front[:-2], gaps, np.inf))
-    return room
+    is_restarting: Array
+    adaptation: Adaptation | None = None
 
 
 @component
 class NSGA2:
-    """Keep the best fronts of parents and children, spread along them.
+    """The non-dominated sorting genetic algorithm (NSGA-II), which finds a Pareto front.
 
-    An objective is a trait's name, with a minus in front if less is better. `tell` takes the traits
-    as [population, objectives]. The candidate is the survivor with the highest plain fitness.
+    Parents win binary tournaments. Of parents and children together, the best fronts survive, and
+    of the last front that fits, those with the greatest crowding distance. A duplicate, which
+    equals another in every objective, survives only in a place that no distinct point needs. The
+    best value of each objective never gets worse, if the population has a place for each.
+
+    `tell` takes the traits as [population, objectives]. The candidate is the survivor with the
+    highest plain fitness. Time grows with the square of the population.
+
+    Attributes:
+        objectives: The names of traits, with a minus before one to minimise. By default they are
+            the game's own, or else fitness against steps. A function has its fitness alone.
+        crossover: Mixes the parents.
+        mutation: Changes the child. It is a `Mutation` or an `AdaptiveMutation`.
+
+    Deb and others (2002), "A fast and elitist multiobjective genetic algorithm: NSGA-II".
+
+    >>> NSGA2(objectives=("damage", "-force")).trait_names
+    ('damage', 'force')
     """
 
     name: ClassVar[str] = "nsga2"
+    is_row_wise: ClassVar[bool] = True
 
     objectives: Annotated[tuple[str, ...], Meta(max_length=16)] = static(default=())
     crossover: Crossover = part(default=SimulatedBinaryCrossover(), kinds=CROSSOVERS)
-    mutation: Mutation = part(default=GaussianMutation(0.05, 0.3), kinds=MUTATIONS)
+    mutation: AnyMutation = part(default=GaussianMutation(0.05, 0.3), kinds=MUTATIONS)
 
     @property
     def trait_names(self) -> tuple[str, ...]:
-        return tuple(name.removeprefix("-") for name in self.objectives)
+        return tuple(name.removeprefix("-") for name in self.objectives or _FITNESS_ALONE)
 
     @property
     def signs(self) -> np.ndarray:
-        """What makes each objective one to maximise."""
-        return np.array(
-            [[-1 if name.startswith("-") else 1 for name in self.objectives]], np.float32
-        )
+        """What makes each objective one to maximise, as [1, objectives]."""
+        names = self.objectives or _FITNESS_ALONE
+        return np.array([[-1 if name.startswith("-") else 1 for name in names]], np.int8)
 
-    def suited_to(self, game: Any) -> "NSGA2":
-        """Without objectives, take the game's own, or else fitness against steps."""
+    def suited_to(self, game: object, space: Space) -> Self:
+        games_own = game.objectives if isinstance(game, HasObjectives) else ()
+        default = _FITNESS_ALONE if game is None else _FITNESS_AGAINST_STEPS
         return dataclasses.replace(
-            self, objectives=self.objectives or getattr(game, "objectives", ("fitness", "-steps"))
+            self,
+            objectives=self.objectives or games_own or default,
+            mutation=breeding.suited(self.mutation, game, space),
+            crossover=breeding.suited(self.crossover, game, space),
         )
-
-    def floats_needed(self, genes: int, population: int) -> int:
-        return 3 * population * genes
 
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None
     ) -> FrontState:
-        nobody = (
-            jnp.full(population, -np.inf, np.float32),
-            jnp.zeros((population, len(self.objectives))),
+        start = None if start is None else as_start(space, start)
+        genomes = first_genomes(key, space, population, start)
+        return FrontState(
+            space=space,
+            archive=Archive.empty(genomes, len(self.trait_names)),
+            is_restarting=jnp.bool(False),
+            adaptation=breeding.first_adaptation(self.mutation, key, space, population),
         )
-        return FrontState(space, Archive(first_genomes(key, space, population, start), *nobody))
 
     def ask(self, key: Array, state: FrontState) -> Array:
-        parents_key, crossover_key, mutation_key = random.split(key, 3)
-        bounds, (genomes, fitness, _) = Bounds.of(state.space), state.archive
-        scored = jnp.isfinite(fitness).sum()
-        mothers, fathers = genomes[
-            random.below(parents_key, jnp.maximum(scored, 1), (2, 2, len(genomes))).min(axis=0)
-        ]
-        children = bounds.to_unit(self.crossover(crossover_key, mothers, fathers, state.space))
-        return jnp.where(
-            scored > 0, bounds.from_unit(self.mutation(mutation_key, children)), genomes
-        )
+        return self._brood(breeding.breeding_key(key, state.adaptation), state).genomes
 
     def tell(self, state: FrontState, genomes: Array, fitness: Array, traits: Array) -> FrontState:
-        fitness = jnp.where(
-            jnp.isfinite(fitness) & jnp.isfinite(traits).all(axis=1), fitness, -np.inf
-        )
-        pool = jax.tree.map(
-            lambda *parts: jnp.concatenate(parts), Archive(genomes, fitness, traits), state.archive
-        )
-        objectives = jnp.where(
-            jnp.isfinite(pool.fitness)[:, None], pool.traits * self.signs, -np.inf
-        )
-        numbers = fronts(objectives)
-        kept = jnp.lexsort((-_room(objectives, numbers), numbers))[: len(genomes)]
-        return FrontState(state.space, jax.tree.map(lambda column: column[kept], pool))
+        children = state.archive.newcomers(genomes, fitness, traits)
+        # An objective that is infinite in the wrong direction is a failure, as a fitness is.
+        is_sound = is_valid(children.traits * self.signs).all(axis=1)
+        children = children._replace(fitness=jnp.where(is_sound, children.fitness, -np.inf))
+        pool = joined(children, state.archive)
+        kept = _survivors(pool.traits * self.signs, pool.fitness, len(genomes))
+        adaptation = state.adaptation
+        if adaptation is not None:
+            brood = self._brood(adaptation.key, state)
+            scored = breeding.scored_parameters(self.mutation, adaptation, brood, children.fitness)
+            parameters = joined(scored, adaptation.parameters)
+            adaptation = breeding.next_adaptation(adaptation, rows_of(parameters, kept))
+        has_no_parents = ~is_valid(pool.fitness).any()
+        return FrontState(state.space, rows_of(pool, kept), has_no_parents, adaptation)
 
     def candidate(self, state: FrontState) -> Array:
-        return state.archive.genomes[best_first(state.archive.fitness)[0]]
+        return state.archive.fittest()
+
+    def restart(self, key: Array, state: FrontState) -> FrontState:
+        return state._replace(is_restarting=jnp.bool(True))
+
+    def elites(self, state: FrontState) -> Elites:
+        """Return the distinct points of the Pareto front, in the order of the first trait."""
+        genomes, fitness, traits = map(np.asarray, state.archive)
+        rows = np.flatnonzero(fitness > -np.inf)
+        gains = traits[rows] * self.signs
+        is_dominated = np.array([dominates(gains.T, own).any() for own in gains], bool)
+        rows = rows[~is_dominated]
+        rows = rows[np.unique(traits[rows], axis=0, return_index=True)[1]]
+        return Elites(genomes[rows], fitness[rows], traits[rows], np.arange(len(rows))[:, None])
+
+    def _brood(self, key: Array, state: FrontState) -> Brood:
+        has_parents = is_valid(state.archive.fitness).any() & ~state.is_restarting
+        return lax.cond(has_parents, self._bred, self._founders, key, state)
+
+    def _founders(self, key: Array, state: FrontState) -> Brood:
+        first = state.archive.genomes
+        fresh = random_genomes(key, state.space, len(first))
+        genomes = jnp.where(state.is_restarting, fresh, first)
+        return breeding.founders(self.mutation, state.space, genomes)
+
+    def _bred(self, key: Array, state: FrontState) -> Brood:
+        parents_key, crossover_key, mutation_key = random.split(key, 3)
+        genomes, fitness, _ = state.archive
+        # The archive is in order, so the lower of two rows wins their tournament.
+        rivals = random.below(parents_key, eligible_count(fitness), (2, 2, len(genomes)))
+        mothers, fathers = rivals.min(axis=0)
+        copies = rows_of(Brood(genomes, breeding.parameters_of(state.adaptation), fitness), mothers)
+        crossed = self.crossover(crossover_key, copies.genomes, genomes[fathers], state.space)
+        children = copies._replace(genomes=crossed)
+        return breeding.mutated(self.mutation, mutation_key, state.space, children)
+
+
+def _survivors(objectives: Array, fitness: Array, count: int) -> Array:
+    """Return the rows that survive: by front, and within one from the least crowded."""
+    objectives = jnp.where(is_valid(fitness)[:, None], objectives, -np.inf)
+    front = fronts(objectives)
+    is_spare = _is_duplicate(objectives, fitness) | ~is_valid(fitness)
+    # Spare rows get a front of their own, so that they crowd nobody.
+    distance = crowding_distance(objectives, jnp.where(is_spare, len(front), front))
+
+    # With three objectives or more, the ends of a front can outnumber the places.
+    objective_count = objectives.shape[1]
+    is_contender = (front == 0) & ~is_spare
+    leaders = jnp.argmax(jnp.where(is_contender[:, None], objectives, -np.inf), axis=0)
+    leads = jnp.full(len(front), objective_count).at[leaders].min(jnp.arange(objective_count))
+
+    kept = jnp.lexsort((-distance, leads, front, is_spare))[:count]
+    return kept[jnp.argsort(front[kept], stable=True)]
+
+
+def _is_duplicate(objectives: Array, fitness: Array) -> Array:
+    """Mark all but the fittest of each set of equal rows, or on a tie all but the first."""
+    order = jnp.lexsort((-fitness, *objectives.T))
+    ranked = objectives[order]
+    is_repeat = jnp.pad((ranked[1:] == ranked[:-1]).all(axis=1), (1, 0))
+    return jnp.zeros_like(is_repeat).at[order].set(is_repeat)

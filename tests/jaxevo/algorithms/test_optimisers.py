@@ -10,7 +10,8 @@ import pytest
 
 from games_jax import CartPole
 from jaxevo import MLP, evaluate
-from jaxevo.algorithms import ALGORITHMS, CMAES, NSGA2, MapElites, Vector
+from jaxevo.algorithms import ALGORITHMS, CMAES, Vector
+from tests.jaxevo.algorithms.searching import of, search
 from tests.support import keys
 
 GENES = 10
@@ -24,26 +25,6 @@ COSTS = {
     "rastrigin": lambda x: (x**2 + 10 - 10 * jnp.cos(2 * np.pi * x)).sum(),
 }
 GENERAL = ["open_es", "pgpe", "snes", "sep_cma_es", "cma_es", "differential_evolution"]
-
-
-def search(algorithm, fitness, space, population, generations, key, start=None):
-    """Return the last state, and each generation's best fitness."""
-
-    def generation(state, key):
-        genomes = algorithm.ask(key, state)
-        told = fitness(key, genomes)
-        told = told if isinstance(told, tuple) else (told,)
-        return algorithm.tell(state, genomes, *told), jnp.nanmax(told[0])
-
-    return jax.lax.scan(
-        generation,
-        algorithm.init(key, space, population, start),
-        jax.random.split(key, generations),
-    )
-
-
-def of(cost):
-    return lambda key, genomes: -jax.vmap(cost)(genomes)
 
 
 @pytest.mark.parametrize(
@@ -126,42 +107,9 @@ def test_each_learns_cartpole_untuned(name):
         trait = genomes[:, :1] if name == "map_elites" else value[:, None]
         return (value, trait) if name in settings else value
 
-    state, _ = search(algorithm, fitness, policy, 100, 40, jax.random.key(0))
-    assert (
-        evaluate(
-            CartPole(), policy, algorithm.candidate(state)[None], keys(50, seed=1)
-        ).score.mean()
-        > 400
-    )
+    def score(key):
+        state, _ = search(algorithm, fitness, policy, 100, 40, key)
+        champion = algorithm.candidate(state)[None]
+        return evaluate(CartPole(), policy, champion, keys(50, seed=1)).score.mean()
 
-
-def test_nsga2_finds_the_whole_front_of_zdt1():
-    def zdt1(key, x):
-        g = 1 + 9 * x[:, 1:].mean(axis=1)
-        return -g, jnp.stack([x[:, 0], g * (1 - jnp.sqrt(x[:, 0] / g))], axis=1)
-
-    state, _ = search(NSGA2(("-a", "-b")), zdt1, Vector(30, [(0, 1)]), 100, 250, jax.random.key(0))
-    first = np.linspace(0, 1, 200)
-    front = np.stack([first, 1 - np.sqrt(first)], axis=1)
-    assert (
-        np.linalg.norm(front[:, None] - np.asarray(state.archive.traits), axis=-1)
-        .min(axis=1)
-        .mean()
-        < 0.01
-    )
-
-
-def test_map_elites_fills_every_cell_with_its_best():
-    elites = MapElites(("a", "b"), [(0, 1), (0, 1)], cells=8)
-
-    def fitness(key, x):
-        return x.sum(axis=1), x[:, :2]
-
-    genomes, found, traits = search(
-        elites, fitness, Vector(5, [(0, 1)]), 200, 1000, jax.random.key(0)
-    )[0].archive
-    cells = np.stack(np.divmod(np.arange(64), 8), axis=1)
-    np.testing.assert_array_equal(np.minimum(traits * 8 // 1, 7), cells)
-    np.testing.assert_allclose(
-        [found, genomes.sum(axis=1)], [3 + (cells.sum(axis=1) + 2) / 8] * 2, atol=0.04
-    )
+    assert np.median(jax.lax.map(score, keys(5))) > 400
