@@ -1,6 +1,10 @@
-"""What both forms of CMA-ES share, after Hansen's tutorial (2016): rates, paths and step size."""
+"""What both forms of CMA-ES share: the constants, the evolution paths and the step size.
+
+The symbols are those of Hansen (2016), "The CMA evolution strategy: a tutorial".
+"""
 
 import abc
+import dataclasses
 import functools
 import math
 from typing import Any, ClassVar, NamedTuple
@@ -9,81 +13,105 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from games_jax import random
 from games_jax.component import Positive, component
 from games_jax.native import cpu_barrier
+from jaxevo.algorithms.folding import WIDEST_DEVIATION, is_bounded
+from jaxevo.algorithms.state import state_class
 from jaxevo.algorithms.strategy import (
-    SIGMA_RANGE,
-    Start,
     Strategy,
-    by_rank,
-    steps_from,
+    StrategyState,
+    key_after,
+    normal_noise,
     weighted_sum,
 )
-from jaxevo.genomes import Bounds, Space
+from jaxevo.operators.precision import default_float, sigma_range
+from jaxevo.operators.ranking import best_first, comparable, is_valid
 
 _FLAT_GENERATIONS = 20
-_SMALLEST_STEP = 1e-6  # of the mean's size: float32 cannot tell smaller ones apart
+_SMALLEST_STEP = 8  # in rounding errors of the mean
 
 
-class Rates(NamedTuple):
-    """The default constants, for a number of genes and a population."""
+class CMAConstants(NamedTuple):
+    """The default strategy parameters, for a number of genes and a population.
 
-    weights: np.ndarray  # by rank; the worse half's are negative
-    effective: float  # the number of parents that the positive weights amount to
-    path: float
-    sigma_path: float
-    damping: float
-    rank_one: float
-    rank_mu: float
+    Attributes:
+        weights: The recombination weights, by rank. The better half's add up to 1, and the worse
+            half's are negative.
+        c_c: The learning rate of the covariance's evolution path.
+        c_sigma: The learning rate of the step size's evolution path.
+        d_sigma: The damping of the step size.
+        c_1: The learning rate of the rank-one update.
+        c_mu: The learning rate of the rank-mu update.
+    """
+
+    weights: np.ndarray
+    c_c: float
+    c_sigma: float
+    d_sigma: float
+    c_1: float
+    c_mu: float
 
 
 @functools.cache
-def rates_for(genes: int, population: int, speed_up: float) -> Rates:
-    """Work the constants out. A diagonal matrix can learn `speed_up` times as fast."""
+def constants_for(n: int, population: int, is_diagonal: bool) -> CMAConstants:
+    """Work out the constants for `n` genes."""
     raw = math.log((population + 1) / 2) - np.log(np.arange(1, population + 1))
-    good, bad = np.maximum(raw, 0), np.minimum(raw, 0)
-    effective, effective_bad = (float(part.sum() ** 2 / (part**2).sum()) for part in (good, bad))
-    rank_one = min(speed_up * 2 / ((genes + 1.3) ** 2 + effective), 0.5)
-    rank_mu: float = (
-        speed_up * 2 * (0.25 + effective + 1 / effective - 2) / ((genes + 2) ** 2 + effective)
-    )
-    rank_mu = min(rank_mu, 1 - rank_one)
-    keeps_it_positive = (1 - rank_one - rank_mu) / (genes * rank_mu)
-    negative: float = min(
-        1 + rank_one / rank_mu, 1 + 2 * effective_bad / (effective + 2), keeps_it_positive
-    )
-    sigma_path = (effective + 2) / (genes + effective + 3)
-    return Rates(
-        weights=(good / good.sum() - negative * bad / bad.sum()).astype(np.float32),
-        effective=effective,
-        path=(4 + effective / genes) / (genes + 4 + 2 * effective / genes),
-        sigma_path=sigma_path,
-        damping=1 + 2 * max(math.sqrt((effective - 1) / (genes + 1)) - 1, 0) + sigma_path,
-        rank_one=rank_one,
-        rank_mu=rank_mu,
+    positive, negative = np.maximum(raw, 0), np.minimum(raw, 0)
+    mu_eff = float(positive.sum() ** 2 / (positive**2).sum())
+    mu_eff_minus = float(negative.sum() ** 2 / (negative**2).sum())
+
+    speed_up = (n + 2) / 3 if is_diagonal else 1.0  # a diagonal has less to learn
+    c_1 = min(speed_up * 2 / ((n + 1.3) ** 2 + mu_eff), 0.5)
+    c_mu = min(speed_up * 2 * (0.25 + mu_eff + 1 / mu_eff - 2) / ((n + 2) ** 2 + mu_eff), 1 - c_1)
+    c_sigma = (mu_eff + 2) / (n + mu_eff + 3)
+
+    alpha_mu = 1 + c_1 / c_mu
+    alpha_mu_eff = 1 + 2 * mu_eff_minus / (mu_eff + 2)
+    alpha_pos_def = (1 - c_1 - c_mu) / (n * c_mu)
+    alpha = min(alpha_mu, alpha_mu_eff, alpha_pos_def)
+    return CMAConstants(
+        weights=positive / positive.sum() - alpha * negative / negative.sum(),
+        c_c=(4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n),
+        c_sigma=c_sigma,
+        d_sigma=1 + 2 * max(math.sqrt((mu_eff - 1) / (n + 1)) - 1, 0) + c_sigma,
+        c_1=c_1,
+        c_mu=c_mu,
     )
 
 
-class CMAState(NamedTuple):
-    """`root` times its own transpose is the covariance. Either may be just a diagonal."""
+@state_class
+class CMAState(StrategyState):
+    """The distribution of the next samples, and the paths that it has taken.
 
-    space: Space
-    mean: Array
+    Attributes:
+        sigma: The step size.
+        covariance: C, as [genes, genes], of which only the lower triangle is kept up. In the
+            diagonal form it is [genes].
+        root: A matrix that, times its own transpose, is C. It has C's shape.
+        p_c: The evolution path of the covariance, as [genes].
+        p_sigma: The evolution path of the step size, as [genes].
+        generation: How many generations it has learnt from.
+        stalled: How many generations in a row have told it nothing.
+    """
+
     sigma: Array
     covariance: Array
     root: Array
-    path: Array
-    sigma_path: Array
+    p_c: Array
+    p_sigma: Array
     generation: Array
-    stalled: Array  # generations that have told it nothing
-    places: Array
+    stalled: Array
 
 
 @component
-class CovarianceAdaptation(Strategy, abc.ABC):
-    """A subclass supplies the matrix arithmetic."""
+class CovarianceAdaptation(Strategy[CMAState]):
+    """CMA-ES, but for the matrix arithmetic, which a subclass supplies.
 
+    Attributes:
+        sigma: The first standard deviation of the samples, relative to that of random genomes.
+    """
+
+    folds: ClassVar[bool] = True
     is_diagonal: ClassVar[bool]
     sigma: Positive = 1.0
 
@@ -104,80 +132,106 @@ class CovarianceAdaptation(Strategy, abc.ABC):
         """Return a root, with NaN in it if there is none."""
 
     def squared_lengths(self, root: Array, rows: Array) -> Any:
-        """Measure rows by the covariance."""
+        """Return each row's squared Mahalanobis length."""
         return jnp.sum(self.whitened(root, rows) ** 2, axis=1)
 
-    def init(
-        self, key: Array, space: Space, population: int, start: Array | None = None
-    ) -> CMAState:
-        mean, spread = Start.of(key, space, start)
-        identity = jnp.ones(space.genes) if self.is_diagonal else jnp.eye(space.genes)
-        zeros, zero = jnp.zeros_like(mean), jnp.int32(0)
-        return CMAState(
-            space,
-            mean,
-            self.sigma * spread,
-            identity,
-            identity,
-            zeros,
-            zeros,
-            zero,
-            zero,
-            jnp.zeros((population, 0)),
-        )
-
     def ask(self, key: Array, state: CMAState) -> Array:
-        steps = self.shaped(state.root, random.normal(key, (len(state.places), state.space.genes)))
-        return cpu_barrier(Bounds.of(state.space).from_unit(state.mean[None] + state.sigma * steps))
+        return cpu_barrier(super().ask(key, state))
 
     def tell(self, state: CMAState, genomes: Array, fitness: Array) -> CMAState:
-        count, genes = genomes.shape
-        rates = rates_for(genes, count, (genes + 2) / 3 if self.is_diagonal else 1)
-        steps, weights = steps_from(state, genomes) / state.sigma, by_rank(fitness, rates.weights)
-        step = weighted_sum(by_rank(fitness, np.maximum(rates.weights, 0)), steps)
+        population, n = genomes.shape
+        defaults, c_c, c_sigma, d_sigma, c_1, c_mu = constants_for(n, population, self.is_diagonal)
+        fitness = comparable(fitness)
+        has_parents = is_valid(fitness).any()
 
-        def faded(path: Array, rate: float, addition: Array) -> Array:
-            return (1 - rate) * path + math.sqrt(rate * (2 - rate) * rates.effective) * addition
+        # Selection and recombination.
+        y = self._steps_to(genomes, state) / state.sigma
+        weights = _recombination_weights(fitness, defaults)
+        positive = jnp.maximum(weights, 0)
+        mu_eff = 1 / jnp.where(has_parents, jnp.sum(positive**2), 1)
+        y_w = weighted_sum(positive, y)
 
-        sigma_path = faded(
-            state.sigma_path, rates.sigma_path, self.whitened(state.root, step[None])[0]
-        )
-        normal_length = math.sqrt(genes) * (1 - 1 / (4 * genes) + 1 / (21 * genes**2))
-        stretch = jnp.linalg.norm(sigma_path) / normal_length
-        warmth = jnp.sqrt(1 - (1 - rates.sigma_path) ** (2.0 * (state.generation + 1)))
-        is_steady = stretch < (1.4 + 2 / (genes + 1)) * warmth
-        path = faded(state.path, rates.path, is_steady * step)
+        # Step-size control.
+        z_w = self.whitened(state.root, y_w[None])[0]
+        p_sigma = (1 - c_sigma) * state.p_sigma + jnp.sqrt(c_sigma * (2 - c_sigma) * mu_eff) * z_w
+        chi_n = math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n**2))
+        relative_length = jnp.linalg.norm(p_sigma) / chi_n
+        sigma = state.sigma * jnp.exp(jnp.minimum(c_sigma / d_sigma * (relative_length - 1), 1))
+        sigma = jnp.clip(sigma, *sigma_range())
 
-        lost = ~is_steady * rates.path * (2 - rates.path)
-        kept = 1 + rates.rank_one * (lost - 1) - rates.rank_mu * float(rates.weights.sum())
-        weights *= jnp.where(
-            weights < 0, genes / (self.squared_lengths(state.root, steps) + 1e-8), 1
-        )
-        covariance = kept * state.covariance + self.outer_sum(
-            jnp.full(1, rates.rank_one), path[None]
-        )
-        covariance += self.outer_sum(rates.rank_mu * weights, steps)
+        # Covariance matrix adaptation.
+        path_variance = 1 - (1 - c_sigma) ** (2 * (state.generation.astype(float) + 1))
+        h_sigma = (relative_length < (1.4 + 2 / (n + 1)) * jnp.sqrt(path_variance)).astype(float)
+        p_c = (1 - c_c) * state.p_c + h_sigma * jnp.sqrt(c_c * (2 - c_c) * mu_eff) * y_w
+        delta_h = (1 - h_sigma) * c_c * (2 - c_c)
+        decay = 1 + c_1 * delta_h - c_1 - c_mu * float(defaults.sum())
+        weights *= jnp.where(weights < 0, n / (self.squared_lengths(state.root, y) + 1e-8), 1)
+        rank_one = self.outer_sum(jnp.full(1, c_1, float), p_c[None])
+        covariance = decay * state.covariance + rank_one + self.outer_sum(c_mu * weights, y)
+        if is_bounded(state.space):
+            covariance = self._narrowed(covariance, WIDEST_DEVIATION / sigma)
         root = self.root_of(covariance)
-        is_sound = jnp.isfinite(root).all()
-        sigma = state.sigma * jnp.exp(
-            jnp.minimum(rates.sigma_path / rates.damping * (stretch - 1), 1)
-        )
-        has_differences = jnp.nanmax(fitness) > jnp.nanmin(fitness)
-        return state._replace(
-            mean=state.mean + state.sigma * step,
-            sigma=jnp.clip(sigma, *SIGMA_RANGE),
+
+        is_sound = has_parents & jnp.isfinite(root).all()
+        worst = jnp.min(fitness, where=is_valid(fitness), initial=np.inf)
+        p_sigma = jnp.nan_to_num(p_sigma, posinf=0, neginf=0)
+        return dataclasses.replace(
+            state,
+            mean=state.mean + state.sigma * y_w,
+            sigma=jnp.where(has_parents, sigma, state.sigma),
             covariance=jnp.where(is_sound, covariance, state.covariance),
             root=jnp.where(is_sound, root, state.root),
-            path=jnp.where(is_sound, path, 0),
-            sigma_path=jnp.nan_to_num(sigma_path, posinf=0, neginf=0),
-            generation=state.generation + 1,
-            stalled=jnp.where(is_sound & has_differences, 0, state.stalled + 1),
+            p_c=jnp.where(is_sound, p_c, 0),
+            p_sigma=jnp.where(has_parents, p_sigma, state.p_sigma),
+            generation=state.generation + has_parents,
+            stalled=jnp.where(is_sound & (fitness.max() > worst), 0, state.stalled + 1),
+            key=key_after(state),
         )
 
     def has_converged(self, state: CMAState) -> Array:
-        variances = state.covariance if self.is_diagonal else jnp.diagonal(state.covariance)
-        deviations = state.sigma * jnp.sqrt(variances)
-        is_tiny = (deviations < _SMALLEST_STEP * abs(state.mean) + SIGMA_RANGE[0]).all()
-        return (
-            is_tiny | (state.stalled >= _FLAT_GENERATIONS) | (deviations.max() > SIGMA_RANGE[1] / 2)
+        least, greatest = sigma_range()
+        deviations = state.sigma * jnp.sqrt(self._variances(state.covariance))
+        resolution = _SMALLEST_STEP * np.finfo(default_float()).eps * abs(state.mean) + least
+        is_flat = state.stalled >= _FLAT_GENERATIONS
+        return (deviations < resolution).all() | is_flat | (deviations.max() > greatest / 2)
+
+    def _first_state(self, spread: Array, **shared: Any) -> CMAState:
+        n = shared["space"].genes
+        identity = jnp.ones(n, float) if self.is_diagonal else jnp.eye(n, dtype=float)
+        return CMAState(
+            **shared,
+            sigma=self.sigma * spread,
+            covariance=identity,
+            root=identity,
+            p_c=jnp.zeros(n, float),
+            p_sigma=jnp.zeros(n, float),
+            generation=jnp.int32(0),
+            stalled=jnp.int32(0),
         )
+
+    def _steps(self, key: Array, state: CMAState) -> Array:
+        noise = normal_noise(key, state.population, state.space.genes)
+        if state.key is not None:
+            noise = cpu_barrier(noise)  # `ask` and `tell` then share one draw
+        return state.sigma * self.shaped(state.root, noise)
+
+    def _variances(self, covariance: Array) -> Array:
+        return covariance if self.is_diagonal else jnp.diagonal(covariance)
+
+    def _narrowed(self, covariance: Array, widest: Array) -> Array:
+        """Scale down each gene whose standard deviation is over `widest`."""
+        deviations = jnp.sqrt(self._variances(covariance))
+        factors = jnp.where(deviations > widest, widest / deviations, 1)
+        return covariance * (factors**2 if self.is_diagonal else factors[:, None] * factors[None])
+
+
+def _recombination_weights(fitness: Array, by_rank: np.ndarray) -> Array:
+    """Give each sample the weight of its rank. Failures leave their positive weights to the rest.
+
+    Ties keep the order of the samples, which is random, so on a plateau the paths are those of a
+    random walk and the step size holds. Sharing the weights among ties would shrink it.
+    """
+    weights = jnp.zeros_like(fitness).at[best_first(fitness)].set(jnp.asarray(by_rank, float))
+    positive = jnp.where(is_valid(fitness), jnp.maximum(weights, 0), 0)
+    total = positive.sum()
+    return jnp.minimum(weights, 0) + positive / jnp.where(total > 0, total, 1)

@@ -13,7 +13,6 @@ from jaxevo.algorithms.strategy import weighted_sum
 
 _MANY_GENES = 128
 _MOST_BANDS = 4
-_MATRICES_AT_ONCE = 6
 
 
 def _bands(genes: int) -> list[tuple[int, int]]:
@@ -24,14 +23,30 @@ def _bands(genes: int) -> list[tuple[int, int]]:
 
 @component
 class CMAES(CovarianceAdaptation):
-    """Learn how the genes depend on each other. Time and memory grow with their number squared."""
+    """The covariance matrix adaptation evolution strategy (CMA-ES), with negative weights.
+
+    It learns how the genes depend on each other, and adapts its step size by the length of its
+    evolution path. Time and memory grow with the square of the genes: the state holds two matrices
+    of [genes, genes], and `tell` needs about six at once.
+
+    Attributes:
+        sigma: The first standard deviation of the samples, relative to that of random genomes.
+
+    Hansen (2016), "The CMA evolution strategy: a tutorial".
+
+    >>> import jax
+    >>> from jaxevo.genomes import Vector
+    >>> es, key = CMAES(), jax.random.key(0)
+    >>> state = es.init(key, Vector(3), population=8)
+    >>> genomes = es.ask(key, state)
+    >>> state = jax.jit(es.tell)(state, genomes, -jnp.sum(genomes**2, axis=1))
+    >>> genomes.shape, es.candidate(state).shape
+    ((8, 3), (3,))
+    """
 
     name: ClassVar[str] = "cma_es"
     is_diagonal: ClassVar[bool] = False
-    leaner: ClassVar[str] = "sep_cma_es"
-
-    def floats_needed(self, genes: int, population: int) -> int:
-        return _MATRICES_AT_ONCE * genes**2
+    memory_advice: ClassVar[str] = "use sep_cma_es"
 
     def shaped(self, root: Array, noise: Array) -> Array:
         noise = lax.optimization_barrier(noise)

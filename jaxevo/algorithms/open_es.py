@@ -1,33 +1,35 @@
-"""OpenAI's evolution strategy (Salimans and others, 2017)."""
+"""OpenAI's evolution strategy."""
 
-from typing import Any, ClassVar, NamedTuple
+import dataclasses
+from typing import Any, ClassVar
 
-import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from games_jax.component import Count, Positive, component
+from jaxevo.algorithms.state import state_class
 from jaxevo.algorithms.strategy import (
-    Start,
     Strategy,
-    centred_ranks,
-    mirrored_noise,
-    steps_from,
+    StrategyState,
+    antithetic_noise,
+    key_after,
     weighted_sum,
 )
-from jaxevo.genomes import Bounds, Space
+from jaxevo.algorithms.utilities import centred_ranks
 
 _SMALLEST_SHARE = 0.01
 
 
-class OpenESState(NamedTuple):
-    """`spread` is the unit of `sigma` and of the learning rate."""
+@state_class
+class OpenESState(StrategyState):
+    """The mean's optimiser, and the unit of the step sizes.
 
-    space: Space
-    mean: Array
+    Attributes:
+        spread: The standard deviation of random genomes.
+        adam: optax's state, which also counts the generations.
+    """
+
     spread: Array
     adam: Any
-    places: Array
 
 
 def adam() -> Any:
@@ -38,36 +40,44 @@ def adam() -> Any:
 
 
 @component
-class OpenES(Strategy):
-    """Follow a gradient that mirrored samples estimate. Both step sizes shrink on a schedule."""
+class OpenES(Strategy[OpenESState]):
+    """OpenAI's evolution strategy.
+
+    It estimates a gradient from the ranks of antithetic samples, which are pairs on opposite sides
+    of the mean, and follows it with Adam. In an odd population, one sample has no opposite.
+
+    Attributes:
+        sigma: The first standard deviation of the samples, relative to that of random genomes.
+        learning_rate: Adam's first step size, in the same unit.
+        halves_every: Both of those halve in this many generations, down to a hundredth.
+
+    Salimans and others (2017), "Evolution strategies as a scalable alternative to reinforcement
+    learning".
+    """
 
     name: ClassVar[str] = "open_es"
+    folds: ClassVar[bool] = True
 
     sigma: Positive = 1.0
     learning_rate: Positive = 0.5
     halves_every: Count = 300
 
-    def init(
-        self, key: Array, space: Space, population: int, start: Array | None = None
-    ) -> OpenESState:
-        mean, spread = Start.of(key, space, start)
-        return OpenESState(space, mean, spread, adam().init(mean), jnp.zeros((population, 0)))
-
-    def ask(self, key: Array, state: OpenESState) -> Array:
-        noise = mirrored_noise(key, len(state.places), state.space.genes)
-        return Bounds.of(state.space).from_unit(
-            state.mean[None] + self.sigma * self._unit(state) * noise
-        )
-
     def tell(self, state: OpenESState, genomes: Array, fitness: Array) -> OpenESState:
         unit = self._unit(state)
-        gradient = weighted_sum(centred_ranks(fitness), steps_from(state, genomes)) / unit
-        step, memory = adam().update(gradient, state.adam)
-        mean = Bounds.of(state.space).clip_unit(state.mean + self.learning_rate * unit * step)
-        return state._replace(mean=mean, adam=memory)
+        gradient = weighted_sum(centred_ranks(fitness), self._steps_to(genomes, state)) / unit
+        step, moments = adam().update(gradient, state.adam)
+        mean = state.mean + self.learning_rate * unit * step
+        return dataclasses.replace(state, mean=mean, adam=moments, key=key_after(state))
+
+    def _first_state(self, spread: Array, **shared: Any) -> OpenESState:
+        return OpenESState(**shared, spread=spread, adam=adam().init(shared["mean"]))
+
+    def _steps(self, key: Array, state: OpenESState) -> Array:
+        noise = antithetic_noise(key, state.population, state.space.genes)
+        return self.sigma * self._unit(state) * noise
 
     def _unit(self, state: OpenESState) -> Array:
         import optax
 
         schedule = optax.exponential_decay(1.0, 1, 0.5, end_value=_SMALLEST_SHARE)
-        return state.spread * schedule(state.adam.count.astype(np.float32) / self.halves_every)
+        return state.spread * schedule(state.adam.count.astype(float) / self.halves_every)

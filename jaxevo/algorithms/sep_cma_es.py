@@ -1,4 +1,4 @@
-"""CMA-ES with a diagonal covariance (Ros and Hansen, 2008)."""
+"""CMA-ES with a diagonal covariance."""
 
 from typing import ClassVar
 
@@ -12,7 +12,16 @@ from jaxevo.algorithms.strategy import weighted_sum
 
 @component
 class SepCMAES(CovarianceAdaptation):
-    """Learn each gene's own scale. Time and memory are linear in the genes."""
+    """Separable CMA-ES, which learns each gene's own scale but not how genes depend on each other.
+
+    Time and memory are linear in the genes, and the scales are learnt faster than by `CMAES`.
+
+    Attributes:
+        sigma: The first standard deviation of the samples, relative to that of random genomes.
+
+    Ros and Hansen (2008), "A simple modification in CMA-ES achieving linear time and space
+    complexity".
+    """
 
     name: ClassVar[str] = "sep_cma_es"
     is_diagonal: ClassVar[bool] = True
@@ -27,4 +36,5 @@ class SepCMAES(CovarianceAdaptation):
         return weighted_sum(weights, rows * rows)
 
     def root_of(self, covariance: Array) -> Array:
-        return jnp.sqrt(jnp.maximum(covariance, 1e-30))
+        least = 1e8 * jnp.finfo(covariance.dtype).tiny  # so that whitening cannot overflow
+        return jnp.sqrt(jnp.maximum(covariance, least))

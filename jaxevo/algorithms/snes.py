@@ -1,61 +1,73 @@
-"""The separable natural evolution strategy (Schaul and others, 2011)."""
+"""The separable natural evolution strategy."""
 
+import dataclasses
 import math
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from games_jax import random
 from games_jax.component import Positive, component
 from games_jax.native import cpu_barrier
+from jaxevo.algorithms.state import state_class
 from jaxevo.algorithms.strategy import (
-    SIGMA_RANGE,
-    Start,
     Strategy,
-    by_rank,
-    steps_from,
+    StrategyState,
+    normal_noise,
     weighted_sum,
 )
-from jaxevo.genomes import Bounds, Space
+from jaxevo.algorithms.utilities import shared_by_rank
+from jaxevo.genomes import Bounds
+from jaxevo.operators.precision import sigma_range
 
 
-class SNESState(NamedTuple):
-    """A mean, and a deviation for each gene."""
+@state_class
+class SNESState(StrategyState):
+    """The distribution of the next samples.
 
-    space: Space
-    mean: Array
+    Attributes:
+        sigma: The standard deviation of each gene, as [genes].
+    """
+
     sigma: Array
-    places: Array
 
 
 @component
-class SNES(Strategy):
-    """Follow the natural gradient of both, at the paper's rates."""
+class SNES(Strategy[SNESState]):
+    """The separable natural evolution strategy (SNES).
+
+    It follows the natural gradient of the mean, and of each gene's standard deviation, at the
+    paper's learning rates. Time and memory are linear in the genes.
+
+    Attributes:
+        sigma: The first standard deviation of the samples, relative to that of random genomes.
+
+    Schaul, Glasmachers and Schmidhuber (2011), "High dimensions and heavy tails for natural
+    evolution strategies".
+    """
 
     name: ClassVar[str] = "snes"
+    folds: ClassVar[bool] = False
     sigma: Positive = 1.0
 
-    def init(
-        self, key: Array, space: Space, population: int, start: Array | None = None
-    ) -> SNESState:
-        mean, spread = Start.of(key, space, start)
-        return SNESState(
-            space, mean, jnp.full_like(mean, self.sigma * spread), jnp.zeros((population, 0))
-        )
-
-    def ask(self, key: Array, state: SNESState) -> Array:
-        noise = cpu_barrier(random.normal(key, (len(state.places), state.space.genes)))
-        return Bounds.of(state.space).from_unit(state.mean[None] + state.sigma[None] * noise)
-
     def tell(self, state: SNESState, genomes: Array, fitness: Array) -> SNESState:
-        (count, genes), noise = genomes.shape, steps_from(state, genomes) / state.sigma[None]
+        count, genes = genomes.shape
+        noise = self._steps_to(genomes, state) / state.sigma[None]
         gains = np.maximum(math.log(count / 2 + 1) - np.log(np.arange(1, count + 1)), 0)
-        utilities = by_rank(fitness, np.float32(gains / gains.sum() - 1 / count))
-        mean = Bounds.of(state.space).clip_unit(
-            state.mean + state.sigma * weighted_sum(utilities, noise)
+        utilities = shared_by_rank(fitness, gains / gains.sum() - 1 / count)
+        mean = state.mean + state.sigma * weighted_sum(utilities, noise)
+        eta_sigma = (3 + math.log(genes)) / (5 * math.sqrt(genes))
+        sigma = state.sigma * jnp.exp(eta_sigma / 2 * weighted_sum(utilities, noise * noise))
+        return dataclasses.replace(
+            state,
+            mean=Bounds.of(state.space).clip_unit(mean),
+            sigma=jnp.clip(sigma, *sigma_range()),
         )
-        rate = (3 + math.log(genes)) / (5 * math.sqrt(genes))
-        sigma = state.sigma * jnp.exp(rate / 2 * weighted_sum(utilities, noise * noise))
-        return state._replace(mean=mean, sigma=jnp.clip(sigma, *SIGMA_RANGE))
+
+    def _first_state(self, spread: Array, **shared: Any) -> SNESState:
+        return SNESState(**shared, sigma=jnp.full_like(shared["mean"], self.sigma * spread))
+
+    def _steps(self, key: Array, state: SNESState) -> Array:
+        noise = cpu_barrier(normal_noise(key, state.population, state.space.genes))
+        return state.sigma[None] * noise

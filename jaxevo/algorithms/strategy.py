@@ -1,73 +1,121 @@
-"""What the evolution strategies share: where they start, their noise and their ranks."""
+"""What the evolution strategies share: where they start, and how they sample."""
 
-from typing import Any, ClassVar, NamedTuple
+import abc
+from typing import Any, ClassVar, Generic, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from games_jax import random
+from games_jax import SettingError, random
+from games_jax.component import static
+from games_jax.game import name_of
 from games_jax.native import cpu_barrier
+from jaxevo.algorithms.folding import folded, is_bounded, unfolded
+from jaxevo.algorithms.real_genes import RealGenesOnly
+from jaxevo.algorithms.spread import spread_of
+from jaxevo.algorithms.state import as_start, next_key, state_class
 from jaxevo.genomes import Bounds, Space, random_genomes
-from jaxevo.operators import best_first
 
-SIGMA_RANGE = (1e-12, 1e12)  # whose squares still fit in float32
-_DRAWS_FOR_SPREAD = 16
+_LEAST_POPULATION = 2
 
 
-class Start(NamedTuple):
-    """A first mean, and how widely the space's own random genomes lie, in unit coordinates."""
+@state_class
+class StrategyState:
+    """What every evolution strategy keeps.
 
+    Attributes:
+        space: The genomes to search among.
+        population: The number of samples in a generation.
+        mean: Their centre, as [genes]. With bounds it is in unit coordinates, before any folding.
+        key: If samples are folded into bounds, the key of the next ones, since a folded genome
+            does not tell which sample it came from. Otherwise None.
+    """
+
+    space: Space
+    population: int = static()
     mean: Array
-    spread: Array
-
-    @staticmethod
-    def of(key: Array, space: Space, start: Array | None) -> "Start":
-        """Start at a random genome, unless one is given."""
-        bounds = Bounds.of(space)
-        drawn = bounds.to_unit(random_genomes(key, space, _DRAWS_FOR_SPREAD))
-        mean = drawn[0] if start is None else bounds.to_unit(jnp.asarray(start, np.float32))
-        return Start(mean, jnp.sqrt(drawn.var(axis=0, ddof=1).mean()))
+    key: Array | None
 
 
-class Strategy:
-    """A search around `state.mean`, which is its candidate."""
+State = TypeVar("State", bound=StrategyState)
 
-    sums_over_genomes: ClassVar[bool] = True
+
+class Strategy(RealGenesOnly, abc.ABC, Generic[State]):
+    """An evolution strategy: it samples around a mean, and offers that mean as its best guess.
+
+    With bounds, a strategy that `folds` has its samples folded into them to be scored, and learns
+    from the samples as they were drawn. `ask` then draws from the state's key and not from the one
+    it is given, and `tell` needs the fitness of those very genomes, in their order.
+
+    Any other clips its samples and its mean, and learns from the clipped ones. That is sound only
+    if each gene has a step size of its own, which can shrink at a bound while the others do not.
+    """
+
+    folds: ClassVar[bool]
+
+    @abc.abstractmethod
+    def _first_state(self, spread: Array, **shared: Any) -> State:
+        """Add the strategy's own fields to those of a `StrategyState`."""
+
+    @abc.abstractmethod
+    def _steps(self, key: Array, state: State) -> Array:
+        """Draw each sample's offset from the mean, as [population, genes]."""
 
     def population_for(self, space: Space, population: int) -> int:
-        return max(population, 2)
+        return max(population, _LEAST_POPULATION)
 
-    def candidate(self, state: Any) -> Array:
-        return Bounds.of(state.space).from_unit(state.mean)
+    def init(self, key: Array, space: Space, population: int, start: Array | None = None) -> State:
+        if population < _LEAST_POPULATION:
+            raise SettingError("population", f"{name_of(self)} needs at least {_LEAST_POPULATION}")
+        genome = random_genomes(key, space, 1)[0] if start is None else as_start(space, start)
+        is_folded = self.folds and is_bounded(space)
+        return self._first_state(
+            spread_of(key, space),
+            space=space,
+            population=population,
+            mean=unfolded(space, genome) if is_folded else Bounds.of(space).to_unit(genome),
+            key=next_key(key) if is_folded else None,
+        )
+
+    def ask(self, key: Array, state: State) -> Array:
+        steps = self._steps(key if state.key is None else state.key, state)
+        return _genomes_at(state, state.mean[None] + steps)
+
+    def candidate(self, state: State) -> Array:
+        return _genomes_at(state, state.mean)
+
+    def _steps_to(self, genomes: Array, state: State) -> Array:
+        """Return the offsets of the samples that these genomes came from."""
+        if state.key is None:
+            return Bounds.of(state.space).to_unit(jnp.asarray(genomes, float)) - state.mean[None]
+        return self._steps(state.key, state)
 
 
-def mirrored_noise(key: Array, count: int, genes: int) -> Array:
+def _genomes_at(state: StrategyState, points: Array) -> Array:
+    if state.key is None:
+        return Bounds.of(state.space).from_unit(points)
+    return folded(state.space, points)
+
+
+def key_after(state: StrategyState) -> Array | None:
+    """Return the next state's key."""
+    return None if state.key is None else next_key(state.key)
+
+
+def normal_noise(key: Array, count: int, genes: int) -> Array:
+    """Draw rows of independent standard normal numbers."""
+    return random.normal(key, (count, genes)).astype(float)
+
+
+def antithetic_noise(key: Array, count: int, genes: int) -> Array:
     """Draw normal rows, of which the second half are the first half's opposites."""
-    half = cpu_barrier(random.normal(key, (1, (count + 1) // 2, genes)))
+    half = cpu_barrier(normal_noise(key, (count + 1) // 2, genes))
     # A concatenation would compile to scalar code.
-    return (half * np.array([1, -1], np.float32)[:, None, None]).reshape(-1, genes)[:count]
-
-
-def by_rank(fitness: Array, utilities: Any) -> Array:
-    """Give each individual the utility of its rank, best first. Equals share their utilities."""
-    order = best_first(fitness)
-    ranked = jnp.where(jnp.isfinite(fitness), fitness, -np.inf)[order]
-    groups = jnp.cumsum(jnp.pad(ranked[1:] != ranked[:-1], (1, 0)))
-    totals, sizes = (jnp.zeros(len(order)).at[groups].add(each) for each in (utilities, 1.0))
-    return jnp.zeros(len(order)).at[order].set(totals[groups] / sizes[groups])
-
-
-def centred_ranks(fitness: Array) -> Array:
-    """Return utilities that fall evenly from 1 to -1, over the count."""
-    return by_rank(fitness, np.linspace(1, -1, len(fitness), dtype=np.float32) / len(fitness))
-
-
-def steps_from(state: Any, genomes: Array) -> Array:
-    """Return each genome's offset from the mean, in unit coordinates."""
-    return Bounds.of(state.space).to_unit(genomes) - state.mean[None]
+    signs = np.array([1, -1], half.dtype)[:, None, None]
+    return (half[None] * signs).reshape(-1, genes)[:count]
 
 
 def weighted_sum(weights: Array, rows: Array) -> Array:
-    """Add up rows, in full float32 on any device."""
+    """Add up rows, at full precision on any device."""
     return jnp.matmul(weights, rows, precision="highest")
