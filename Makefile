@@ -26,7 +26,8 @@ test-interop: pyproject.toml
 	$(PYTHON) -m venv $(VENV)-interop
 	$(VENV)-interop/bin/pip install --quiet --editable . pytest pytest-xdist hypothesis \
 		--requirement experiments/benchmarks/peer-requirements.txt
-	$(VENV)-interop/bin/pytest --quiet --numprocesses 2 tests/jaxevo/interop/test_adapters.py
+	$(VENV)-interop/bin/pytest --quiet --numprocesses 2 tests/jaxevo/interop tests/jaxevo/contracts \
+		--ignore tests/jaxevo/interop/test_onnx.py -k "interop or gymnax or evosax"
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .

@@ -1,7 +1,11 @@
-"""Game rules as pure JAX functions, written for one player."""
+"""Game rules as pure JAX functions, written for one player.
+
+`component`, `random`, `native`, `indexing` and `files` are the base that the games and the engine
+share. `game` declares what a game is, and `contract` checks it.
+"""
 
 from games_jax.cartpole import CartPole
-from games_jax.component import SettingError, component, static
+from games_jax.component import SettingError, component, part, static
 from games_jax.contract import ContractError, check_game
 from games_jax.flappy import Flappy
 from games_jax.flappy_gl import FlappyGL
@@ -26,5 +30,6 @@ __all__ = [
     "XPilot",
     "check_game",
     "component",
+    "part",
     "static",
 ]

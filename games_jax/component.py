@@ -8,7 +8,8 @@ import dataclasses
 import functools
 import os
 import typing
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
 import jax
@@ -26,60 +27,111 @@ Finite = Annotated[float, Meta(ge=-1e38, le=1e38)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
 
+_pytree_classes: weakref.WeakSet[type] = weakref.WeakSet()
+
 
 class SettingError(ValueError):
     """A setting has the wrong type or range, or contradicts another."""
 
     def __init__(self, key: str, problem: str) -> None:
-        super().__init__(f"{key}: {problem}")
+        super().__init__(key, problem)
         self.key = key
         self.problem = problem
 
+    def __str__(self) -> str:
+        return f"{self.key}: {self.problem}"
+
+
+class UnusedSettingError(SettingError):
+    """A setting would have no effect beside the others."""
+
 
 def static(*, default: Any = dataclasses.MISSING) -> Any:
-    """Declare a field that fixes shapes or code."""
+    """Declare a field that fixes shapes or code, so that it is a plain Python value under `jit`."""
     return dataclasses.field(default=default, metadata={"static": True})
 
 
 def parsed(parse: Callable[[Any], Any], *, default: Any) -> Any:
     """Declare a static field whose value `parse` makes from a name, a path or a table.
 
-    Files keep the value itself, so that they do not depend on the path.
+    A text with a dot in it is a path, and in a config file it is relative to that file. Run
+    folders keep the value itself, so that they do not depend on the path.
     """
     return dataclasses.field(default=default, metadata={"static": True, "parse": parse})
 
 
-def part(*, default: Any = dataclasses.MISSING, kinds: Mapping[str, type] | None = None) -> Any:
-    """Declare a field that holds another component; `kinds` names the classes to choose from."""
-    return dataclasses.field(default=default, metadata={"kinds": kinds})
+def part(*, default: Any = dataclasses.MISSING, kind: str | None = None) -> Any:
+    """Declare a field that holds another component.
+
+    With a `kind`, such as "mutation", a config chooses among all parts of that kind by name.
+    """
+    return dataclasses.field(default=default, metadata={"kind": kind})
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(static, parsed, part))
 def component(cls: type[T]) -> type[T]:
-    """Make `cls` a frozen dataclass and a pytree, whose fields are checked against their types."""
+    """Make a class a frozen dataclass and a pytree, whose fields are checked against their types.
+
+    Games, policies, algorithms and operators are all components. Each field is a setting, which a
+    config can change and a sweep can vary. A subclass needs the decorator only to add fields.
+
+    >>> @component
+    ... class Jitter:
+    ...     scale: float = 0.1
+    ...     genes: int = static(default=3)
+    >>> jax.tree.leaves(Jitter(scale=2))
+    [2.0]
+    """
     check_together = getattr(cls, "__post_init__", lambda self: None)
 
     def check(self: Any) -> None:
+        _register(type(self))
         check_fields(self)
         check_together(self)
 
     setattr(cls, "__post_init__", check)  # noqa: B010
-    fields = dataclasses.fields(typing.cast(Any, dataclasses.dataclass(frozen=True)(cls)))
+    setattr(cls, "__setstate__", _set_state)  # noqa: B010
+    dataclasses.dataclass(frozen=True)(cls)
+    _register(cls)
+    return cls
+
+
+def is_component(value: object) -> bool:
+    """Tell whether a value is an instance of a component."""
+    return type(value) in _pytree_classes
+
+
+def is_component_class(value: object) -> bool:
+    """Tell whether a value is a component's class, or a subclass of one."""
+    return isinstance(value, type) and getattr(value, "__setstate__", None) is _set_state
+
+
+def _set_state(self: object, values: dict[str, Any]) -> None:
+    """A class that was pickled with its instance has not passed through the decorator here."""
+    _register(type(self))
+    vars(self).update(values)
+
+
+def _register(cls: Any) -> None:
+    if cls in _pytree_classes:
+        return
+    _pytree_classes.add(cls)
+    fields = dataclasses.fields(cls)
     fixed = [field.name for field in fields if field.metadata.get("static")]
     traced = [field.name for field in fields if field.name not in fixed]
 
-    def flatten(self: T) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
-        leaves = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in traced]
-        return leaves, tuple(getattr(self, name) for name in fixed)
+    def flatten(self: object) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+        values = vars(self)
+        leaves = [(jax.tree_util.GetAttrKey(name), values[name]) for name in traced]
+        return leaves, tuple(values[name] for name in fixed)
 
-    def unflatten(statics: tuple[Any, ...], leaves: Any) -> T:
+    def unflatten(statics: tuple[Any, ...], leaves: Any) -> object:
         # JAX rebuilds pytrees around placeholders such as axis numbers, which no check would pass.
         self = object.__new__(cls)
         vars(self).update(zip(fixed + traced, (*statics, *leaves), strict=True))
         return self
 
     jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
-    return cls
 
 
 @functools.cache
@@ -89,26 +141,37 @@ def _annotations(cls: Any) -> dict[str, Any]:
 
 def check_fields(instance: Any) -> None:
     """Convert each plain value to its field's type, or raise `SettingError`."""
+    _register(type(instance))
+    values = vars(instance)
     for field in dataclasses.fields(instance):
-        value = getattr(instance, field.name)
+        value = values[field.name]
         if value is None and field.default is None:
             continue
-        if "kinds" in field.metadata:
-            if not (dataclasses.is_dataclass(value) or isinstance(value, tuple)) or isinstance(
-                value, type
-            ):
-                raise SettingError(field.name, f"{value!r} is not valid: expected a component")
-            continue
-        if "parse" in field.metadata:
+        if "kind" in field.metadata:
+            _require_component(field.name, value)
+        elif "parse" in field.metadata:
             try:
-                vars(instance)[field.name] = field.metadata["parse"](as_plain(value))
+                values[field.name] = field.metadata["parse"](as_plain(value))
             except ValueError as error:
                 raise SettingError(field.name, str(error)) from None
-            continue
-        is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
-        if not (is_traced_array or dataclasses.is_dataclass(value) or value is field.default):
+        elif not _is_kept_as_it_is(field, value):
             expected = _annotations(instance.__class__)[field.name]
-            vars(instance)[field.name] = _converted(field.name, value, expected)
+            values[field.name] = value if expected is Any else _converted(field, value, expected)
+
+
+def _require_component(key: str, value: Any) -> None:
+    if isinstance(value, type):
+        raise SettingError(key, f"give an instance, {value.__name__}(), and not the class")
+    if isinstance(value, str | dict | list | int | float):
+        raise SettingError(key, f"{value!r} is not valid: expected a component")
+    if not is_component(value):
+        name = type(value).__name__
+        raise SettingError(key, f"a {name} is not valid: decorate its class with @component")
+
+
+def _is_kept_as_it_is(field: dataclasses.Field[Any], value: Any) -> bool:
+    is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
+    return is_traced_array or dataclasses.is_dataclass(value) or value is field.default
 
 
 def as_plain(value: Any) -> Any:
@@ -119,17 +182,17 @@ def as_plain(value: Any) -> Any:
         return msgspec.json.decode(msgspec.json.encode(value))
     if isinstance(value, list | tuple):
         return [as_plain(item) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else value
+    return value.tolist() if isinstance(value, np.ndarray | np.generic | jax.Array) else value
 
 
-def _converted(key: str, value: Any, expected: Any) -> Any:
+def _converted(field: dataclasses.Field[Any], value: Any, expected: Any) -> Any:
     try:
         return msgspec.convert(as_plain(value), expected, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`", "").lower().replace("array, got", "[a, list], got")
         if typing.get_origin(expected) is Literal:
-            problem = "choose from " + ", ".join(typing.get_args(expected))
-        raise SettingError(key, f"{value!r} is not valid: {problem}") from None
+            problem = "choose from " + ", ".join(map(str, typing.get_args(expected)))
+        raise SettingError(field.name, f"{value!r} is not valid: {problem}") from None
 
 
 def explained(error: msgspec.ValidationError) -> str:

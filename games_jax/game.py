@@ -66,17 +66,6 @@ class Game(Protocol):
     """
 
     @property
-    def name(self) -> str:
-        """What configs and champion files call the game."""
-
-    @property
-    def rules_version(self) -> int:
-        """As for `Versioned`."""
-
-    def record(self, states: Any, actions: Any) -> dict[str, Any]:
-        """As for `Recordable`."""
-
-    @property
     def observation_size(self) -> int:
         """Length of the vector that `observe` returns."""
 
@@ -357,3 +346,18 @@ def next_state(game: Game, state: State, action: Array) -> State:
         return new
 
     return jax.tree.map(at_same_width, state, game.step(state, action))
+
+
+def is_winnable(game: Game) -> bool:
+    """Tell whether a game has a notion of winning."""
+    return isinstance(first_state_shapes(game), WinnableState)
+
+
+def first_state_shapes(game: Game) -> Any:
+    """Return the shapes and types of a game's state, without playing."""
+    return _any_first_state.eval_shape(game)
+
+
+@jax.jit
+def _any_first_state(game: Game) -> Any:
+    return first_state(game, jax.random.key(0))

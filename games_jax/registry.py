@@ -1,12 +1,13 @@
 """The built-in games, by the name that a config gives them."""
 
-from games_jax.cartpole import CartPole
-from games_jax.flappy import Flappy
-from games_jax.flappy_gl import FlappyGL
-from games_jax.jumpers import Jumpers
-from games_jax.snake import Snake
-from games_jax.xpilot import XPilot
+import pkgutil
 
-GAMES: dict[str, type] = {
-    game.name: game for game in (Snake, Flappy, FlappyGL, Jumpers, XPilot, CartPole)
-}
+_CLASSES = (
+    "games_jax.snake:Snake",
+    "games_jax.flappy:Flappy",
+    "games_jax.flappy_gl:FlappyGL",
+    "games_jax.jumpers:Jumpers",
+    "games_jax.xpilot:XPilot",
+    "games_jax.cartpole:CartPole",
+)
+GAMES: dict[str, type] = {game.name: game for game in map(pkgutil.resolve_name, _CLASSES)}

@@ -6,26 +6,18 @@ from typing import TYPE_CHECKING, Any
 from jaxevo.errors import Interrupted, JaxevoError
 
 if TYPE_CHECKING:
+    from games_jax import component, static
     from jaxevo.algorithms import GA
+    from jaxevo.champions import Champion, load
+    from jaxevo.config import Config, Stop, Validation, load_config
     from jaxevo.evaluation import claim_devices, evaluate
     from jaxevo.policies import MLP, MLPSettings
+    from jaxevo.runs import Run, load_archive, load_run, plot
     from jaxevo.sweeps import SweepResult, sweep
-    from jaxevo.training import (
-        Champion,
-        Config,
-        QLearning,
-        Run,
-        Stop,
-        Validation,
-        evolve,
-        load,
-        load_archive,
-        load_config,
-        resume,
-        train,
-    )
+    from jaxevo.trainers.q_learning import QLearning
+    from jaxevo.training import check, evolve, resume, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "GA",
     "MLP",
@@ -39,25 +31,40 @@ __all__ = [
     "Stop",
     "SweepResult",
     "Validation",
+    "check",
     "claim_devices",
+    "component",
     "evaluate",
     "evolve",
     "load",
     "load_archive",
     "load_config",
+    "load_run",
+    "plot",
     "resume",
+    "static",
     "sweep",
     "train",
 ]
+_HOMES = {
+    "games_jax": ("component", "static"),
+    "jaxevo.algorithms": ("GA",),
+    "jaxevo.champions": ("Champion", "load"),
+    "jaxevo.config": ("Config", "Stop", "Validation", "load_config"),
+    "jaxevo.evaluation": ("claim_devices", "evaluate"),
+    "jaxevo.policies": ("MLP", "MLPSettings"),
+    "jaxevo.runs": ("Run", "load_archive", "load_run", "plot"),
+    "jaxevo.sweeps": ("SweepResult", "sweep"),
+    "jaxevo.trainers.q_learning": ("QLearning",),
+    "jaxevo.training": ("check", "evolve", "resume", "train"),
+}
 
 
 def __getattr__(name: str) -> Any:
     # JAX is imported on first use, so that `jaxevo --help` answers at once.
-    if name in __all__:
-        for package in ("algorithms", "policies", "evaluation", "training", "sweeps"):
-            module = importlib.import_module(f"jaxevo.{package}")
-            if name in module.__all__:
-                return getattr(module, name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return vars(importlib.import_module(home))[name]
     raise AttributeError(f"module 'jaxevo' has no attribute {name!r}")
 
 

@@ -1,10 +1,14 @@
 """The errors that jaxevo raises on purpose."""
 
+import contextlib
 import difflib
 import shlex
 import signal
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+_on_command_line = threading.Event()
 
 
 class JaxevoError(Exception):
@@ -15,8 +19,7 @@ class Interrupted(KeyboardInterrupt):
     """Training was stopped by Ctrl-C or SIGTERM, and can be resumed from `folder`."""
 
     def __init__(self, folder: Path, signal_number: int = signal.SIGINT, advice: str = "") -> None:
-        advice = advice or f"jaxevo resume {shlex.quote(str(folder))}"
-        super().__init__(f"Stopped. To go on: {advice}")
+        super().__init__(f"Stopped. To go on: {advice or how_to_resume(folder)}")
         self.folder = folder
         self.signal_number = signal_number
 
@@ -28,3 +31,33 @@ def suggestion(word: str, valid: Iterable[str], prefix: str = "") -> str:
         return f"Did you mean {prefix}{nearest}?"
     first_parts = dict.fromkeys(prefix + other.partition(".")[0] for other in valid)
     return f"Choose from {', '.join(first_parts)}."
+
+
+@contextlib.contextmanager
+def on_command_line() -> Iterator[None]:
+    """Word advice in commands and options, in place of functions and arguments."""
+    _on_command_line.set()
+    try:
+        yield
+    finally:
+        _on_command_line.clear()
+
+
+def worded(command_line: str, python: str) -> str:
+    """Return the wording for the interface that is in use."""
+    return command_line if _on_command_line.is_set() else python
+
+
+def option(name: str) -> str:
+    """Name an argument, such as `start_from`, as the interface in use does."""
+    return worded("--" + name.replace("_", "-"), f"`{name}`")
+
+
+def how_to_resume(folder: Path) -> str:
+    """Return the command or the call that goes on with a run."""
+    return worded(f"jaxevo resume {shlex.quote(str(folder))}", f"jaxevo.resume({str(folder)!r})")
+
+
+def shown_path(path: Path) -> Path:
+    """Return a path as a person would type it here."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -1,13 +1,38 @@
 """Reaching the viewer, which the engine never imports: it registers itself as an entry point."""
 
+import contextlib
+from collections.abc import Callable, Sequence
 from importlib import metadata
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 from jaxevo.errors import JaxevoError
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def viewer() -> Any:
-    """Return the viewer's module of commands."""
+
+class Viewer(Protocol):
+    """What the engine asks of the viewer."""
+
+    def beside_training(self) -> contextlib.AbstractContextManager[Callable[[Path], None]]:
+        """Yield a function that opens a window on a run, and wait for that window at the end."""
+
+    def animation(self, champion: Any) -> bytes:
+        """Return a GIF of a champion's first test episode."""
+
+    def learning_curves(self, folders: Sequence[Path], by: str) -> "Figure":
+        """Return a figure of the scores of runs or sweeps."""
+
+    def draw_landscape(self, landscape: Any, path: Path) -> None:
+        """Save a picture of a landscape."""
+
+    def draw_effects(self, result: Any, logarithmic: list[str], path: Path) -> None:
+        """Save a picture of each swept key's effect."""
+
+
+def viewer() -> Viewer:
+    """Return the viewer."""
     for entry in metadata.entry_points(group="jaxevo", name="viewer"):
         return entry.load()
     raise JaxevoError("jaxevo is not installed. Run `pip install .` in its folder.")

@@ -32,6 +32,11 @@ def compile_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def finished_run(tmp_path_factory):
     """A small Snake run that tests may read, or copy and then change."""

@@ -2,6 +2,10 @@
 
 import csv
 import json
+import os
+import subprocess
+import sys
+import textwrap
 import time
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -11,6 +15,7 @@ import jax.numpy as jnp
 
 from games_jax import component
 
+EXAMPLES = Path(__file__).parents[1] / "experiments" / "examples"
 DATA = Path(__file__).parent / "data"
 SNAKE_TRACES = json.loads((DATA / "snake_traces.json").read_text())
 TINY_SNAKE = {
@@ -86,3 +91,43 @@ class Countdown:
 
     def record(self, states, actions):
         return {"actions": actions.tolist()}
+
+
+class Tally(NamedTuple):
+    score: jax.Array
+    done: jax.Array
+
+
+@component
+class Endless:
+    """Ends only at the first action 0. It has nothing optional, and Python numbers in its state."""
+
+    observation_size: ClassVar[int] = 1
+    action_count: ClassVar[int] = 2
+    worth: float = 1.0
+
+    def reset(self, key):
+        return Tally(0.0, False)
+
+    def observe(self, state):
+        return jnp.ones(1)
+
+    def step(self, state, action):
+        return Tally(state.score + self.worth * action, action == 0)
+
+    def fitness_of(self, state):
+        return state.score
+
+
+def run_python(code, **options):
+    """Run a program as a user's shell would, and return what it prints."""
+    environment = {key: value for key, value in os.environ.items() if "XLA" not in key}
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        capture_output=True,
+        text=True,
+        env=environment | options.pop("env", {}),
+        **options,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

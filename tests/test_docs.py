@@ -4,9 +4,8 @@ from pathlib import Path
 
 from jaxevo import Config, load, load_config
 from jaxevo.cli import main
+from jaxevo.config.tables import dotted_keys
 from jaxevo.sweeps.design import read_design
-from jaxevo.training.catalogue import ANY_GAME, Catalogue
-from jaxevo.training.tables import dotted_keys
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -64,7 +63,6 @@ def test_the_example_config_is_valid(tmp_path):
     assert load_config(tmp_path / "example.toml").population == tomllib.loads(example)["population"]
 
 
-def test_every_setting_is_documented(monkeypatch):
-    monkeypatch.setattr(ANY_GAME, "_others", Catalogue()._others)  # without other tests' games
+def test_every_setting_is_documented():
     text = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
     assert not [key for key in dotted_keys(Config) if f"{key.rpartition('.')[2]}`" not in text]

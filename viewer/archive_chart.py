@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxevo.training.archive import Elites
+from jaxevo.runs import SavedArchive
 from viewer import theme
 from viewer.charts import HEAT, chart, hex_colour
 
 _MOST_LABELS = 12
 
 
-def draw(elites: Elites, path: Path) -> None:
+def draw(elites: SavedArchive, path: Path) -> None:
     """Save the picture. With more than two traits, it has a panel for each of the first pairs."""
     pairs = list(itertools.combinations(range(min(len(elites.names), 3)), 2)) or [(0, 0)]
     kind = "filled cells" if elites.cells else "elites on the Pareto front"
@@ -25,9 +25,13 @@ def draw(elites: Elites, path: Path) -> None:
             axes.set(xlabel=elites.names[pair[0]], ylabel=elites.names[pair[1]])
 
 
-def _draw_map(axes: Axes, elites: Elites, pair: tuple[int, int]) -> None:
+def _draw_map(axes: Axes, elites: SavedArchive, pair: tuple[int, int]) -> None:
     best = np.full((elites.cells,) * 2, np.nan)
-    np.fmax.at(best, (elites.places[:, pair[1]], elites.places[:, pair[0]]), elites.fitness)
+    finite = elites.fitness[np.isfinite(elites.fitness)]
+    fitness = np.minimum(
+        elites.fitness, finite.max() if finite.size else 0
+    )  # infinity has no colour
+    np.fmax.at(best, (elites.places[:, pair[1]], elites.places[:, pair[0]]), fitness)
     edges = [
         np.linspace(low, high, elites.cells + 1) for low, high in np.take(elites.ranges, pair, 0)
     ]
@@ -42,7 +46,7 @@ def _draw_map(axes: Axes, elites: Elites, pair: tuple[int, int]) -> None:
     axes.set_title("The small numbers name a cell for --elite: across, then up", size=9)
 
 
-def _draw_front(axes: Axes, elites: Elites, pair: tuple[int, int]) -> None:
+def _draw_front(axes: Axes, elites: SavedArchive, pair: tuple[int, int]) -> None:
     points = elites.traits[:, pair]
     axes.plot(*points.T, "o-" if len(elites.names) == 2 else "o", markersize=5, linewidth=0.8)
     for number in range(0, len(points), max(-(-len(points) // _MOST_LABELS), 1)):

@@ -1,5 +1,6 @@
 """A champion at play, beside its senses and its network."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,12 +9,18 @@ import pygame
 from pygame import Rect
 from pygame.event import Event
 
+from games_jax.game import name_of
 from jaxevo import Champion
 from jaxevo.evaluation import Replay
+from jaxevo.genomes import Network
+from jaxevo.policies.policy import Inspectable
 from viewer import panels, playback
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
 from viewer.network import draw_network
+from viewer.sight import Sight
+
+_MOST_SENSES_SHOWN = 32
 
 
 class ChampionShow:
@@ -41,7 +48,7 @@ class ChampionShow:
 
     @property
     def title(self) -> str:
-        return self.champion.game.name
+        return name_of(self.champion.game)
 
     @property
     def caption(self) -> str:
@@ -80,17 +87,23 @@ class ChampionShow:
         self.stage = panels.draw_stage(canvas, stage, drawing, sight, drawing.colour)
         side.top, side.height = self.stage.top, self.stage.height
         score, details = cut(side, "top", canvas.px(76), canvas.px(panels.GAP))
-        panels.draw_score(canvas, score, sight.state, drawing.unit, drawing.colour)
+        panels.draw_score(canvas, score, sight, drawing.unit, drawing.colour)
         if self._weights:
             names = drawing.sense_names(), drawing.action_names()
             draw_network(canvas, canvas.panel(details), sight, self._weights, names)
         else:
-            panels.draw_constants(canvas, details, self._constants)
+            panels.draw_constants(canvas, details, self._constants or self._senses(sight))
+
+    def _senses(self, sight: Sight) -> dict[str, float]:
+        """What there is to show of a policy that has neither layers nor named genes."""
+        senses = zip(self.drawing.sense_names(), sight.observation.tolist(), strict=False)
+        return dict(itertools.islice(senses, _MOST_SENSES_SHOWN))
 
     def _replay(self) -> Replay:
         return self.champion.match(self.opponent).replay(self.episode, self.seed)
 
     def _matrices(self) -> list[np.ndarray]:
         policy = self.champion.policy
-        layers = policy.split(self.champion.genome) if hasattr(policy, "split") else []
-        return [np.asarray(weights) for weights, _ in layers]
+        if not (isinstance(policy, Network) and isinstance(policy, Inspectable)):
+            return []
+        return [np.asarray(weights) for weights, _ in policy.split(self.champion.genome)]

@@ -1,6 +1,7 @@
 """Charts in the viewer's palette. They use no pyplot, so no back end is ever chosen."""
 
 import contextlib
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter
 
 from jaxevo.errors import JaxevoError
-from jaxevo.training.storage import replacing
+from jaxevo.storage import replacing
 from viewer import theme
 
 Curve = tuple[np.ndarray, np.ndarray]
@@ -52,24 +53,43 @@ _STYLE: Any = {
 }
 
 
+class Chart(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
+
+
 @contextlib.contextmanager
-def chart(
-    path: Path,
-    rows: int,
-    columns: int,
-    title: str = "",
-    panel_size: tuple[float, float] = (4.8, 3.7),
-) -> Iterator[list[Axes]]:
-    """Yield a grid of axes, and then save it in the format that `path` ends with."""
+def styled(
+    rows: int, columns: int, title: str = "", panel_size: tuple[float, float] = (4.8, 3.7)
+) -> Iterator[tuple[Figure, list[Axes]]]:
+    """Yield a figure and its grid of axes, to draw on in the viewer's style."""
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((panel_size[0] * columns, panel_size[1] * rows + 0.4), layout="constrained")
-        formats = figure.canvas.get_supported_filetypes().keys() & {"png", "svg", "pdf"}
-        if (suffix := path.suffix.lower().removeprefix(".")) not in formats:
-            raise JaxevoError(f"--out {path}: a chart's file ends in .png, .svg or .pdf.")
+        figure = Chart((panel_size[0] * columns, panel_size[1] * rows + 0.4), layout="constrained")
         figure.suptitle(title)
-        yield list(figure.subplots(rows, columns, squeeze=False).ravel())
-        with replacing(path) as file:
-            figure.savefig(file, format=suffix)
+        yield figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
+        for axes in figure.axes:  # ticks are made late, and take their style from the first
+            axes.get_xticklabels(), axes.get_yticklabels()
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Save a figure in the format that `path` ends with."""
+    suffix = path.suffix.lower().removeprefix(".")
+    if suffix not in ("png", "svg", "pdf"):
+        raise JaxevoError(f"{path}: a chart's file ends in .png, .svg or .pdf.")
+    with matplotlib.rc_context(_STYLE), replacing(path) as file:
+        figure.savefig(file, format=suffix)
+
+
+@contextlib.contextmanager
+def chart(path: Path, *layout: Any, **options: Any) -> Iterator[list[Axes]]:
+    """Yield the axes of a `styled` figure, and then save it."""
+    with styled(*layout, **options) as (figure, panels):
+        yield panels
+    save(figure, path)
 
 
 def median_and_band(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """The viewer's commands, and its hooks for the engine. Each loads pygame and JAX only when run."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -22,6 +22,8 @@ from jaxevo.errors import JaxevoError
 
 if TYPE_CHECKING:
     import contextlib
+
+    from matplotlib.figure import Figure
 
     from jaxevo import Champion
     from jaxevo.landscape import Landscape
@@ -109,9 +111,11 @@ def plot(
         others: More of them. Runs that differ only in their seed make one curve, with a band.
         by: What to plot against.
         archive: Plot one run's map of elites, or its Pareto front, in place of the scores.
-        settings: With --archive, for a game that lives in a file: game.name=file.py:Class.
+        settings: With --archive, where a game that lives in a file is. No plot needs it.
         out: Save to this file, in place of a window.
     """
+    if any(key not in ("game.name", "policy.name") for key in parse_settings(settings)):
+        raise JaxevoError("--set: a plot has no settings to change.")
     if not archive:
         _launch(on_cpu=True).plot([first, *others], by, out)
     elif others:
@@ -130,6 +134,13 @@ def beside_training() -> "contextlib.AbstractContextManager[Callable[[Path], Non
 def animation(champion: "Champion") -> bytes:
     """Return a GIF of a champion's first test episode."""
     return _launch(on_cpu=False).animation(champion)
+
+
+def learning_curves(folders: Sequence[Path], by: str) -> "Figure":
+    """Return a figure of the scores of runs or sweeps."""
+    from viewer import plots
+
+    return plots.learning_curves(folders, by)
 
 
 def draw_landscape(landscape: "Landscape", path: Path) -> None:

@@ -15,12 +15,15 @@ import pygame
 
 import jaxevo
 from games_jax import Game
+from games_jax.game import name_of
 from jaxevo import Champion, JaxevoError
+from jaxevo.champions.blueprint import game_from, require_kept_in_duels, split_code, warn_about
+from jaxevo.config.code import trusted_code
+from jaxevo.config.stored import StoredConfig
+from jaxevo.config.tables import from_table, named_table
 from jaxevo.presets import preset_texts
-from jaxevo.training.config_file import read_settings
-from jaxevo.training.folder import RunFolder
-from jaxevo.training.player import game_from, split_game_file, warn_about
-from jaxevo.training.tables import from_table, to_table
+from jaxevo.runs import RunFolder
+from jaxevo.runs.history import read_history
 from jaxevo.user_code import is_reference
 from viewer import recording
 from viewer.champion_show import ChampionShow
@@ -52,7 +55,7 @@ def watch(
     options: Mapping[str, Any],
 ) -> None:
     """Show a champion or a population."""
-    take, (game, overrides) = _take(options), split_game_file(overrides)
+    take, (code, overrides) = _take(options), split_code(overrides)
     if population and (overrides or elite or any(occasion)):
         raise JaxevoError("--population replays training: drop the options that choose an episode.")
     if population:
@@ -60,14 +63,18 @@ def watch(
 
     def champions() -> ChampionShow:
         changed = [
-            champion.with_settings(overrides) for champion in _champions(source, game, elite)
+            champion.with_settings(overrides) for champion in _champions(source, code, elite)
         ]
+        if occasion.opponent:
+            require_kept_in_duels(changed[-1].game, overrides)
         warn_about(changed[-1].game)
         return ChampionShow(changed, *occasion, speed=take.speed or 1)
 
     makers: list[Callable[[], ChampionShow | PopulationShow]] = [champions]
     if RunFolder(source).generation.exists():
-        makers.insert(0 if population else 1, lambda: PopulationShow(source, take.speed or 1, game))
+        makers.insert(
+            0 if population else 1, lambda: PopulationShow(source, take.speed or 1, **code)
+        )
     elif population:
         raise JaxevoError(f"{source} has saved no generation yet. `jaxevo resume` plays one.")
     if out:
@@ -85,13 +92,13 @@ def _take(options: Mapping[str, Any]) -> Take:
     return from_table(Take, {key: v for key, v in options.items() if v is not None}, "--")
 
 
-def _champions(source: Path, game: str | None = None, elite: str | None = None) -> list[Champion]:
+def _champions(source: Path, code: Mapping[str, Any], elite: str | None = None) -> list[Champion]:
     if elite is not None:
         if not re.fullmatch(r"\d{1,9}(,\d{1,9})*", elite):
             raise JaxevoError(f"--elite {elite}: write a cell, as 3,5, or a number on the front.")
-        return [jaxevo.load_archive(source, game).champion(list(map(int, elite.split(","))))]
-    latest, folder = jaxevo.load(source, game), RunFolder(source)
-    earlier = folder.read_history(game) if folder.history.exists() else []
+        return [jaxevo.load_archive(source, **code).champion(list(map(int, elite.split(","))))]
+    latest, folder = jaxevo.load(source, **code), RunFolder(source)
+    earlier = read_history(folder.history, {}, latest.blueprint) if folder.history.exists() else []
     return [*(one for one in earlier if one.generation < latest.generation), latest]
 
 
@@ -99,11 +106,16 @@ def play(
     name: str, against: Path | None, seed: int, overrides: Mapping[str, Any], speed: float | None
 ) -> None:
     """Let a person play."""
+    code, overrides = split_code(overrides)
+    if code and not against:
+        raise JaxevoError("policy.name: it says where the policy of --against lives.")
     game, rival = _game_named(name, overrides), None
     if against:
-        rival = jaxevo.load(against, name)
-        if rival.game.name != game.name:
-            raise JaxevoError(f"--against: {against} plays {rival.game.name}, not {game.name}.")
+        rival = jaxevo.load(against, **({"game": name} if is_reference(name) else {}) | code)
+        if name_of(rival.game) != name_of(game):
+            raise JaxevoError(
+                f"--against: {against} plays {name_of(rival.game)}, not {name_of(game)}."
+            )
         rival = rival.with_settings(overrides)
     warn_about(rival.game if rival else game)
     show = PlayShow(rival.game if rival else game, rival, seed, _take({"speed": speed}).speed or 1)
@@ -112,23 +124,23 @@ def play(
 
 
 def _game_named(name: str, overrides: Mapping[str, Any]) -> Game:
-    game = to_table(jaxevo.load_config(name).game) if name in preset_texts() else {"name": name}
+    game = named_table(jaxevo.load_config(name).game) if name in preset_texts() else {"name": name}
     return game_from(game, overrides)
 
 
 def plot(folders: Sequence[Path], by: str, out: Path | None) -> None:
     """Show or save the learning curves of runs."""
-    from viewer.plots import plot_runs  # here, so that watching does not wait for Matplotlib
+    from viewer import charts, plots  # here, so that watching does not wait for Matplotlib
 
     with shown_or_saved("plot", out) as path:
-        plot_runs(folders, by, path)
+        charts.save(plots.learning_curves(folders, by), path)
 
 
 def plot_archive(folder: Path, overrides: Mapping[str, Any], out: Path | None) -> None:
     """Show or save a run's map of elites, or its Pareto front."""
     from viewer import archive_chart
 
-    elites = jaxevo.load_archive(folder, split_game_file(overrides)[0])
+    elites = jaxevo.load_archive(folder, **split_code(overrides)[0])
     with shown_or_saved("archive", out) as path:
         archive_chart.draw(elites, path)
 
@@ -154,11 +166,11 @@ def beside_training() -> Iterator[Callable[[Path], None]]:
     windows: list[subprocess.Popen[bytes]] = []
 
     def open_window(folder: Path) -> None:
-        game = read_settings(folder).get("game.name")
         # A process of its own shares no lock with training, and can be closed without ending it.
         command = [sys.executable, "-m", "jaxevo", "watch", str(folder.absolute()), "--population"]
-        if is_reference(game):
-            command += ["--set", f"game.name={game}"]
+        code = trusted_code(StoredConfig.read(folder).with_code())
+        for key in code.keys() & {"game.name", "policy.name"}:
+            command += ["--set", f"{key}={code[key]}"]
         windows.append(subprocess.Popen(command))
 
     try:

@@ -49,15 +49,15 @@ def draw_shared_stage(
 
 
 def draw_score(
-    canvas: Canvas, area: Rect, state: Any, unit: str, colour: Colour, name: str = ""
+    canvas: Canvas, area: Rect, sight: Sight, unit: str, colour: Colour, name: str = ""
 ) -> None:
     """Draw a card with the score, and how the game ended."""
     inner = canvas.panel(area)
-    number = canvas.text(figure(state.score), inner.midleft, 38, colour, bold=True)
+    number = canvas.text(figure(sight.state.score), inner.midleft, 38, colour, bold=True)
     canvas.text(unit, (number.right + canvas.px(10), inner.centery + canvas.px(8)), 16, theme.MUTED)
-    ending = "" if not state.done else "won" if state.won else "game over"
+    ending = "" if not sight.is_over else "won" if sight.has_won else "game over"
     words = "  ·  ".join(filter(None, (name, ending)))
-    paint = theme.MUTED if not state.done else theme.AMBER if state.won else theme.CORAL
+    paint = theme.MUTED if not sight.is_over else theme.AMBER if sight.has_won else theme.CORAL
     canvas.text(words, inner.midright, 17, paint, anchor="midright", bold=True)
 
 
@@ -66,7 +66,7 @@ def draw_standings(
 ) -> None:
     """Draw a table of the fittest. If all fit in it, they keep their order."""
     inner, state = canvas.panel(area), sights.state
-    playing = f"{np.sum(~state.done)} of {len(places)} playing"
+    playing = f"{np.sum(~sights.is_over)} of {len(places)} playing"
     canvas.text(playing, inner.topleft, 17, anchor="topleft", bold=True)
     top, pitch = inner.top + canvas.px(46), canvas.px(_ROW)
     room = max((inner.bottom - top) // pitch, 0)
@@ -84,7 +84,7 @@ def draw_standings(
 
     write(top, "no.", unit, "fitness", theme.MUTED)
     for line, row in enumerate(rows, 1):
-        y, has_lost = top + line * pitch, state.done[row] and not state.won[row]
+        y, has_lost = top + line * pitch, sights.is_over[row] and not sights.has_won[row]
         dot = theme.mix(theme.series(places[row]), theme.PANEL, 0.7 * has_lost)
         canvas.disc((inner.left + canvas.px(6), y), canvas.px(6), dot)
         cells = str(places[row] + 1), figure(state.score[row]), figure(sights.fitness[row])

@@ -10,11 +10,13 @@ from pygame import Rect
 from pygame.event import Event
 
 from games_jax import Game
+from games_jax.component import LARGEST_COUNT
+from games_jax.game import HasDuels, first_state, name_of, next_state
 from games_jax.native import call_natively
 from jaxevo import Champion, JaxevoError
+from jaxevo.champions.match import key_of_test_episode
 from jaxevo.evaluation.episode import Episode
 from jaxevo.policies import Policy
-from jaxevo.training.match import key_of_test_episode
 from viewer import panels, theme
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
@@ -34,12 +36,13 @@ def _step(game: Game, rival: Policy | None, genome: Any, episode: Episode, actio
             senses = game.observe(episode.state)[-rival.observation_size :]
             answer, memory = rival.act(rival.decode(genome), memory, senses)
             action = jnp.concatenate([action, answer])
-        return Episode(game.step(episode.state, action), memory, episode.steps + 1)
+        state = next_state(game, episode.state, action)
+        return episode._replace(state=state, memory=memory, steps=episode.steps + 1)
 
     return call_natively(step, game, rival, genome, episode, action)
 
 
-_reset = jax.jit(lambda game, key: game.reset(key))
+_reset = jax.jit(first_state)
 
 
 class PlayShow:
@@ -48,7 +51,7 @@ class PlayShow:
     def __init__(self, game: Game, rival: Champion | None, seed: int, speed: float = 1) -> None:
         self.rival, self.seed, self.speed = rival, seed, speed
         self._foe: tuple[Any, Any] = None, None  # a rival in the same world: its policy and genome
-        if rival and hasattr(game, "versus"):
+        if rival and isinstance(game, HasDuels):
             duel: Any = rival.match(rival)
             game, self._foe, self.rival = duel.game, (duel.policy.second, rival.genome), None
         self.drawing = drawing_of(game)
@@ -75,16 +78,17 @@ class PlayShow:
     def _begin(self) -> None:
         controls = self.drawing.controls()
         if controls is None:
-            raise JaxevoError(f"{self.game.name} has no keyboard controls. Try `jaxevo watch`.")
+            raise JaxevoError(f"{name_of(self.game)} has no keyboard controls. Try `jaxevo watch`.")
         self.controls, self.is_running = controls, False
         state = _reset(self.game, key_of_test_episode(self.game, self.episode, self.seed))
         memory = self._foe[0].blank_memory() if self._foe[0] else ()
-        self._now, self._time_owed = Episode(state, memory, jnp.int32(0)), 0.0
+        self._now = Episode(state, memory, jnp.int32(0), jnp.int32(LARGEST_COUNT))
+        self._time_owed = 0.0
         self._replay = self.rival and self.rival.replay(self.episode, seed=self.seed)
 
     @property
     def title(self) -> str:
-        return self.game.name
+        return name_of(self.game)
 
     @property
     def caption(self) -> str:
@@ -124,7 +128,7 @@ class PlayShow:
         """Return the person's game, and then the champion's."""
         sights = [sight_of_state(self.drawing.view, self.game, self.state)]
         if self._replay:
-            sights.append(Sight(*sight_at(self.drawing.view, self._replay, self.steps)[:3]))
+            sights.append(Sight(*sight_at(self.drawing.view, self._replay, self.steps)[:5]))
         return sights
 
     def draw(self, canvas: Canvas, area: Rect) -> None:
@@ -145,8 +149,9 @@ class PlayShow:
         span = self.stages[0].unionall(self.stages)
         cards.update(span.left, span.top - gap - cards.height, span.width, cards.height)
         for index, card in enumerate(_shared(cards, len(sights), gap, cards.width)):
-            state = sights[index].state
-            panels.draw_score(canvas, card, state, drawing.unit, colours[index], names[index])
+            panels.draw_score(
+                canvas, card, sights[index], drawing.unit, colours[index], names[index]
+            )
         if sights[0].state.done or not self.is_running:
             advice = (
                 "R to try again, N for a new episode" if self.state.done else self.controls.hint

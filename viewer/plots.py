@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib.figure import Figure
+
+from jaxevo.config.stored import FREE_SETTINGS, StoredConfig
+from jaxevo.config.tables import flatten
+from jaxevo.runs import RunFolder
+from jaxevo.runs.metrics import read_metrics
+from jaxevo.sweeps.design import described
 from jaxevo.sweeps.folder import SweepFolder
-from jaxevo.training.checkpoint import FREE_SETTINGS
-from jaxevo.training.config_file import read_settings
-from jaxevo.training.folder import RunFolder
-from jaxevo.training.metrics import read_metrics
-from viewer.charts import chart, draw_curves
+from jaxevo.user_code.references import without_folder
+from viewer.charts import draw_curves, styled
 
 PANELS = {
     "best_score": "Best score in training",
@@ -20,31 +24,46 @@ PANELS = {
 }
 _MOST_KEYS_IN_LABEL = 2
 _SETTINGS_OF_A_SWEEP = 5
+_LEGEND_CHARACTERS = 200  # across the figure
 _UNREADABLE = {"start_from", "game.scene.bodies", "game.map.rows"}
 
 
-def plot_runs(folders: Sequence[Path], by: str, path: Path) -> None:
+def learning_curves(folders: Sequence[Path], by: str) -> Figure:
     """Draw each panel's column of metrics.csv against the column `by`."""
-    folders = [run for folder in folders for run in _runs_in(folder)]
+    sweeps = [folder for folder in folders if SweepFolder(folder).manifest.exists()]
+    runs = [folder for folder in folders if folder not in sweeps]
+    labelled = labelled_groups(runs)
+    for sweep in sweeps:
+        labelled |= _best_settings(
+            SweepFolder(sweep), f"{sweep.name}: " if len(folders) > 1 else ""
+        )
     groups = {
-        label: [read_metrics(RunFolder(folder).metrics) for folder in members]
-        for label, members in labelled_groups(folders).items()
+        _with_count(label, members): [read_metrics(RunFolder(run).metrics) for run in members]
+        for label, members in labelled.items()
     }
-    with chart(path, 1, len(PANELS)) as panels:
+    with styled(1, len(PANELS)) as (figure, panels):
         for axes, (column, title) in zip(panels, PANELS.items(), strict=True):
             curves = {
-                label: [(metrics[by], metrics[column]) for metrics in runs]
-                for label, runs in groups.items()
+                label: [(metrics[by], metrics[column]) for metrics in members]
+                for label, members in groups.items()
             }
             draw_curves(axes, curves, by)
             axes.set_title(title)
-        lines = panels[0].get_lines()
-        panels[0].figure.legend(lines, groups, loc="outside lower left", ncols=3)
+        columns = max(min(_LEGEND_CHARACTERS // max(map(len, groups)), 3), 1)
+        figure.legend(panels[0].get_lines(), groups, loc="outside lower left", ncols=columns)
+    return figure
 
 
-def _runs_in(folder: Path) -> list[Path]:
-    sweep = SweepFolder(folder)
-    return sweep.best_trials(_SETTINGS_OF_A_SWEEP) if sweep.manifest.exists() else [folder]
+def _best_settings(sweep: SweepFolder, prefix: str) -> dict[str, list[Path]]:
+    values = sweep.read_json(sweep.manifest)["settings"]
+    return {
+        prefix + (described(values[setting]) or "all seeds"): trials
+        for setting, trials in sweep.best_trials(_SETTINGS_OF_A_SWEEP).items()
+    }
+
+
+def _with_count(label: str, runs: Sequence[Path]) -> str:
+    return f"{label}: median and middle half of {len(runs)} runs" if len(runs) > 1 else label
 
 
 def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
@@ -64,13 +83,16 @@ def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
         )
         if 0 < len(differing) <= _MOST_KEYS_IN_LABEL and not set(differing) & _UNREADABLE:
             label = ", ".join(f"{key} = {settings.get(key)}" for key in differing)
-        runs = f": median and middle half of {len(members)} runs" if len(members) > 1 else ""
-        labelled[label + runs] = members
+        labelled[label] = members
     return labelled
 
 
 def _settings(folder: Path) -> dict[str, Any]:
-    settings = read_settings(RunFolder.existing(folder).path)
+    stored = StoredConfig.read(RunFolder.existing(folder).path)
+    settings = flatten(stored.settings)
+    settings |= {key: without_folder(name) for key, name in stored.code.items()}
+    if settings.get("policy.normalise"):  # each seed measures its own
+        settings |= {"policy.centres": None, "policy.scales": None}
     if "start_from" in settings:  # the same champion, wherever it came from
         settings["start_from"] = f"champion {zlib.crc32(RunFolder(folder).start.read_bytes()):08x}"
     ignored = ("seed", *FREE_SETTINGS)

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,9 +10,9 @@ import pygame
 from pygame import Rect
 from pygame.event import Event
 
-from jaxevo.evaluation import Replay
-from jaxevo.training import load_generation
-from jaxevo.training.generation import GENERATION_FILE
+from games_jax.game import name_of
+from jaxevo.evaluation import Replay, computing_in
+from jaxevo.runs import RunFolder, load_generation
 from viewer import panels, playback, theme
 from viewer.canvas import Canvas
 from viewer.games import drawing_of
@@ -24,16 +25,17 @@ _SHORTEST_TURN, _LONGEST_TURN = 2.0, 8.0  # seconds on show, when a newer genera
 class PopulationShow:
     """Everyone on one course where the game allows it, and otherwise the fittest on tiles."""
 
-    def __init__(self, folder: Path, speed: float = 1, game: str | None = None) -> None:
-        self.folder, self._game = folder, game
+    def __init__(self, folder: Path, speed: float = 1, **code: Any) -> None:
+        self.folder, self._code = folder, code
         replay = self._newest()
         self.playback = playback.Playback(self.drawing, replay, speed)
         self.tiles: list[Rect] = []
 
     def _newest(self) -> Replay:
         self._saved_at, self._seconds_shown = self._file_time(), 0.0
-        self.generation = generation = load_generation(self.folder, self._game)
-        self.drawing = drawing_of(generation.player.game)
+        self.generation = generation = load_generation(self.folder, **self._code)
+        encoding = generation.blueprint.encoding
+        self.drawing = drawing_of(encoding.subject)
         if self.drawing.shares_stage:
             self.places = np.arange(len(generation.genomes))
             keys = generation.keys[np.zeros_like(self.places)]
@@ -44,10 +46,12 @@ class PopulationShow:
             lambda leaf: leaf[self.places] if np.ndim(leaf) else leaf, generation.game
         )
         keys = jax.random.wrap_key_data(keys, impl="threefry2x32")
-        return Replay(game, generation.policy, generation.genomes[self.places], keys)
+        genomes = generation.genomes[self.places]
+        with computing_in(encoding.precision):
+            return Replay(game, generation.policy, genomes, keys, encoding.max_episode_steps)
 
     def _file_time(self) -> int | None:
-        file = self.folder / GENERATION_FILE
+        file = RunFolder(self.folder).generation
         return file.stat().st_mtime_ns if file.exists() else None
 
     @property
@@ -57,7 +61,7 @@ class PopulationShow:
 
     @property
     def title(self) -> str:
-        return self.generation.player.game.name
+        return name_of(self.drawing.game)
 
     @property
     def caption(self) -> str:
@@ -111,7 +115,7 @@ class PopulationShow:
             top = area.top + row * (area.height // math.ceil(count / columns))
             tile = Rect(left + column * (width + gap), top, width, height)
             sight = sights.of_player(index)
-            has_lost = sight.state.done and not sight.state.won
+            has_lost = sight.is_over and not sight.has_won
             colour = theme.mix(theme.series(place), theme.PANEL, 0.6 * has_lost)
             self.tiles.append(panels.draw_stage(canvas, tile, self.drawing, sight, colour))
             canvas.text(f"no. {place + 1}", tile.bottomleft, 12, theme.MUTED, anchor="topleft")

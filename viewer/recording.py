@@ -13,7 +13,7 @@ from PIL import Image
 
 from games_jax.component import CountOrZero, component
 from jaxevo.errors import JaxevoError
-from jaxevo.training.storage import replacing
+from jaxevo.storage import replacing
 from viewer.canvas import DESIGN_SIZE, Canvas
 from viewer.champion_show import ChampionShow
 from viewer.population_show import PopulationShow

@@ -9,10 +9,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from games_jax import Game
+from games_jax.game import has_won
 from games_jax.random import without_keys
-from jaxevo.evaluation import Replay
+from jaxevo.evaluation import Replay, computing_in
 from jaxevo.evaluation.episode import Episode
 from jaxevo.policies import Pair, Policy
+from jaxevo.policies.policy import Inspectable
 
 View = Callable[[Any, Any], Any]
 
@@ -23,6 +25,8 @@ class Sight(NamedTuple):
     state: Any
     view: Any
     fitness: Any
+    is_over: Any = False  # ended, or cut off
+    has_won: Any = False
     observation: Any = None  # None hides the senses
     action: Any = None
     activations: Any = ()
@@ -34,13 +38,20 @@ class Sight(NamedTuple):
 
 
 def _plain(view: View, game: Game, state: Any) -> Sight:
-    return Sight(without_keys(state), view(game, state), game.fitness_of(state))
+    return Sight(
+        without_keys(state),
+        view(game, state),
+        jnp.asarray(game.fitness_of(state)),
+        state.done,
+        has_won(state),
+    )
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _of_many(view: View, game: Game, states: Any) -> Sight:
+def _of_many(view: View, game: Game, episodes: Episode) -> Sight:
     axes = jax.tree.map(lambda leaf: 0 if jnp.ndim(leaf) else None, game)
-    return jax.vmap(functools.partial(_plain, view), (axes, 0))(game, states)
+    sights = jax.vmap(functools.partial(_plain, view), (axes, 0))(game, episodes.state)
+    return sights._replace(is_over=episodes.is_over)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -50,12 +61,14 @@ def _of_one(view: View, game: Game, policy: Policy, genome: Array, episode: Epis
     if isinstance(policy, Pair):  # show the first player's mind
         policy, weights, memory = policy.first, weights[0], memory[0]
         observation = observation[: policy.observation_size]
-    activations = getattr(policy, "activations", lambda *_: ())
     return _plain(view, game, episode.state)._replace(
         observation=observation,
         memory=memory,
         action=policy.act(weights, memory, observation)[0],
-        activations=activations(weights, memory, observation),
+        activations=policy.activations(weights, memory, observation)
+        if isinstance(policy, Inspectable)
+        else (),
+        is_over=episode.is_over,
     )
 
 
@@ -70,6 +83,7 @@ def sight_of_state(view: View, game: Game, state: Any) -> Sight:
 def sight_at(view: View, replay: Replay, step: int) -> Sight:
     """Look at a replay after `step` moves."""
     episode = replay.at(step)
-    if replay.is_group:
-        return jax.device_get(_of_many(view, replay.game, episode.state))
-    return jax.device_get(_of_one(view, replay.game, replay.policy, replay.genomes, episode))
+    with computing_in(replay.precision):
+        if replay.is_group:
+            return jax.device_get(_of_many(view, replay.game, episode))
+        return jax.device_get(_of_one(view, replay.game, replay.policy, replay.genomes, episode))

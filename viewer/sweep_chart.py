@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
+from jaxevo.config.tables import flatten
 from jaxevo.sweeps import SweepResult
 from jaxevo.sweeps.design import described, shown
 from jaxevo.sweeps.ranking import Estimate
-from jaxevo.training.tables import flatten
 from viewer import theme
 from viewer.charts import chart, hex_colour
 

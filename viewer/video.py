@@ -12,6 +12,7 @@ FRAMES_PER_SECOND = 25  # a GIF counts time in hundredths of a second
 _UNCHANGED = 255  # the palette's transparent entry
 _EXACT_COLOURS = 64
 _GIF_TRAILER = b";"
+_BT_709, _LIMITED_RANGE = 1, 1  # as FFmpeg numbers them
 
 
 def write_gif(
@@ -60,6 +61,13 @@ def write_mp4(file: BinaryIO, frames: Iterable[Image.Image], size: tuple[int, in
             "h264", FRAMES_PER_SECOND, {"preset": "veryfast", "crf": "20"}
         )
         stream.codec_context.width, stream.codec_context.height = size
+        # Untagged, players guess the colour space from the picture's size.
+        context = stream.codec_context
+        context.colorspace = context.color_primaries = context.color_trc = _BT_709
+        context.color_range = _LIMITED_RANGE
         for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_image(frame)))
+            picture = av.VideoFrame.from_image(frame)
+            container.mux(
+                stream.encode(picture.reformat(format="yuv420p", dst_colorspace="itu709"))
+            )
         container.mux(stream.encode())

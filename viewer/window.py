@@ -15,6 +15,7 @@ from viewer.show import Show, draw_frame
 FRAMES_PER_SECOND = 60
 _LONGEST_FRAME = 0.1  # seconds: after a stall, the game goes on rather than jumps
 _SMALLEST_SIZE = (320, 180)
+_TOGGLES = (pygame.K_TAB, pygame.K_h, pygame.K_F1, pygame.K_SPACE)
 _SIGNS_OF_A_DESKTOP = {"DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER"}
 
 
@@ -37,6 +38,7 @@ class Window:
         self._makers, self._index = makers, 0
         self.show = makers[0]()
         self.is_open, self.shows_help = True, False
+        self._held: set[int] = set()
 
     def run(self) -> None:
         """Open the window, until it is closed."""
@@ -72,6 +74,12 @@ class Window:
 
     def _handle(self, event: Event) -> None:
         key = event.key if event.type == pygame.KEYDOWN else None
+        if event.type == pygame.KEYUP:
+            self._held.discard(event.key)
+        if key in _TOGGLES:  # while a show loads, the key's repeats pile up
+            if key in self._held:
+                return
+            self._held.add(key)
         if key in (pygame.K_h, pygame.K_F1) or (self.shows_help and key == pygame.K_ESCAPE):
             self.shows_help = not self.shows_help
         elif event.type == pygame.QUIT or key in (pygame.K_ESCAPE, pygame.K_q):

@@ -28,9 +28,10 @@ def _cost(genomes: jax.Array) -> jax.Array:
 
 
 def _ours(name: str, population: int) -> Search:
-    from jaxevo.algorithms import ALGORITHMS, Vector
+    from jaxevo import registry
+    from jaxevo.genomes import Vector
 
-    algorithm = ALGORITHMS[name]()
+    algorithm = registry.find("algorithm", name)()
 
     def generation(key: jax.Array, state: Any) -> tuple[Any, jax.Array]:
         genomes = algorithm.ask(key, state)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo.training.metrics import read_metrics
+from jaxevo.runs.metrics import read_metrics
 
 HERE = Path(__file__).parent
 

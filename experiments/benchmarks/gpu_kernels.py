@@ -3,9 +3,10 @@
 It needs the `cuda` extra. A count is not a timing.
 """
 
+import dataclasses
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unittest import mock
 
 import jax
@@ -18,9 +19,9 @@ from experiments.reproduce.tables import table
 from jaxevo.evaluation import gpu_layout
 from jaxevo.evaluation.lanes import STEPS_FUSED_ON_A_GPU
 from jaxevo.evaluation.layout import GPU_BURST
-from jaxevo.training.driver import idle_arguments
-from jaxevo.training.loop import first_state, run_generations
-from jaxevo.training.plan import make_plan, make_problem
+from jaxevo.training.loop import Request, run_generations
+from jaxevo.training.preparing import game_problem, plan_of
+from jaxevo.training.stepping import initial_state
 
 H100 = """
 platform_name: "CUDA"  dnn_version_info { major: 9 minor: 12 }
@@ -79,15 +80,15 @@ def compiled_for_h100(preset: str, population: int) -> Program:
     """Return a preset's training program."""
     config = jaxevo.load_config(preset, {"population": population})
     card = topologies.get_topology_desc(platform="cuda", target_config=H100, topology="1x1x1")
-    problem: Any = make_problem(config, tuple(jax.devices()[:1]))
-    vars(problem)["layout"] = layout = gpu_layout(problem.policy, tuple(card.devices))
-    plan = make_plan(config, None, problem)
+    problem = game_problem(config, tuple(jax.devices()[:1]))
+    layout = gpu_layout(problem.policy, tuple(card.devices))
+    plan = plan_of(config, dataclasses.replace(problem, layout=layout))
     place = jax.NamedSharding(layout.mesh, jax.P())
     jax.clear_caches()  # of anything traced for the CPU
     with mock.patch.object(jax, "default_backend", return_value="gpu"):
-        arguments = jax.eval_shape(lambda plan: idle_arguments(plan, first_state(plan)), plan)
+        arguments = jax.eval_shape(lambda plan: (plan, initial_state(plan), Request()), plan)
         arguments = jax.tree.map(lambda leaf: leaf.update(sharding=place), arguments)
-        return Program(run_generations.lower(*arguments).compile().as_text() or "")
+        return Program(jax.jit(run_generations).lower(*arguments).compile().as_text() or "")
 
 
 def main(

@@ -15,16 +15,20 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 import jaxevo
-from jaxevo.training.checkpoint import read_checkpoint
-from jaxevo.training.folder import RunFolder
-from jaxevo.training.plan import make_plan
+from jaxevo.runs import RunFolder
+from jaxevo.training.opening import stored_checkpoint
+from jaxevo.training.preparing import examine, prepare
 
 
 def main(folder: RunFolder) -> None:
     """Time one generation's episodes."""
     config = jaxevo.load_config(folder.config)
-    game, policy = config.game, config.policy.build(config.game)
-    search = read_checkpoint(folder.checkpoint, config, make_plan(config)).state.trainer.search
+    game, policy = config.game, config.space
+    checkpoint = stored_checkpoint(prepare(config, examine(config), jaxevo.claim_devices()), folder)
+    assert game is not None
+    assert checkpoint is not None
+    assert isinstance(policy, jaxevo.MLP)
+    search = checkpoint.state.trainer.search
     key = jax.random.key(0)
     assert isinstance(config.algorithm, jaxevo.GA)
     genomes = jax.jit(config.algorithm.ask)(key, search)

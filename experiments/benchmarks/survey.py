@@ -12,7 +12,7 @@ import tyro
 import jaxevo
 from experiments.benchmarks.contenders import HERE, Bench
 from experiments.reproduce.tables import number, table
-from jaxevo.algorithms import ALGORITHMS
+from jaxevo import registry
 from jaxevo.presets import preset_texts
 
 EXAMPLES = HERE.parent / "examples"
@@ -41,11 +41,17 @@ def _training(bench: Bench, options: str) -> list[str]:
     return [f"{start:.1f}", number(run.rate())]
 
 
+def _at_population(options: str, config: jaxevo.Config, population: int) -> str:
+    is_fixed = "population" in config.unused_settings
+    return options if is_fixed else f"{options} --set population={population}"
+
+
 def presets(bench: Bench) -> str:
     """A local search's population is fixed, so its second figure is a repeat."""
     rows = {}
     for name in preset_texts():
-        larger = f"{name} --set population={10 * jaxevo.load_config(name).population}"
+        config = jaxevo.load_config(name)
+        larger = _at_population(name, config, 10 * config.population)
         rows[f"`{name}`"] = [*_training(bench, name), _training(bench, larger)[1]]
     return table(("Preset", "Start, s", "Steps/s", "At ten times the population"), rows)
 
@@ -53,13 +59,16 @@ def presets(bench: Bench) -> str:
 def algorithms(bench: Bench) -> str:
     """Each with its defaults, on Snake."""
     rows = {}
-    for name in ALGORITHMS:
-        for_weights = "--set algorithm.mutation.name=gaussian" * (name == "queue_ga")
-        options = f"snake --set algorithm.name={name} {for_weights} --set population="
-        rows[f"`{name}`"] = [
-            *_training(bench, f"{options}400"),
-            _training(bench, f"{options}4000")[1],
-        ]
+    for name in registry.built_in("algorithm"):
+        if not registry.built_in("algorithm")[name].startswith("jaxevo.algorithms."):
+            continue
+        settings = {"algorithm.name": name}
+        if name == "queue_ga":
+            settings["algorithm.mutation.name"] = "gaussian"
+        options = " ".join(["snake", *(f"--set {key}={value}" for key, value in settings.items())])
+        config = jaxevo.load_config("snake", settings)
+        usual, larger = (_at_population(options, config, size) for size in (400, 4000))
+        rows[f"`{name}`"] = [*_training(bench, usual), _training(bench, larger)[1]]
     return table(("On Snake", "Start, s", "Steps/s, population 400", "4,000"), rows)
 
 

@@ -14,7 +14,7 @@ from viewer.sight import Sight
 
 
 class State(NamedTuple):
-    """Any pytree will do, if it has `score`, `won` and `done`. Places run from 0 to 1."""
+    """Any pytree will do, if it has `score` and `done`. Places run from 0 to 1."""
 
     key: Array
     paddle: Array
@@ -47,7 +47,6 @@ class Catch:
     """The fields are settings, such as `game.speed`. The methods are pure JAX, for one player."""
 
     name: ClassVar[str] = "catch"
-    rules_version: ClassVar[int] = 1
     observation_size: ClassVar[int] = 2
     action_count: ClassVar[int] = 3  # stay, left, right
     drawing: ClassVar[type] = CatchDrawing

@@ -4,13 +4,13 @@ from typing import Any
 
 from experiments.reproduce.study import Study, scores
 from experiments.reproduce.tables import spread, table
-from jaxevo.operators import CROSSOVERS
+from jaxevo import registry
 
 CHOICES = {
     "neuron, aligned": {"name": "neuron"},
     "uniform": {"name": "uniform"},
     "neuron, not aligned": {"name": "neuron", "align": False},
-} | {name: {"name": name} for name in CROSSOVERS if name != "neuron"}
+} | {name: {"name": name} for name in registry.built_in("crossover") if name != "neuron"}
 
 
 def compare_crossovers(

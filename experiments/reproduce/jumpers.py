@@ -1,7 +1,9 @@
 """Jumpers: its hill climbing beside Box2D's, and every search on an equal number of throws."""
 
+import dataclasses
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +11,9 @@ import jaxevo
 from experiments.reproduce.study import Study, Trial
 from experiments.reproduce.tables import spread, table
 from games_jax.jumpers.game import TOPPLED
-from jaxevo.training.loop import first_state, run_generations
-from jaxevo.training.plan import make_plan
+from jaxevo.training.loop import Request
+from jaxevo.training.preparing import examine, prepare
+from jaxevo.training.programs import Program
 from viewer.charts import Curve, chart, draw_curves
 
 # A hundred climbs on tower3, by the write-up's method in Box2D 2.4.1.
@@ -65,11 +68,16 @@ def reproduce(study: Study, figure: Path) -> list[str]:
 def climbs_from_box2d_starts(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the final height and the number of throws of each climb."""
     config = jaxevo.load_config("jumpers-original", {"devices": 1})
+    run = prepare(config, examine(config), jaxevo.claim_devices(1))
+    whole_climb = Request(np.int32(1000), np.float32(np.inf))
 
     def climb(start: np.ndarray) -> tuple[float, float]:
-        from_start = make_plan(config, start)
-        state, rows = run_generations(from_start, first_state(from_start), 1000, np.inf)
-        return -float(state.champion.score), rows.report.steps.exact().sum() / 420
+        evolution: Any = run.plan.trainer
+        plan = dataclasses.replace(run.plan, trainer=dataclasses.replace(evolution, start=start))
+        program = Program.of(plan, config.precision)
+        program.compile()
+        ((state, log),) = program.advance([(plan, program.begin(plan), whole_climb)])
+        return -float(state.champion.score), log.statistics.steps.exact().sum() / 420
 
     starts = np.stack(
         [BOX2D_CLIMBS["start_angle"], BOX2D_CLIMBS["start_force"]], 1, dtype=np.float32

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import jaxevo
+from games_jax.game import is_deterministic
 from viewer.charts import Curve
 
 TEST_EPISODES = 100
@@ -82,7 +83,7 @@ class Study:
     def test(self, champion: jaxevo.Champion, seed: int) -> float:
         """Return a champion's mean score on test episodes."""
         episodes = _QUICK_EPISODES if self.quick else TEST_EPISODES
-        if getattr(champion.game, "is_deterministic", False):
+        if is_deterministic(champion.game):
             return champion.validation_score
         return champion.evaluate(episodes, seed=seed).score_mean
 

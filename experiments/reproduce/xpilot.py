@@ -11,11 +11,13 @@ import jaxevo
 from experiments.reproduce.study import Study
 from experiments.reproduce.tables import number, table
 from jaxevo import Champion
-from jaxevo.policies import AdvisorSettings
-from jaxevo.policies.advisors import GENES
-from jaxevo.training.champion import BOT, SHIPPED_BOARD
-from jaxevo.training.player import Player
+from jaxevo.champions import Blueprint
+from jaxevo.champions.champion import BOT
+from jaxevo.config import Encoding
+from jaxevo.recipes.xpilot.advisors import GENES, AdvisorSettings
 from viewer.charts import chart, draw_curves
+
+SHIPPED_BOARD = "shipped-board"
 
 CLAIMS = {"maneuver": "a decent gain", "attack": "a strong gain", "defend": "some gain"}
 CAVERN = Path(__file__).parents[1] / "examples" / "maps" / "cavern.xp"
@@ -84,9 +86,7 @@ def _moving_average(values: np.ndarray, window: int) -> tuple[np.ndarray, np.nda
 def _alone(board: Champion, role: Any) -> Champion:
     policy: Any = board.policy
     genome = np.asarray(policy.parts(board.genome)[list(GENES).index(role)])
-    return dataclasses.replace(
-        board, player=Player(board.game, AdvisorSettings(role)), genome=genome
-    )
+    return Champion(Blueprint.of(Encoding(board.game, AdvisorSettings(role))), genome)
 
 
 def _advisor_row(role: str, board: Champion, shipped: Champion, episodes: int) -> list[str]:

@@ -16,16 +16,7 @@ from jaxevo.algorithms.snes import SNES
 from jaxevo.algorithms.zoom import Zoom
 from jaxevo.genomes import Space, Vector
 
-ALGORITHMS: dict[str, type] = {
-    kind.name: kind
-    for kind in (
-        *(GA, QueueGA, OpenES, PGPE, SNES, SepCMAES, CMAES, DifferentialEvolution),
-        *(RandomSearch, HillClimbing, BeamSearch, Zoom, MapElites, NSGA2),
-    )
-}
-
 __all__ = [
-    "ALGORITHMS",
     "CMAES",
     "GA",
     "NSGA2",

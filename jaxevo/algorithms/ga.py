@@ -8,7 +8,15 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import SettingError, random
-from games_jax.component import CountOrZero, Finite, Share, component, part, static
+from games_jax.component import (
+    CountOrZero,
+    Finite,
+    Share,
+    UnusedSettingError,
+    component,
+    part,
+    static,
+)
 from games_jax.game import name_of
 from games_jax.indexing import where
 from jaxevo.algorithms import breeding
@@ -16,9 +24,6 @@ from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, rows_of
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import BitString, Bounds, Space, random_genomes
 from jaxevo.operators import (
-    CROSSOVERS,
-    MUTATIONS,
-    SELECTIONS,
     Crossover,
     GaussianMutation,
     GeneWiseMutation,
@@ -91,9 +96,9 @@ class GA:
 
     elites: CountOrZero = static(default=4)
     average: Share = static(default=0.0)
-    selection: Selection = part(default=TruncationSelection(), kinds=SELECTIONS)
-    crossover: Crossover = part(default=UniformCrossover(), kinds=CROSSOVERS)
-    mutation: AnyMutation = part(default=GaussianMutation(), kinds=MUTATIONS)
+    selection: Selection = part(default=TruncationSelection(), kind="selection")
+    crossover: Crossover = part(default=UniformCrossover(), kind="crossover")
+    mutation: AnyMutation = part(default=GaussianMutation(), kind="mutation")
     mating: Mating = part(default=Mating())
     restart_below: Finite | None = None
     keep_places: bool = static(default=False)
@@ -175,13 +180,13 @@ class GA:
     def _refuse_unused_operators(self) -> None:
         mating = self.mating
         if not (mating.selected or mating.copies) and self.selection != TruncationSelection():
-            raise SettingError(
+            raise UnusedSettingError(
                 "algorithm.selection",
                 "it has no effect while algorithm.mating.selected and copies are both 0",
             )
         has_pairs = mating.best_pair or mating.selected or mating.anyone
         if not has_pairs and self.crossover not in (UniformCrossover(), NoCrossover()):
-            raise SettingError(
+            raise UnusedSettingError(
                 "algorithm.crossover", "it has no effect while algorithm.mating has only copies"
             )
 

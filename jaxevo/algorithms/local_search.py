@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array, lax
 from msgspec import Meta
 
-from games_jax import SettingError, random
-from games_jax.component import Positive, component, static
+from games_jax import random
+from games_jax.component import Positive, UnusedSettingError, component, static
 from jaxevo.algorithms.real_genes import RealGenesOnly
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import Bounds, Space, Stepped, first_genomes
@@ -72,7 +72,7 @@ class BeamSearch(RealGenesOnly):
 
     def suited_to(self, game: object, space: Space) -> Self:
         if self.step != _DEFAULT_STEP and all(_own_steps(space)):
-            raise SettingError(
+            raise UnusedSettingError(
                 "algorithm.step", "it has no effect, since every gene here has a step of its own"
             )
         return super().suited_to(game, space)

@@ -19,8 +19,6 @@ from jaxevo.algorithms.pareto import crowding_distance, dominates, fronts
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import Space, first_genomes, random_genomes
 from jaxevo.operators import (
-    CROSSOVERS,
-    MUTATIONS,
     Crossover,
     GaussianMutation,
     SimulatedBinaryCrossover,
@@ -76,8 +74,8 @@ class NSGA2:
     is_row_wise: ClassVar[bool] = True
 
     objectives: Annotated[tuple[str, ...], Meta(max_length=16)] = static(default=())
-    crossover: Crossover = part(default=SimulatedBinaryCrossover(), kinds=CROSSOVERS)
-    mutation: AnyMutation = part(default=GaussianMutation(0.05, 0.3), kinds=MUTATIONS)
+    crossover: Crossover = part(default=SimulatedBinaryCrossover(), kind="crossover")
+    mutation: AnyMutation = part(default=GaussianMutation(0.05, 0.3), kind="mutation")
 
     @property
     def trait_names(self) -> tuple[str, ...]:

@@ -14,9 +14,6 @@ from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, joined, r
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import Space, random_genomes
 from jaxevo.operators import (
-    CROSSOVERS,
-    MUTATIONS,
-    SELECTIONS,
     Crossover,
     FlipMutation,
     RouletteSelection,
@@ -69,9 +66,9 @@ class QueueGA:
     is_row_wise: ClassVar[bool] = True
 
     offspring: Count = static(default=10)
-    selection: Selection = part(default=RouletteSelection(), kinds=SELECTIONS)
-    crossover: Crossover = part(default=WholeGeneCrossover(), kinds=CROSSOVERS)
-    mutation: AnyMutation = part(default=FlipMutation(), kinds=MUTATIONS)
+    selection: Selection = part(default=RouletteSelection(), kind="selection")
+    crossover: Crossover = part(default=WholeGeneCrossover(), kind="crossover")
+    mutation: AnyMutation = part(default=FlipMutation(), kind="mutation")
 
     def suited_to(self, game: object, space: Space) -> Self:
         return dataclasses.replace(

@@ -1,23 +1,20 @@
 """The `jaxevo` command."""
 
-import contextlib
-import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
-import platformdirs
 import tyro
 
-from jaxevo import __version__, plugins
+from jaxevo import __version__, plugins, registry
 from jaxevo.cli.commands import COMMANDS
-from jaxevo.errors import Interrupted, JaxevoError
-from jaxevo.user_code import pointing_at_user_code
+from jaxevo.cli.compile_cache import keep_compiled_programs
+from jaxevo.errors import Interrupted, JaxevoError, on_command_line
+from jaxevo.user_code import pointed_at_user_code
 
 _MISTAKE = 2
 _KILLED_BY_SIGNAL = 128
-_CACHE_BYTES = 2**29
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,21 +23,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"jaxevo {__version__}")
         return 0
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    of_recipes = {name: registry.find("command", name) for name in registry.names("command")}
     try:
-        status = pointing_at_user_code()(tyro.extras.subcommand_cli_from_dict)(
-            COMMANDS | plugins.commands(),
-            prog="jaxevo",
-            description="Evolve game-playing agents at compiled speed.",
-            args=arguments,
-            config=(tyro.conf.FlagCreatePairsOff,),
-        )
-    except (JaxevoError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return _MISTAKE
-    except (MemoryError, RuntimeError) as error:
-        if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+        with on_command_line():
+            status = tyro.extras.subcommand_cli_from_dict(
+                COMMANDS | of_recipes | plugins.commands(),
+                prog="jaxevo",
+                description="Evolve game-playing agents at compiled speed.",
+                args=arguments,
+                config=(tyro.conf.FlagCreatePairsOff,),
+            )
+    except Exception as error:
+        if not (message := _explanation(error)):
             raise
-        print("error: out of memory. Lower population, episodes or policy.hidden.", file=sys.stderr)
+        print(f"error: {message}", file=sys.stderr)
         return _MISTAKE
     except Interrupted as interruption:
         print(interruption, file=sys.stderr)
@@ -50,14 +46,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status or 0
 
 
+def _explanation(error: Exception) -> str:
+    """Say what the user can mend. A fault of our own is left to show its traceback."""
+    if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+        return "out of memory. Lower population, episodes or policy.hidden."
+    error = pointed_at_user_code(error)
+    return str(error) if isinstance(error, JaxevoError | OSError) else ""
+
+
 def program() -> int:
     """Run the command line as a process of its own, which keeps what it compiles."""
-    # JAX reads these when it is imported, which `jaxevo --help` never does.
-    folder = platformdirs.user_cache_path("jaxevo")
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and os.access(folder, os.W_OK):
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
-        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
+    keep_compiled_programs()
     return main()

@@ -2,12 +2,10 @@
 
 import contextlib
 import dataclasses
-import json as json_module
 import os
-import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from tyro.conf import arg
 
@@ -24,10 +22,8 @@ from jaxevo.cli.options import (
     named,
     parse_settings,
 )
-from jaxevo.cli.summaries import evaluation_summary, landscape_summary, run_summary, sweep_summary
-from jaxevo.errors import JaxevoError
+from jaxevo.cli.summaries import evaluation_summary, run_summary, sweep_summary
 from jaxevo.presets import preset_texts
-from jaxevo.user_code import place_in_user_code
 
 _SECONDS_BETWEEN_WATCHED_SAVES = 2
 _SOME_TRIALS_FAILED = 1
@@ -92,16 +88,12 @@ def resume(
         folder: The run folder.
         generations: Stop at this total, in place of the run's stopping rule.
         time_limit: Stop at this total of training time, in place of the run's stopping rule.
-        settings: Change devices, checkpoint_seconds or a stop setting.
+        settings: Change devices, checkpoint_seconds or a stop setting, or say where the run's
+            code has moved to.
     """
     overrides = parse_settings(settings)
-    print(
-        run_summary(
-            jaxevo.resume(
-                folder, generations=generations, time_limit=time_limit, overrides=overrides
-            )
-        )
-    )
+    run = jaxevo.resume(folder, generations=generations, time_limit=time_limit, overrides=overrides)
+    print(run_summary(run))
 
 
 def sweep(
@@ -142,87 +134,37 @@ def evaluate(
         champion: A run folder or a champion file.
         episodes: How many to play.
         seed: Chooses the episodes.
-        settings: Change a game setting, as in game.size=12, or devices.
-        opponent: Play duels against this champion, or against bot or shipped-board.
+        settings: Change a game setting, as in game.size=12, or devices or max_episode_steps. For a
+            game or policy that lives in a file, say where, as in game.name=file.py:Class.
+        opponent: Play duels against this champion, or against bot.
         json: Print one JSON object.
         record: Also write every episode's moves and random draws to this file.
     """
-    from jaxevo.training.champion import load_changed
-    from jaxevo.training.player import warn_about
+    from jaxevo.champions.blueprint import require_kept_in_duels, warn_about
+    from jaxevo.champions.champion import load_changed
+    from jaxevo.storage import strict_json
 
     overrides = parse_settings(settings)
     devices = overrides.pop("devices", None)
-    if opponent and "game.opponents" in overrides:
-        raise JaxevoError("game.opponents: a duel with --opponent has just that one.")
     player = load_changed(champion, overrides)
+    if opponent:
+        require_kept_in_duels(player.game, overrides)
     warn_about(player.game)
     result = player.evaluate(episodes, seed=seed, devices=devices, record=record, opponent=opponent)
-    print(
-        json_module.dumps(dataclasses.asdict(result))
-        if json
-        else evaluation_summary(player, result)
-    )
-
-
-def survey_landscape(
-    scene: Annotated[str, arg(metavar="SCENE.json")],
-    /,
-    angles: Whole = 48,
-    forces: Whole = 32,
-    shake: Annotated[float, arg(metavar="STEPS")] = 2.0,
-    settings: Settings = (),
-    json: bool = False,
-    out: Annotated[Path | None, named("FILE.png")] = None,
-) -> None:
-    """Try a grid of throws on a Jumpers scene, and find its weak points.
-
-    Args:
-        scene: A scene file, or a built-in tower such as tower5 or tower8-stone.
-        angles: How many, evenly spaced over the scene's range.
-        forces: How many, likewise.
-        shake: A shaky hand's standard deviation, in the scene's angle and force steps.
-        settings: Change a game setting, as in game.destructible=true, or devices.
-        json: Print one JSON object, with the whole grid.
-        out: Also draw the landscape and the weak points in this file.
-    """
-    from jaxevo.landscape import Survey, landscape
-    from jaxevo.training.player import game_from
-    from jaxevo.training.tables import from_table
-
-    overrides = parse_settings(settings)
-    grid = {
-        "angles": angles,
-        "forces": forces,
-        "shake": shake,
-        "devices": overrides.pop("devices", None),
-    }
-    game: Any = game_from({"name": "jumpers", "scene": scene}, overrides)
-    found = landscape(game, from_table(Survey, grid, "--"))
-    if found.warning:
-        warnings.warn(found.warning, stacklevel=1)
-    print(json_module.dumps(found.as_table()) if json else landscape_summary(found))
-    if out:
-        plugins.viewer().draw_landscape(found, out)
+    print(strict_json(dataclasses.asdict(result)) if json else evaluation_summary(player, result))
 
 
 def check(
-    game: Annotated[str, arg(metavar="GAME|FILE.py:CLASS")], /, settings: Settings = ()
+    part: Annotated[str, arg(metavar="NAME|FILE.py:CLASS")], /, settings: Settings = ()
 ) -> None:
-    """Play a game at random, and explain any promise to the engine that it breaks.
+    """Try a game, policy, algorithm or operator, and explain any promise that it breaks.
 
     Args:
-        game: A game's name, or a class in a file.
-        settings: Change a game setting, as in game.size=12.
+        part: A class in a file, or the name of a built-in or installed part.
+        settings: Change a setting of the part, or of the run that tries it, as in game.size=12.
     """
-    from games_jax import ContractError, check_game
-    from jaxevo.training.player import game_from
-
-    try:
-        check_game(game_from({"name": game}, parse_settings(settings)))
-    except ContractError as error:
-        place = place_in_user_code(error.__cause__)
-        raise JaxevoError(f"{game}: {error}{f' ({place})' if place else ''}.") from None
-    print(f"{game} keeps the contract")
+    kind = jaxevo.check(part, parse_settings(settings))
+    print(f"{part} keeps the contract of {'an' if kind[0] in 'aeiou' else 'a'} {kind}")
 
 
 def export(
@@ -238,7 +180,7 @@ def export(
         out: The file to write.
         settings: For a game that lives in a file, game.name=file.py:Class.
     """
-    from jaxevo.training.champion import load_changed
+    from jaxevo.champions.champion import load_changed
 
     load_changed(champion, parse_settings(settings)).export(out)
     print(f"saved in {out}")
@@ -252,5 +194,4 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "eval": evaluate,
     "check": check,
     "export": export,
-    "landscape": survey_landscape,
 }

@@ -4,18 +4,20 @@ import collections
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxevo.landscape import Landscape
+    from jaxevo.champions import Champion, Evaluation
+    from jaxevo.runs import Run
     from jaxevo.sweeps import SweepResult
-    from jaxevo.training import Champion, Evaluation, Run
 
-_WEAK_POINTS_SHOWN = 5
 _SETTINGS_SHOWN, _REASONS_SHOWN = 10, 3
 
 
-def _score(game: Any, value: float) -> str:
-    words = [f"{value:.6g}" if abs(value) < 0.1 else f"{value:.2f}", getattr(game, "unit", "")]
-    words += ["(lower is better)"] * getattr(game, "lower_is_better", False)
-    return " ".join(filter(None, words))
+def _score(game: object, value: float) -> str:
+    from games_jax.game import ScoreUnit, score_sign
+
+    text = f"{value:.6g}" if abs(value) < 0.1 else f"{value:.2f}"
+    if isinstance(game, ScoreUnit):
+        text += f" {game.unit}"
+    return f"{text} (lower is better)" if score_sign(game) < 0 else text
 
 
 def _constants(champion: "Champion") -> list[str]:
@@ -28,11 +30,17 @@ def _constants(champion: "Champion") -> list[str]:
 
 def run_summary(run: "Run") -> str:
     """Say how far a run got, and where it is."""
-    champion, games = run.champion, run.config.validation.episodes
+    from games_jax.game import is_deterministic, is_winnable
+
+    champion, game = run.champion, run.config.game
     found = f"champion of generation {champion.generation:,}: score "
     found += _score(champion.game, champion.validation_score)
-    if run.config.game and not getattr(champion.game, "is_deterministic", False):
-        found += f", won {champion.validation_win_rate:.1%} of {games:,} validation games"
+    if run.config.fitness:
+        found += f", your fitness {champion.validation_fitness:.6g}"
+    if game is not None and not is_deterministic(game):
+        games = f"{run.config.validation.episodes:,} validation games"
+        won = f", won {champion.validation_win_rate:.1%} of {games}"
+        found += won if is_winnable(game) else f" on {games}"
     stopped = (
         f"stopped at generation {run.generations:,}: {run.steps:,} steps in {run.seconds:.1f} s"
     )
@@ -41,40 +49,21 @@ def run_summary(run: "Run") -> str:
 
 def evaluation_summary(champion: "Champion", result: "Evaluation") -> str:
     """Say how a champion did on test episodes."""
+    from games_jax.game import is_deterministic, is_winnable, name_of
+    from jaxevo.champions import DuelEvaluation
+
     game = champion.game
-    lines = [
-        f"{result.episodes:,} unseen games of {game.name}, {result.steps:,} steps",
-        f"won    {result.win_rate:.1%}",
-        f"score  mean {_score(game, result.score_mean)}, "
-        f"min {result.score_min:g}, max {result.score_max:g}",
-    ]
-    if hasattr(result, "draws"):
-        lines.append("duels  {wins:,} won, {losses:,} lost, {draws:,} drawn".format(**vars(result)))
+    games = "identical games" if is_deterministic(game) else "unseen games"
+    lines = [f"{result.episodes:,} {games} of {name_of(game)}, {result.steps:,} steps"]
+    if is_winnable(game):
+        lines.append(f"won    {result.win_rate:.1%}")
+    ends = f"min {result.score_min:g}, max {result.score_max:g}"
+    lines.append(f"score  mean {_score(game, result.score_mean)}, {ends}")
+    if isinstance(result, DuelEvaluation):
+        lines.append(f"duels  {result.wins:,} won, {result.losses:,} lost, {result.draws:,} drawn")
+    if result.cut_off:
+        lines.append(f"{result.cut_off:,} games lasted until max_episode_steps, and were cut off")
     return "\n".join(lines + _constants(champion))
-
-
-def landscape_summary(found: "Landscape") -> str:
-    """Say how a level can be brought down."""
-    scene = found.game.scene
-    lines = [
-        f"{scene.name}: {found.mean_height.size:,} throws in {found.seconds:.2f} s. "
-        f"Undisturbed, the mean height is {found.undisturbed_height:.2f} m",
-        f"toppled by      {found.toppled_share:.1%} of the throws",
-    ]
-    for name, throw in (("best", found.best_throw), ("most forgiving", found.most_forgiving_throw)):
-        lines.append(
-            f"{name:16}angle {throw['angle']:.3f}, force {throw['force']:.1f}: "
-            f"{throw['height']:.2f} m; with a shaky hand {throw['shaken_height']:.2f} m, "
-            f"and topples {throw['shaken_toppled_share']:.0%}"
-        )
-    for point in found.weak_points[:_WEAK_POINTS_SHOWN]:
-        if point["hits"]:
-            body = scene.bodies[point["body"]]
-            lines.append(
-                f"weak point      bodies[{point['body']}], {body.role} at {body.position}: takes "
-                f"{point['damage']:.0%} of the height, over {point['hits']:,} first hits"
-            )
-    return "\n".join(lines)
 
 
 def _interval(row: dict[str, Any]) -> str:
@@ -85,8 +74,11 @@ def sweep_summary(result: "SweepResult") -> str:
     """Show the head of the ranking, the winner's test scores, and why any trials failed."""
     from jaxevo.sweeps.design import shown
 
-    has_rungs = len({row["rung"] for row in result.ranking}) > 1
-    names = ["rank", *result.keys, "seeds", *["rung"] * has_rungs]
+    names = ["rank", *result.keys, "seeds"]
+    if any(row["failed"] for row in result.ranking):
+        names.append("failed")
+    if len({row["rung"] for row in result.ranking}) > 1:
+        names.append("rung")
     table = [[*names, "interquartile mean", "95% interval"]] + [
         [*(shown(row[name]) for name in names), f"{row['iqm']:.5g}", _interval(row)]
         for row in result.ranking[:_SETTINGS_SHOWN]

@@ -1,23 +1,23 @@
-"""Playing populations: the one place where games and policies are batched and put on devices."""
+"""Scoring populations: the one place where games and policies are batched and put on devices."""
 
-from jaxevo.evaluation.devices import claim_devices
-from jaxevo.evaluation.episode import Outcome
+from jaxevo.evaluation.devices import claim_devices, computing_in
+from jaxevo.evaluation.episode import Rollouts
 from jaxevo.evaluation.evaluator import evaluate, evaluate_one
 from jaxevo.evaluation.layout import Layout, choose_layout, gpu_layout, judging_layout
-from jaxevo.evaluation.problem import GameProblem, Problem, Scores, Verdict
+from jaxevo.evaluation.problem import GameProblem, Problem, Scores
 from jaxevo.evaluation.recording import record_episode
 from jaxevo.evaluation.replay import Replay
 
 __all__ = [
     "GameProblem",
     "Layout",
-    "Outcome",
     "Problem",
     "Replay",
+    "Rollouts",
     "Scores",
-    "Verdict",
     "choose_layout",
     "claim_devices",
+    "computing_in",
     "evaluate",
     "evaluate_one",
     "gpu_layout",

@@ -1,46 +1,119 @@
-"""Setting JAX up for a run: its devices and its precision."""
+"""What a run computes on: its devices, their memory, and its precision."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
 
 import jax
+import jax.extend.backend
+import loky
+import psutil
 
 from jaxevo.errors import JaxevoError
 
+Precision = Literal[32, 64]
+
+# By default XLA ends the process when one core has waited a minute for another.
+_PATIENT_CORES = (
+    "--xla_cpu_collective_call_warn_stuck_timeout_seconds=-1",
+    "--xla_cpu_collective_call_terminate_timeout_seconds=-1",
+)
+_CONTROL_GROUPS, _OWN_CONTROL_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
 
 def usable_cores() -> int:
-    """Count the cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Count the cores that this process may use, within its affinity and its container's quota."""
+    return loky.cpu_count()
 
 
 def claim_devices(count: int | None = None) -> tuple[jax.Device, ...]:
-    """Return `count` devices; by default every GPU, or else one for each core.
+    """Start JAX with a device for each core, unless it has started already, and return devices.
 
-    XLA runs a loop on one core, so each core needs a device of its own. That can be arranged
-    only before JAX starts, and a count that the user has arranged is left alone.
+    XLA runs a loop on one core, so each core needs a device of its own. That can be arranged only
+    before JAX first computes, and a count that the user has arranged is left alone. Training calls
+    this itself, so a program needs it only if it uses JAX before that.
+
+    Args:
+        count: How many devices to return. By default, every GPU, or else every core.
+
+    Raises:
+        JaxevoError: There are not so many.
     """
-    flags = os.environ.get("XLA_FLAGS", "")
-    if jax.config.jax_num_cpu_devices < 1 and "host_platform_device_count" not in flags:
-        with contextlib.suppress(RuntimeError):  # JAX is running already
-            jax.config.update("jax_num_cpu_devices", usable_cores())
+    _start_jax()
     devices = jax.local_devices()
     if count is not None and count < 1:
         raise JaxevoError(f"devices: {count} is not valid: expected 1 or more.")
     if count is not None and count > len(devices):
-        is_cpu = devices[0].platform == "cpu"
         fix = f"Set devices to at most {len(devices)}"
-        if is_cpu and len(devices) < usable_cores():
+        if has_idle_cores():
             fix += ", or call jaxevo.claim_devices() before anything else uses JAX"
-        kind = "CPU devices (one per core)" if is_cpu else "GPUs"
+        kind = "CPU devices (one per core)" if devices[0].platform == "cpu" else "GPUs"
         raise JaxevoError(f"devices: {count} asked for, but JAX has {len(devices)} {kind}. {fix}.")
     return tuple(devices[:count])
 
 
+def has_idle_cores() -> bool:
+    """Tell whether JAX started with one CPU device only because nobody asked for more in time."""
+    is_one_core = jax.default_backend() == "cpu" and jax.local_device_count() == 1
+    return is_one_core and not _is_count_arranged() and usable_cores() > 1
+
+
+def _is_count_arranged() -> bool:
+    flags = os.environ.get("XLA_FLAGS", "")
+    return jax.config.jax_num_cpu_devices > 0 or "host_platform_device_count" in flags
+
+
+@functools.cache
+def _start_jax() -> None:
+    if not _is_count_arranged():
+        with contextlib.suppress(RuntimeError):  # JAX is running already
+            jax.config.update("jax_num_cpu_devices", usable_cores())
+    with _xla_flags(_PATIENT_CORES):
+        jax.local_devices()
+        jax.extend.backend.get_compile_options(1, 1)  # XLA reads its flags once, by now
+
+
 @contextlib.contextmanager
-def single_precision() -> Iterator[None]:
-    """Compute in 32 bits even if the user's program has turned on 64, so that results repeat."""
-    with jax.enable_x64(False):
+def _xla_flags(flags: tuple[str, ...]) -> Iterator[None]:
+    """Add flags for a while only, since one that another program's XLA does not know is fatal."""
+    own = os.environ.get("XLA_FLAGS", "")
+    is_file = bool(own.strip()) and not own.strip().startswith("-")
+    os.environ["XLA_FLAGS"] = own if is_file else " ".join([*flags, own])
+    try:
         yield
+    finally:
+        os.environ["XLA_FLAGS"] = own
+        if not own:
+            del os.environ["XLA_FLAGS"]
+
+
+def memory_of(devices: tuple[jax.Device, ...]) -> int:
+    """Count the bytes of the GPUs, or else those that this process may use."""
+    limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
+    return sum(limits) or min([psutil.virtual_memory().total, *_container_limits()])
+
+
+@functools.cache
+def _container_limits() -> list[int]:
+    """Read the hard limits of this process's control group and its parents, in versions 1 and 2."""
+    lines = _OWN_CONTROL_GROUPS.read_text().splitlines() if _OWN_CONTROL_GROUPS.exists() else []
+    groups = [Path(line.split(":", 2)[2].lstrip("/")) for line in lines]
+    limits = []
+    for group in {parent for own in groups for parent in (own, *own.parents)}:
+        for file in (group / "memory.max", "memory" / group / "memory.limit_in_bytes"):
+            with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
+                limits.append(int((_CONTROL_GROUPS / file).read_text()))
+    return limits
+
+
+def current_precision() -> Precision:
+    """Return the bits of JAX's default floats, as the program has set them."""
+    return 64 if jax.config.jax_enable_x64 else 32
+
+
+def computing_in(precision: Precision | None) -> contextlib.AbstractContextManager[object]:
+    """Compute in so many bits, whatever the program has set. None means 32."""
+    return jax.enable_x64(precision == 64)

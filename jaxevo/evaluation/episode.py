@@ -6,21 +6,37 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from games_jax import Game
+from games_jax.game import HasTraits, first_state, has_won, longest_episode_of, next_state
 from jaxevo.policies import Policy
 
 
 class Episode(NamedTuple):
-    """All that changes from move to move."""
+    """A rollout under way."""
 
     state: Any
     memory: Any
     steps: Array
+    max_steps: Array
+
+    @property
+    def is_over(self) -> Array:
+        """Whether the game has ended, or has been cut off."""
+        return self.state.done | (self.steps >= self.max_steps)
 
 
-class Outcome(NamedTuple):
-    """How an episode ended, or many of them as arrays of one shape."""
+class Rollouts(NamedTuple):
+    """How episodes ended, as arrays of one shape.
+
+    Attributes:
+        fitness: The game's `fitness_of` the last state.
+        score: That state's score.
+        won: Whether it was a win.
+        steps: The moves played.
+        traits: The game's `traits_of` the last state, by name.
+    """
 
     fitness: Array
     score: Array
@@ -29,26 +45,30 @@ class Outcome(NamedTuple):
     traits: dict[str, Array]
 
 
-def blank_outcomes(game: Game, policy: Policy, count: int) -> Outcome:
-    """Return room for the outcomes of `count` episodes."""
+def blank_rollouts(game: Game, policy: Policy, count: int) -> Rollouts:
+    """Return room for the results of `count` episodes."""
     one = jax.eval_shape(lambda: conclude(game, begin(game, policy, jax.random.key(0))))
     return jax.tree.map(lambda leaf: jnp.zeros(count, leaf.dtype), one)
 
 
-def begin(game: Game, policy: Policy, key: Array) -> Episode:
-    """Start the episode that `key` decides."""
-    return Episode(game.reset(key), policy.blank_memory(), jnp.int32(0))
+def begin(game: Game, policy: Policy, key: Array, max_steps: ArrayLike | None = None) -> Episode:
+    """Start the episode that `key` decides. By default, the game says how long it may last."""
+    limit = jnp.asarray(longest_episode_of(game) if max_steps is None else max_steps, np.int32)
+    memory = jax.tree.map(jnp.asarray, policy.blank_memory())
+    return Episode(first_state(game, key), memory, jnp.int32(0), limit)
 
 
 def advance(game: Game, policy: Policy, weights: Any, episode: Episode) -> tuple[Episode, Array]:
     """Play one move, and also return its action."""
     action, memory = policy.act(weights, episode.memory, game.observe(episode.state))
-    return Episode(game.step(episode.state, action), memory, episode.steps + 1), action
+    state = next_state(game, episode.state, action)
+    return Episode(state, memory, episode.steps + 1, episode.max_steps), action
 
 
-def conclude(game: Game, episode: Episode) -> Outcome:
+def conclude(game: Game, episode: Episode) -> Rollouts:
     """Sum up a finished episode."""
     state = episode.state
-    fitness = game.fitness_of(state).astype(np.float32)
-    traits = game.traits_of(state) if hasattr(game, "traits_of") else {}
-    return Outcome(fitness, state.score.astype(np.float32), state.won, episode.steps, traits)
+    traits = game.traits_of(state) if isinstance(game, HasTraits) else {}
+    figures = game.fitness_of(state), state.score, traits
+    fitness, score, traits = jax.tree.map(lambda figure: jnp.asarray(figure, float), figures)
+    return Rollouts(fitness, score, has_won(state), episode.steps, traits)

@@ -9,10 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.sharding import PartitionSpec
+from jax.typing import ArrayLike
 
 from games_jax import Game
+from games_jax.game import name_of
 from games_jax.native import call_natively
-from jaxevo.evaluation.episode import Outcome
+from jaxevo.evaluation.episode import Rollouts
 from jaxevo.evaluation.lanes import Queue, play_in_turn, play_together
 from jaxevo.evaluation.layout import DEVICE_AXIS, Layout, choose_layout
 from jaxevo.policies import Policy
@@ -26,7 +28,8 @@ def evaluate(
     layout: Layout | None = None,
     *,
     count: Array | None = None,
-) -> Outcome:
+    max_steps: ArrayLike | None = None,
+) -> Rollouts:
     """Play each genome on each of its keys. A result depends on its own job and nothing else.
 
     Args:
@@ -35,10 +38,13 @@ def evaluate(
         genomes: [population, genes].
         keys: [population, episodes], or [episodes] for everyone to play the same ones.
         layout: By default, what `choose_layout` picks for JAX's default device.
-        count: Play only this many genomes, from the first. The others' outcomes are zero.
+        count: Play only this many genomes, from the first. The others' results are zero.
+        max_steps: Cut each episode off after so many steps. By default, the game's own
+            `longest_episode`, or else 100,000.
 
     Returns:
-        Arrays of shape [population, episodes].
+        The `fitness`, `score`, `won`, `steps` and `traits` of each rollout, as arrays of shape
+        [population, episodes].
 
     >>> from games_jax import CartPole
     >>> from jaxevo.policies import MLP
@@ -56,10 +62,11 @@ def evaluate(
         raise ValueError(f"each game parameter must be a scalar or have {len(genomes)} values")
     if (policy.observation_size, policy.action_count) != (game.observation_size, game.action_count):
         raise ValueError(
-            f"{game.name} needs a policy with {game.observation_size} inputs and "
+            f"{name_of(game)} needs a policy with {game.observation_size} inputs and "
             f"{game.action_count} actions, not {policy.observation_size} and {policy.action_count}"
         )
-    return _evaluate(game, policy, genomes, keys, count, layout or choose_layout(game, policy))
+    layout = layout or choose_layout(game, policy)
+    return _evaluate(game, policy, genomes, keys, count, max_steps, layout)
 
 
 def evaluate_one(
@@ -68,8 +75,8 @@ def evaluate_one(
     genome: Array,
     keys: Array,
     layout: Layout,
-    play: Callable[..., Outcome] = evaluate,
-) -> Outcome:
+    play: Callable[..., Rollouts] = evaluate,
+) -> Rollouts:
     """Play one genome on each key, with the episodes shared among the devices."""
     rows = max(len(layout.devices), 1)
     padded = keys[np.arange(len(keys) + -len(keys) % rows) % len(keys)].reshape(rows, -1)
@@ -79,11 +86,18 @@ def evaluate_one(
 
 @functools.partial(jax.jit, static_argnames="layout")
 def _evaluate(
-    game: Game, policy: Policy, genomes: Array, keys: Array, count: Array | None, layout: Layout
-) -> Outcome:
+    game: Game,
+    policy: Policy,
+    genomes: Array,
+    keys: Array,
+    count: Array | None,
+    max_steps: Array | None,
+    layout: Layout,
+) -> Rollouts:
     shape = (len(genomes), keys.shape[-1])
     keys = lax.broadcast_in_dim(keys, shape, range(2 - keys.ndim, 2))
-    queue = Queue(game, genomes, keys, jnp.int32(keys.size if count is None else count * shape[1]))
+    length = jnp.int32(keys.size if count is None else count * shape[1])
+    queue = Queue(game, genomes, keys, length, max_steps)
     if len(layout.devices) > 1:
         outcomes = _play_across_devices(policy, queue, layout, deals=count is not None)
     else:
@@ -91,8 +105,8 @@ def _evaluate(
     return layout.replicated(jax.tree.map(lambda flat: flat[: keys.size].reshape(shape), outcomes))
 
 
-def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
-    def play(policy: Policy, queue: Queue) -> Outcome:
+def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
+    def play(policy: Policy, queue: Queue) -> Rollouts:
         if layout.lanes == 1 and layout.burst is None:
             return play_in_turn(policy, queue)
         return play_together(policy, queue, layout)
@@ -100,7 +114,7 @@ def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Outcome
     return call_natively(play, policy, queue) if layout.is_cpu else play(policy, queue)
 
 
-def _play_across_devices(policy: Policy, queue: Queue, layout: Layout, *, deals: bool) -> Outcome:
+def _play_across_devices(policy: Policy, queue: Queue, layout: Layout, *, deals: bool) -> Rollouts:
     """Give each device a block of rows. If only the first rows count, deal them like cards."""
     devices, episodes = len(layout.devices), queue.keys.shape[1]
     spare_rows = -len(queue.genomes) % devices

@@ -12,7 +12,7 @@ from jax import Array, lax
 from games_jax import Game
 from games_jax.indexing import put, take, where
 from games_jax.native import equations_of
-from jaxevo.evaluation.episode import Episode, Outcome, advance, begin, blank_outcomes, conclude
+from jaxevo.evaluation.episode import Episode, Rollouts, advance, begin, blank_rollouts, conclude
 from jaxevo.evaluation.layout import Layout
 from jaxevo.policies import Policy
 
@@ -29,6 +29,7 @@ class Queue(NamedTuple):
     genomes: Array  # [rows, genes]
     keys: Array  # [rows, episodes]
     length: Array
+    max_steps: Array | None = None
 
     def job(self, number: Array) -> tuple[Game, Array, Array]:
         """Return the game, genome and key of one job."""
@@ -37,21 +38,21 @@ class Queue(NamedTuple):
         return game, take(self.genomes, row), take(self.keys.ravel(), number)
 
 
-def play_in_turn(policy: Policy, queue: Queue) -> Outcome:
+def play_in_turn(policy: Policy, queue: Queue) -> Rollouts:
     """Play one job after another. Unbatched, a game's `cond` skips the work it does not need."""
 
-    def play(number: Array, outcomes: Outcome) -> Outcome:
+    def play(number: Array, outcomes: Rollouts) -> Rollouts:
         game, genome, key = queue.job(number)
         weights = lax.optimization_barrier(policy.decode(genome))
         episode = lax.while_loop(
-            lambda episode: ~episode.state.done,
+            lambda episode: ~episode.is_over,
             lambda episode: advance(game, policy, weights, episode)[0],
-            begin(game, policy, key),
+            begin(game, policy, key, queue.max_steps),
         )
         return put(outcomes, number, conclude(game, episode))
 
-    blank = blank_outcomes(queue.job(jnp.int32(0))[0], policy, queue.keys.size)
-    return lax.fori_loop(0, queue.length, play, blank)
+    blank = blank_rollouts(queue.job(jnp.int32(0))[0], policy, queue.keys.size)
+    return lax.fori_loop(np.int32(0), queue.length, play, blank)
 
 
 class _Lanes(NamedTuple):
@@ -59,28 +60,27 @@ class _Lanes(NamedTuple):
     episodes: Episode
     idle: Array
     jobs_taken: Array
-    outcomes: Outcome
+    outcomes: Rollouts
 
 
-def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
+def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
     """Step a batch of lanes, and give each lane that finishes the next job in the queue."""
     spare = queue.keys.size  # the slot to which lanes with no new result write
     width = math.ceil(min(layout.lanes, spare) / _WIDEST_VECTOR) * _WIDEST_VECTOR
     game_axes = jax.tree.map(lambda leaf: 0 if leaf.ndim else None, queue.game)
 
     def refill_and_play(lanes: _Lanes) -> _Lanes:
-        numbers = jnp.where(
-            lanes.idle, lanes.jobs_taken + jnp.cumsum(lanes.idle) - 1, lanes.numbers
-        )
-        jobs_taken = jnp.minimum(lanes.jobs_taken + lanes.idle.sum(), queue.length)
+        idle_so_far = jnp.cumsum(lanes.idle, dtype=np.int32)
+        numbers = jnp.where(lanes.idle, lanes.jobs_taken + idle_so_far - 1, lanes.numbers)
+        jobs_taken = jnp.minimum(lanes.jobs_taken + lanes.idle.sum(dtype=np.int32), queue.length)
         has_job = numbers < queue.length
         games, genomes, keys = jax.vmap(queue.job, out_axes=(game_axes, 0, 0))(numbers)
         weights = lax.optimization_barrier(jax.vmap(policy.decode, out_axes=-1)(genomes))
-        fresh = jax.vmap(begin, (game_axes, None, 0))(games, policy, keys)
+        fresh = jax.vmap(begin, (game_axes, None, 0, None))(games, policy, keys, queue.max_steps)
         episodes = where(lanes.idle, fresh, lanes.episodes)
 
         def is_playing(episodes: Episode) -> Array:
-            return has_job & ~episodes.state.done
+            return has_job & ~episodes.is_over
 
         def step(episodes: Episode) -> Episode:
             moved, _ = jax.vmap(advance, (game_axes, None, -1, 0))(games, policy, weights, episodes)
@@ -95,7 +95,7 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
                 0, layout.burst, lambda _, now: step(now), episodes, unroll=unroll
             )
 
-        slots = jnp.where(has_job & episodes.state.done, numbers, spare)
+        slots = jnp.where(has_job & episodes.is_over, numbers, spare)
         results = jax.vmap(conclude, (game_axes, 0))(games, episodes)
         outcomes = _store_all(lanes.outcomes, slots, results, layout)
         return _Lanes(numbers, episodes, ~is_playing(episodes), jobs_taken, outcomes)
@@ -110,7 +110,7 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Outcome:
         episodes=jax.tree.map(lambda leaf: jnp.zeros((width, *leaf.shape), leaf.dtype), episode),
         idle=jnp.ones(width, bool),
         jobs_taken=jnp.int32(0),
-        outcomes=blank_outcomes(game, policy, spare + 1),
+        outcomes=blank_rollouts(game, policy, spare + 1),
     )
     outcomes = lax.while_loop(has_work, refill_and_play, empty).outcomes
     return jax.tree.map(lambda column: column[:spare], outcomes)
@@ -122,7 +122,7 @@ def _steps_to_fuse(step: Callable[[Episode], Episode], episodes: Episode) -> int
     return STEPS_FUSED_ON_A_GPU if operations <= _MOST_OPERATIONS_FUSED else 1
 
 
-def _store_all(outcomes: Outcome, slots: Array, results: Outcome, layout: Layout) -> Outcome:
+def _store_all(outcomes: Rollouts, slots: Array, results: Rollouts, layout: Layout) -> Rollouts:
     if layout.burst is not None:
         return jax.tree.map(lambda column, values: column.at[slots].set(values), outcomes, results)
     # A native CPU loop cannot hold a scatter.

@@ -1,13 +1,14 @@
 """How episodes are arranged on the hardware."""
 
 import dataclasses
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 from jax import lax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from games_jax import Game
+from games_jax.game import first_state_shapes
 from jaxevo.policies import Policy
 
 Tree = TypeVar("Tree")
@@ -67,15 +68,10 @@ def choose_layout(
     if not Layout(devices).is_cpu:
         return gpu_layout(policy, devices, lanes)
     # Lanes fill vector registers only if the state is a few numbers and the weights stay in cache.
-    state = _first_state.eval_shape(game)
+    state = first_state_shapes(game)
     is_small = all(leaf.ndim == 0 for leaf in jax.tree.leaves(state))
     suits_tile = is_small and policy.genes <= _LARGEST_CPU_TILE_GENOME
     return Layout(devices, lanes or (_CPU_TILE_LANES if suits_tile else 1))
-
-
-@jax.jit
-def _first_state(game: Game) -> Any:
-    return game.reset(jax.random.key(0))
 
 
 def judging_layout(policy: Policy, devices: tuple[jax.Device, ...] = ()) -> Layout:

@@ -1,13 +1,12 @@
 """An average that can be compared with a threshold, and that does not overflow."""
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 
 def mean(values: Array, where: Array | None = None) -> Array:
     """Average over the last axis, so that n equal whole numbers give exactly that number."""
-    values = values.astype(np.float32)
+    values = values.astype(float)
     if where is None:
         where = jnp.ones(values.shape, bool)
     # Scaling by a power of two is exact, and keeps a sum of huge values finite.

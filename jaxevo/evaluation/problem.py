@@ -1,5 +1,6 @@
 """Problems: what an algorithm's genomes are scored on."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -10,39 +11,41 @@ from jax import Array
 
 from games_jax import Game, random
 from games_jax.component import Count, component, part, static
-from games_jax.game import lined_up, score_sign
-from jaxevo.algorithms import Space
+from games_jax.game import Overflowing, lined_up, score_sign
 from jaxevo.errors import JaxevoError
-from jaxevo.evaluation.episode import Outcome
+from jaxevo.evaluation.episode import Rollouts
 from jaxevo.evaluation.evaluator import evaluate, evaluate_one
 from jaxevo.evaluation.layout import Layout, judging_layout
 from jaxevo.evaluation.means import mean
+from jaxevo.genomes import Space
 from jaxevo.policies import Policy
+from jaxevo.user_code import place_of
 
 
 class Scores(NamedTuple):
-    """A population's results: a mean over episodes for each genome, and every episode's steps.
+    """Each genome's means over its episodes: vectors for a population, or numbers for one genome.
 
-    Here and in a `Verdict`, a score is multiplied by `score_sign`, so that higher is always better.
+    Attributes:
+        fitness: What selection goes by.
+        score: The game's score or the function's value, with the sign that makes higher better.
+        steps: The steps that count against the run's budget, in any shape.
+        win_rate: The share of episodes won.
+        keys: The key of each genome's first episode.
+        played: Which genomes were scored, if not all.
+        traits: Named figures in their own units, of which `score` is one.
     """
 
     fitness: Array
     score: Array
     steps: Array
-    keys: Array | None = None  # of each genome's first episode
-    played: Array | None = None  # which genomes were scored, if not all
-    traits: dict[str, Array] | None = None  # means too, in their own units; `score` is one
-
-
-class Verdict(NamedTuple):
-    """One genome's results on validation episodes."""
-
-    score: Array
-    win_rate: Array
+    win_rate: Array | float = 0.0
+    keys: Array | None = None
+    played: Array | None = None
+    traits: dict[str, Array] | None = None
 
 
 class Problem(Protocol):
-    """Scores genomes. A `component`."""
+    """Scores genomes. A pytree."""
 
     @property
     def space(self) -> Space:
@@ -55,8 +58,8 @@ class Problem(Protocol):
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
         """Score a population, for training; with `count`, only so many from the first."""
 
-    def validate(self, key: Array, genome: Array) -> Verdict:
-        """Judge a candidate for champion."""
+    def validate(self, key: Array, genome: Array) -> Scores:
+        """Score one candidate for champion."""
 
 
 @component
@@ -69,34 +72,61 @@ class GameProblem:
     episodes: Count = static(default=1)
     shared_episodes: bool = static(default=True)
     validation_episodes: Count = static(default=100)
+    max_steps: Count | None = None
 
     @property
     def space(self) -> Space:
         return self.policy
 
-    @property
-    def play(self) -> Callable[..., Outcome]:
-        """The evaluator."""
-        return evaluate
+    def play(
+        self,
+        game: Game,
+        policy: Policy,
+        genomes: Array,
+        keys: Array,
+        layout: Layout,
+        count: Array | None = None,
+    ) -> Rollouts:
+        """Call the evaluator."""
+        return evaluate(game, policy, genomes, keys, layout, count=count, max_steps=self.max_steps)
 
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
         shape = (self.episodes,) if self.shared_episodes else (len(genomes), self.episodes)
-        game = lined_up(self.game, len(genomes))
-        keys = random.split(key, *shape)
-        played = self.play(game, self.policy, genomes, keys, self.layout, count=count)
-        firsts = jnp.broadcast_to(keys[..., 0], len(genomes))
-        scores = score_sign(self.game) * mean(played.score)
+        game, keys = lined_up(self.game, len(genomes)), random.split(key, *shape)
+        played = self.play(game, self.policy, genomes, keys, self.layout, count)
         traits = jax.tree.map(mean, {"score": played.score, "steps": played.steps} | played.traits)
-        return Scores(mean(played.fitness), scores, played.steps, firsts, traits=traits)
+        firsts = jnp.broadcast_to(keys[..., 0], len(genomes))
+        return self._means(played)._replace(keys=firsts, traits=traits)
 
-    def validate(self, key: Array, genome: Array) -> Verdict:
+    def validate(self, key: Array, genome: Array) -> Scores:
         keys = random.split(key, self.validation_episodes)
         layout = judging_layout(self.policy, self.layout.devices)
         played = evaluate_one(self.game, self.policy, genome, keys, layout, self.play)
-        return Verdict(score_sign(self.game) * mean(played.score), mean(played.won))
+        return self._means(played)._replace(steps=jnp.int32(0))
+
+    def _means(self, played: Rollouts) -> Scores:
+        score = score_sign(self.game) * mean(played.score)
+        return Scores(mean(played.fitness), score, played.steps, mean(played.won))
 
 
-def require_finite(game: Any, scores: Any) -> None:
+def rated_by(game: Game, function: Callable[[Any], Any]) -> Game:
+    """Return the game with `function(final_state)` as its fitness."""
+    game_class: Any = type(game)
+    return _rated_class(game_class, function)(**vars(game))
+
+
+@functools.lru_cache(maxsize=64)
+def _rated_class(game_class: type, function: Callable[[Any], Any]) -> type:
+    def fitness_of(self: Game, state: Any) -> Array:
+        value = function(state)
+        if value is None or jnp.shape(value) != ():
+            raise JaxevoError(f"{place_of(function)}: a fitness must be one number, not {value!r}.")
+        return jnp.asarray(value)
+
+    return type(game_class.__name__, (game_class,), {"fitness_of": fitness_of})
+
+
+def require_finite(game: object, scores: Any) -> None:
     """Raise `JaxevoError` if a score is not finite, in a game that says what that means."""
-    if hasattr(game, "non_finite_means") and not np.isfinite(scores).all():
+    if isinstance(game, Overflowing) and not np.isfinite(scores).all():
         raise JaxevoError(f"{game.non_finite_means}.")

@@ -21,29 +21,32 @@ STEPS_PER_CALL = 2048
 
 
 def record_episode(
-    game: Game, policy: Policy, genome: ArrayLike, key: Array
+    game: Game, policy: Policy, genome: ArrayLike, key: Array, max_steps: int | None = None
 ) -> tuple[Any, np.ndarray]:
     """Return the states and actions of an episode, as NumPy arrays stacked over time.
 
     The first state is the one before any move, so there is one more state than actions.
     """
-    parts = list(_play_in_parts(game, policy, genome, key))
+    parts = list(_play_in_parts(game, policy, genome, begin_one(game, policy, key, max_steps)))
     states, actions = jax.tree.map(lambda *pieces: np.concatenate(pieces), *parts)
     return states, actions[1:]
 
 
-def _play_in_parts(game: Game, policy: Policy, genome: ArrayLike, key: Array) -> Iterator[Any]:
-    episode = begin_one(game, policy, key)
+def _play_in_parts(
+    game: Game, policy: Policy, genome: ArrayLike, episode: Episode
+) -> Iterator[Any]:
     first = without_keys(episode.state), _no_action(game)
     yield jax.tree.map(lambda leaf: np.asarray(leaf)[None], first)
-    while not episode.state.done:
+    while not jax.device_get(episode).is_over:
         episode, count, log = play_part(game, policy, genome, episode, np.int32(STEPS_PER_CALL))
         filled = slice(int(count))
         yield jax.tree.map(lambda column, filled=filled: np.asarray(column)[filled], log)
 
 
 def _no_action(game: Game) -> np.ndarray:
-    return np.zeros(game.action_count, np.float32) if dials_of(game) else np.zeros((), np.int32)
+    if dials_of(game):
+        return np.zeros(game.action_count, jax.dtypes.canonicalize_dtype(float))
+    return np.zeros((), np.int32)
 
 
 begin_one = jax.jit(begin)
@@ -69,14 +72,15 @@ def log_steps(
     def step(carry: tuple[Episode, Array, Any]) -> tuple[Episode, Array, Any]:
         episode, count, log = carry
         episode, action = advance(game, policy, weights, episode)
-        return episode, count + 1, put(log, count, (without_keys(episode.state), action))
+        entry = without_keys(episode.state), jnp.asarray(action, _no_action(game).dtype)
+        return episode, count + 1, put(log, count, entry)
 
     log = jax.tree.map(
         lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype),
         (without_keys(episode.state), _no_action(game)),
     )
     return lax.while_loop(
-        lambda carry: ~carry[0].state.done & (carry[1] < most),
+        lambda carry: ~carry[0].is_over & (carry[1] < most),
         step,
         (episode, jnp.int32(0), log),
     )

@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from games_jax import Game
 from games_jax.native import call_natively
+from jaxevo.evaluation.devices import computing_in, current_precision
 from jaxevo.evaluation.episode import Episode, begin
 from jaxevo.evaluation.recording import STEPS_PER_CALL, begin_one, log_steps, play_part
 from jaxevo.policies import Policy
@@ -26,10 +27,13 @@ class Replay:
     is final once `is_complete`. A player whose episode has ended stays as it was.
     """
 
-    def __init__(self, game: Game, policy: Policy, genomes: Any, keys: Array) -> None:
+    def __init__(
+        self, game: Game, policy: Policy, genomes: Any, keys: Array, max_steps: int | None = None
+    ) -> None:
+        self.precision = current_precision()
         self.game, self.policy, self.genomes = game, policy, jax.device_put(genomes)
         self.is_group = genomes.ndim > 1
-        first = _begin_all(game, policy, keys) if self.is_group else begin_one(game, policy, keys)
+        first = (_begin_all if self.is_group else begin_one)(game, policy, keys, max_steps)
         players = len(genomes) if self.is_group else 1
         self._stride = self._spacing = min(STEPS_PER_CALL, math.ceil(_MOVES_PER_CALL / players))
         self._bookmarks = [first]
@@ -43,7 +47,7 @@ class Replay:
         while not self.is_complete and self.length < until and time.perf_counter() < deadline:
             self._frontier = self._played(self._frontier, self._stride)
             self.length = int(np.max(self.steps))
-            self.is_complete = bool(np.asarray(self._frontier.state.done).all())
+            self.is_complete = bool(jax.device_get(self._frontier).is_over.all())
             if self.length == len(self._bookmarks) * self._spacing:
                 self._bookmarks.append(self._frontier)
             if len(self._bookmarks) > _MOST_BOOKMARKS:
@@ -68,7 +72,8 @@ class Replay:
 
     def _played(self, episode: Episode, steps: int) -> Episode:
         arguments = self.game, self.policy, self.genomes, episode, np.int32(steps)
-        return _play_all(*arguments) if self.is_group else play_part(*arguments)[0]
+        with computing_in(self.precision):
+            return _play_all(*arguments) if self.is_group else play_part(*arguments)[0]
 
 
 def _for_each(game: Game, players: int) -> Game:
@@ -76,8 +81,8 @@ def _for_each(game: Game, players: int) -> Game:
 
 
 @jax.jit
-def _begin_all(game: Game, policy: Policy, keys: Array) -> Episode:
-    return jax.vmap(begin, (0, None, 0))(_for_each(game, len(keys)), policy, keys)
+def _begin_all(game: Game, policy: Policy, keys: Array, max_steps: int | None) -> Episode:
+    return jax.vmap(begin, (0, None, 0, None))(_for_each(game, len(keys)), policy, keys, max_steps)
 
 
 @jax.jit

@@ -1,7 +1,6 @@
 """Genetic operators. Each is a `component` that transforms whole arrays when called, key first."""
 
 from jaxevo.operators.crossover import (
-    CROSSOVERS,
     BlendCrossover,
     Crossover,
     KPointCrossover,
@@ -12,7 +11,6 @@ from jaxevo.operators.crossover import (
 )
 from jaxevo.operators.mating import Mating
 from jaxevo.operators.mutation import (
-    MUTATIONS,
     AdaptiveMutation,
     FlipMutation,
     GaussianMutation,
@@ -27,7 +25,6 @@ from jaxevo.operators.mutation import (
 from jaxevo.operators.network_crossover import BiasCrossover, NeuronCrossover
 from jaxevo.operators.ranking import best_first, is_valid
 from jaxevo.operators.selection import (
-    SELECTIONS,
     LimitedReach,
     RankSelection,
     RouletteSelection,
@@ -38,9 +35,6 @@ from jaxevo.operators.selection import (
 )
 
 __all__ = [
-    "CROSSOVERS",
-    "MUTATIONS",
-    "SELECTIONS",
     "AdaptiveMutation",
     "BiasCrossover",
     "BlendCrossover",

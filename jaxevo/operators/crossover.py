@@ -10,7 +10,6 @@ from msgspec import Meta
 from games_jax import random
 from games_jax.component import NonNegative, Share, component, static
 from jaxevo.genomes import BitString, Space
-from jaxevo.operators.network_crossover import BiasCrossover, NeuronCrossover
 from jaxevo.operators.precision import as_wide_as
 
 
@@ -140,18 +139,3 @@ class SimulatedBinaryCrossover:
         draw = abs(signed)
         spread = jnp.where(draw < 0.5, 2 * draw, 0.5 / (1 - draw)) ** (1 / (self.eta + 1))
         return (mothers + fathers + jnp.sign(signed) * spread * (mothers - fathers)) / 2
-
-
-CROSSOVERS: dict[str, type] = {
-    kind.name: kind
-    for kind in (
-        UniformCrossover,
-        KPointCrossover,
-        BlendCrossover,
-        SimulatedBinaryCrossover,
-        NeuronCrossover,
-        BiasCrossover,
-        WholeGeneCrossover,
-        NoCrossover,
-    )
-}

@@ -232,15 +232,3 @@ class SelfAdaptiveMutation(_ForRealGenes):
 
 def _symmetric(key: Array, genomes: Array) -> Array:
     return as_wide_as(genomes, random.symmetric(key, genomes.shape))
-
-
-MUTATIONS: dict[str, type] = {
-    kind.name: kind
-    for kind in (
-        GaussianMutation,
-        UniformMutation,
-        ResetMutation,
-        MultiplicativeMutation,
-        FlipMutation,
-    )
-}

@@ -166,15 +166,3 @@ class RankSelection:
         ranks, eligible = jnp.arange(len(ranked_fitness)), eligible_count(ranked_fitness)
         weights = self.pressure - 2 * (self.pressure - 1) * ranks / jnp.maximum(eligible - 1, 1)
         return _spin_wheel(key, jnp.where(ranks < eligible, weights, 0), count)
-
-
-SELECTIONS: dict[str, type] = {
-    kind.name: kind
-    for kind in (
-        TruncationSelection,
-        TournamentSelection,
-        RouletteSelection,
-        ScaledRouletteSelection,
-        RankSelection,
-    )
-}

@@ -1,6 +1,6 @@
 """Small dense layers, in the forms that XLA turns into vector code alone and in a batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -9,6 +9,8 @@ from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
 from games_jax.native import cpu_barrier
+
+Activation = Callable[[Array], Array]
 
 _VECTOR_WIDTH = 4
 _MOST_UNROLLED_INPUTS = 64
@@ -33,15 +35,30 @@ def make_layer(weights: Array, biases: Array) -> Layer:
     return Layer(jnp.pad(weights, ((0, 0), (0, -len(biases) % _VECTOR_WIDTH))), biases)
 
 
-def forward(layers: list[Layer], inputs: Array, activation: Callable[[Array], Array]) -> Array:
-    """Pass one vector through the layers, with `activation` between them."""
+def forward_pass(
+    layers: Sequence[Any], values: Array, activation: Activation, dense: Callable[..., Array]
+) -> Array:
+    """Return the last layer's sums. `dense(values, layer)` gives one layer's."""
+    for depth, layer in enumerate(layers):
+        values = dense(activation(values) if depth else values, layer)
+    return values
+
+
+def matrix_product(values: Array, layer: tuple[Array, Array]) -> Array:
+    """Return a layer's sums for values of shape [inputs, batch], for learning by gradients."""
+    weights, biases = layer
+    return exact_dot(weights.T, values) + biases[:, None]
+
+
+def forward(layers: list[Layer], inputs: Array, activation: Activation) -> Array:
+    """Pass one vector through the layers, in the form that is fastest for play."""
+
+    def dense(values: Array, layer: Layer) -> Array:
+        # Without the barriers, XLA computes a layer again inside each of its consumers.
+        return cpu_barrier(_weighted_sums(cpu_barrier(values), layer)) + layer.biases
 
     def through(layers: list[Layer], values: Array) -> Array:
-        # Without the barriers, XLA computes a layer again inside each of its consumers.
-        for depth, layer in enumerate(layers):
-            values = cpu_barrier(activation(values) if depth else values)
-            values = cpu_barrier(_weighted_sums(values, layer)) + layer.biases
-        return cpu_barrier(values)
+        return cpu_barrier(forward_pass(layers, values, activation, dense))
 
     batchable = custom_vmap(through)
 

@@ -1,10 +1,11 @@
 """A fully connected network over a flat genome."""
 
+import dataclasses
 import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +14,15 @@ from jax import Array
 from msgspec import Meta
 
 from games_jax import Game, SettingError, random
-from games_jax.component import CountOrZero, Finite, Positive, check_fields, component, static
+from games_jax.component import (
+    CountOrZero,
+    Finite,
+    Positive,
+    UnusedSettingError,
+    check_fields,
+    component,
+    static,
+)
 from games_jax.game import dials_of
 from games_jax.native import cpu_barrier
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName, tanh
@@ -32,13 +41,19 @@ class MLP:
     A genome holds each layer's weights, input by input, and then its biases. The last layer has
     no activation, since a saturated one would turn different outputs into ties. A single output
     chooses between two actions: 1 when it is above zero, where a sigmoid would pass 0.5.
-    With `ranges`, the action is continuous instead: tanh squeezes each output into its range.
-    With `memory`, it is recurrent: so many last outputs, through tanh, are the next last inputs.
-    With `normal_form`, each observation has its centre taken off, and is divided by its scale.
 
-    `start="glorot"` draws weights with variance 2 / (inputs + outputs) and zeroes the biases.
-    `start="uniform"` draws every gene between -1 and 1, and `start="normal"` with variance 1.
-    All are multiplied by `start_scale`.
+    Attributes:
+        sizes: The width of each layer, which are given as the first arguments.
+        activation: "tanh", "relu", "sigmoid" or "stepwise_sigmoid", for the hidden layers.
+        start: How random genomes are drawn. "glorot" gives weights the variance 2 / (inputs +
+            outputs) and zeroes the biases (Glorot and Bengio, 2010). "uniform" draws every gene
+            between -1 and 1, and "normal" with variance 1.
+        start_scale: Multiplies random genomes.
+        ranges: A (low, high) for each output, which makes the action continuous: tanh squeezes
+            each output into its range.
+        memory: Makes it recurrent: so many last outputs, through tanh, are the next last inputs.
+        normal_form: A (centre, scale) for each input. The centre is subtracted from the
+            observation, which is then divided by the scale.
 
     >>> import jax
     >>> network = MLP(24, 16, 4, activation="sigmoid")
@@ -56,7 +71,8 @@ class MLP:
 
     def __init__(
         self,
-        *sizes: int,
+        *widths: int,
+        sizes: Sequence[int] = (),
         activation: ActivationName = "tanh",
         start: StartName = "glorot",
         start_scale: float = 1.0,
@@ -65,7 +81,7 @@ class MLP:
         normal_form: Sequence[tuple[float, float]] = (),
     ) -> None:
         vars(self).update(
-            sizes=sizes,
+            sizes=widths or sizes,
             activation=activation,
             start=start,
             start_scale=start_scale,
@@ -74,6 +90,14 @@ class MLP:
             normal_form=normal_form,
         )
         check_fields(self)
+        if self.memory >= min(self.sizes[0], self.sizes[-1]):
+            raise SettingError("memory", "it must be less than the first and the last size")
+        for key, values, size in (
+            ("ranges", self.ranges, self.sizes[-1] - self.memory),
+            ("normal_form", self.normal_form, self.observation_size),
+        ):
+            if len(values) not in (0, size):
+                raise SettingError(key, f"this network needs {size} pairs, not {len(values)}")
 
     @property
     def observation_size(self) -> int:
@@ -175,7 +199,23 @@ def _choice(outputs: Array) -> Array:
 
 @component
 class MLPSettings:
-    """An `MLP` whose first and last sizes come from the game."""
+    """An `MLP` whose first and last sizes come from the game: a config's default policy.
+
+    Attributes:
+        hidden: The widths of the hidden layers. With none, the policy is linear.
+        activation: As an `MLP`'s.
+        start: As an `MLP`'s.
+        start_scale: As an `MLP`'s.
+        single_output: For a game of two actions: one output, which chooses the second above zero.
+        memory: As an `MLP`'s.
+        normalise: Subtract `centres` from the observations, and divide them by `scales`.
+        centres: One for each observation. A run measures them if they are not given.
+        scales: Likewise.
+
+    >>> from games_jax import CartPole
+    >>> MLPSettings(hidden=(8,), activation="relu").build(CartPole()).sizes
+    (4, 8, 2)
+    """
 
     name: ClassVar[str] = "mlp"
 
@@ -189,13 +229,21 @@ class MLPSettings:
     centres: tuple[Finite, ...] = static(default=())
     scales: tuple[Positive, ...] = static(default=())
 
+    @property
+    def needs_measuring(self) -> bool:
+        return self.normalise and not self.scales
+
+    def measured(self, centres: tuple[float, ...], scales: tuple[float, ...]) -> Self:
+        return dataclasses.replace(self, centres=centres, scales=scales)
+
     def build(self, game: Game) -> MLP:
         if self.single_output and (game.action_count != 2 or dials_of(game)):
-            problem = f"it chooses between two actions, and {game.name} has {game.action_count}"
+            problem = f"it chooses between two actions, and not {game.action_count}"
             raise SettingError("policy.single_output", problem)
-        if (self.centres or self.scales) and not len(self.centres) == len(
-            self.scales
-        ) == game.observation_size:
+        for key, values in (("policy.centres", self.centres), ("policy.scales", self.scales)):
+            if values and not self.normalise:
+                raise UnusedSettingError(key, "it needs policy.normalise = true")
+        if (len(self.centres), len(self.scales)) not in ((0, 0), (game.observation_size,) * 2):
             raise SettingError(
                 "policy.scales", f"it and policy.centres need {game.observation_size} values each"
             )

@@ -7,7 +7,7 @@ from jax import Array
 
 from games_jax import Game, SettingError, random
 from games_jax.component import component, static
-from games_jax.game import Dial, dials_of
+from games_jax.game import Dial, Plannable, dials_of, name_of
 from games_jax.indexing import take
 
 
@@ -69,6 +69,8 @@ class PlanSettings:
     name: ClassVar[str] = "plan"
 
     def build(self, game: Game) -> ActionPlan:
-        if not (dials_of(game) and hasattr(game, "turns")):
-            raise SettingError("policy.name", f"{game.name} cannot be played by a plan: use mlp")
+        if not (dials_of(game) and isinstance(game, Plannable)):
+            raise SettingError(
+                "policy.name", f"{name_of(game)} cannot be played by a plan: use mlp"
+            )
         return ActionPlan(dials_of(game), game.turns, game.observation_size)

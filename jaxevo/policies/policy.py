@@ -1,12 +1,14 @@
-"""What the engine needs from a policy."""
+"""What the engine needs from a policy, and what else a policy may offer."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, Self, runtime_checkable
 
 from jax import Array
 
-from games_jax import Game
+from games_jax import SettingError
+from games_jax.contract import missing_members
 
 
+@runtime_checkable
 class Policy(Protocol):
     """One individual's way of choosing actions, as a `component`."""
 
@@ -16,7 +18,7 @@ class Policy(Protocol):
 
     @property
     def action_count(self) -> int:
-        """Its actions are the integers below this."""
+        """Its actions are the integers below this, or vectors of this length."""
 
     @property
     def genes(self) -> int:
@@ -35,8 +37,38 @@ class Policy(Protocol):
         """Return an action and the next memory."""
 
 
+@runtime_checkable
 class PolicySettings(Protocol):
-    """A config's `[policy]` table: a policy that has yet to learn the sizes of its game."""
+    """A policy that has yet to learn the sizes of its game."""
 
-    def build(self, game: Game) -> Policy:
-        """Return the policy for `game`."""
+    def build(self, game: Any) -> Policy:
+        """Return the policy for `game`, or raise `SettingError`."""
+
+
+@runtime_checkable
+class Normalising(Protocol):
+    """Settings for a policy that may take its observations on one scale."""
+
+    @property
+    def needs_measuring(self) -> bool:
+        """Whether it wants the observations' means and deviations, and has none yet."""
+
+    def measured(self, centres: tuple[float, ...], scales: tuple[float, ...]) -> Self:
+        """Return the settings with those."""
+
+
+@runtime_checkable
+class Inspectable(Protocol):
+    """A policy whose layers the viewer can light up."""
+
+    def activations(self, weights: Any, memory: Any, observation: Array) -> list[Array]:
+        """Return the values of each layer after the inputs."""
+
+
+def policy_for(policy: Policy | PolicySettings, game: object) -> Policy:
+    """Return the policy that plays a game, or raise `SettingError` if it does not fit."""
+    built = policy.build(game) if isinstance(policy, PolicySettings) else policy
+    if not isinstance(built, Policy):
+        lacking = ", ".join(missing_members(built, Policy))
+        raise SettingError("policy.name", f"{type(built).__name__} lacks {lacking}")
+    return built

@@ -12,12 +12,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import jaxevo
-from jaxevo.errors import JaxevoError
+from jaxevo.config.code import trusted_code
+from jaxevo.config.tables import to_table, with_values
+from jaxevo.errors import JaxevoError, option
 from jaxevo.interop.libraries import imported
-from jaxevo.sweeps.trial import Outcome, Report, Trial, grouped
+from jaxevo.sweeps.sources import files_of
+from jaxevo.sweeps.trial import Reporter, Trial, TrialResult, grouped
 from jaxevo.sweeps.worker import Job, Parcel, pack, train_parcels, unpack
-from jaxevo.training.tables import to_table
-from jaxevo.training.warm_start import read_start
+from jaxevo.training.interrupts import Interrupts
+from jaxevo.training.warm_start import starting_champion
+from jaxevo.user_code import Reference
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -29,7 +33,11 @@ _TASKS_AHEAD_PER_WORKER = 2
 
 @contextlib.contextmanager
 def on_cluster(
-    address: str, code: dict[str, bytes], devices: int | None, width: int | None, progress: bool
+    address: str,
+    references: list[Reference],
+    devices: int | None,
+    width: int | None,
+    progress: bool,
 ) -> Iterator["ClusterRunner"]:
     """Connect to a scheduler, or raise `JaxevoError` within seconds."""
     distributed = imported("distributed", "jaxevo[cluster]")
@@ -39,9 +47,10 @@ def on_cluster(
         )
     except (OSError, ValueError, TypeError) as error:
         raise JaxevoError(
-            f"--scheduler: no Dask scheduler answers at {address!r} ({error}). Give the address "
-            "that `dask scheduler` prints, as tcp://HOST:PORT."
+            f"{option('scheduler')}: no Dask scheduler answers at {address!r} ({error}). "
+            "Give the address that `dask scheduler` prints, as tcp://HOST:PORT."
         ) from None
+    code = files_of(references)
     name = hashlib.sha256(pickle.dumps((code, devices, width))).hexdigest()
     with contextlib.ExitStack() as stack:
         log = logging.getLogger("distributed.client")
@@ -57,12 +66,12 @@ class ClusterRunner:
     def __init__(self, client: Any, job: Job, progress: bool) -> None:
         self._client, self._job, self._progress = client, job, progress
 
-    def train(self, trials: list[Trial], report: Report, stop: list[int]) -> None:
+    def train(self, trials: list[Trial], report: Reporter, interrupts: Interrupts) -> None:
         has_news = threading.Event()
         groups = collections.deque(map(collections.deque, grouped(trials).values()))
         running: dict[Any, list[Trial]] = {}
         seats, has_said = 1, not self._progress
-        while (groups or running) and not stop:
+        while (groups or running) and not interrupts.received:
             workers = self._count_workers()
             if not (workers or has_said):
                 print("waiting for a worker to join the scheduler", file=sys.stderr)
@@ -88,7 +97,7 @@ class ClusterRunner:
                 return len(self._client.nthreads())
         raise _lost_scheduler()
 
-    def _collect(self, task: Any, batch: list[Trial], report: Report) -> int | None:
+    def _collect(self, task: Any, batch: list[Trial], report: Reporter) -> int | None:
         """Store a task's results, and return how many trials its worker trains at once."""
         if task.cancelled():
             raise _lost_scheduler()
@@ -97,7 +106,7 @@ class ClusterRunner:
         except Exception as error:
             self._count_workers()
             for trial in batch:
-                report(Outcome.failure(trial, error))
+                report(TrialResult.failure(trial, error))
             return None
         for trial in batch:
             outcome, files = results[trial.number]
@@ -108,11 +117,16 @@ class ClusterRunner:
 
 def _lost_scheduler() -> JaxevoError:
     return JaxevoError(
-        "--scheduler: the connection was lost. Finished trials are kept: run the same sweep again."
+        f"{option('scheduler')}: the connection was lost. Finished trials are kept: "
+        "run the same sweep again."
     )
 
 
 def _parcel(trial: Trial) -> Parcel:
     config = trial.setting_config
-    start = read_start(config.start_from, config.subject.name) if config.start_from else None
-    return Parcel(trial.number, to_table(config), trial.seed, pack(trial.folder, start))
+    table, files = to_table(config), pack(trial.folder, starting_champion(config))
+    # Code in a file travels as that file, without the object that was loaded from it.
+    names = {key: Reference(code) for key, code in trusted_code(table).items() if code.file}
+    return Parcel(
+        trial.number, with_values(table, names), trial.seed, trial.folder.resolve(), files
+    )

@@ -1,6 +1,7 @@
 """From a sweep file to its settings, each of them a checked config."""
 
 import dataclasses
+import functools
 import itertools
 import math
 import os
@@ -8,16 +9,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from games_jax.component import is_component
+from jaxevo.config import Config
+from jaxevo.config.files import config_from, resolved_config
+from jaxevo.config.stored import read_table
+from jaxevo.config.tables import Table, flatten, from_table, named_table, to_table
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.presets import preset_texts
 from jaxevo.sweeps.draws import Distribution, list_of
 from jaxevo.sweeps.spec import MOST_TRIALS, Spec
-from jaxevo.training.config import Config
-from jaxevo.training.config_file import config_from, read_table, resolved_config
-from jaxevo.training.tables import Table, flatten, from_table, to_table
 from jaxevo.training.warm_start import starting_champion
 
 SweepSource = str | os.PathLike[str] | Mapping[str, Any]
+_FITNESS_KEYS = {"fitness", "game.fitness"}
 
 
 class Setting(NamedTuple):
@@ -27,7 +31,8 @@ class Setting(NamedTuple):
     config: Config
 
 
-class Design(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Design:
     """All that a sweep is to train."""
 
     spec: Spec
@@ -37,6 +42,12 @@ class Design(NamedTuple):
     def keys(self) -> list[str]:
         """The swept keys."""
         return list(self.settings[0].values)
+
+    @functools.cached_property
+    def ranks_by_fitness(self) -> bool:
+        """Whether all settings share a fitness of the user's own, which then ranks them."""
+        functions = {setting.config.fitness for setting in self.settings}
+        return len(functions) == 1 and None not in functions and not {*self.keys} & _FITNESS_KEYS
 
     @property
     def logarithmic_keys(self) -> list[str]:
@@ -106,6 +117,8 @@ def _design(table: Table, folder: Path) -> Design:
     stops = {setting.config.stop for setting in settings}
     if spec.halving.rungs > 1 and not all(s.generations or s.seconds or s.steps for s in stops):
         raise JaxevoError("halving needs a budget to divide: set generations or time_limit.")
+    if len({setting.config.score_sign for setting in settings}) > 1:
+        raise JaxevoError("some settings minimise and others maximise, so they cannot be ranked.")
     return Design(spec, settings)
 
 
@@ -134,6 +147,11 @@ def _require_sound_keys(keys: list[str], grid: Mapping[str, list[Any]], spec: Sp
 
 def shown(value: Any) -> str:
     """Write a swept value much as TOML does, but with no quotes."""
+    if is_component(value):
+        table = named_table(value)
+        return shown(table | {"name": table["name"].rpartition(":")[2]})
+    if callable(value):
+        return getattr(value, "__name__", type(value).__name__)
     if isinstance(value, Mapping):
         return "{" + described(value) + "}"
     if isinstance(value, list | tuple):

@@ -4,6 +4,9 @@ import math
 import random
 from typing import Any, NamedTuple
 
+import jax
+import numpy as np
+
 from jaxevo.errors import JaxevoError, suggestion
 
 KINDS = ("uniform", "log_uniform", "choice")
@@ -47,7 +50,7 @@ class Distribution(NamedTuple):
 
 def list_of(key: str, values: Any) -> list[Any]:
     """Return a sweep's list of values. From Python it may be a range or an array."""
-    values = values.tolist() if hasattr(values, "tolist") else values
+    values = values.tolist() if isinstance(values, np.ndarray | jax.Array) else values
     if not isinstance(values, list | tuple | range) or not values:
         raise JaxevoError(f"{key}: give a list of one or more values, not {values!r}.")
     return list(values)

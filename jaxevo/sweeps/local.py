@@ -2,30 +2,29 @@
 
 import collections
 import contextlib
+import functools
 import math
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
 
-from jaxevo.evaluation import Layout, claim_devices
-from jaxevo.evaluation.devices import single_precision
-from jaxevo.sweeps.programs import Devices, Programs, choose_width, trials_that_fit
+from jaxevo.config import Config
+from jaxevo.evaluation import Layout, claim_devices, computing_in
+from jaxevo.evaluation.devices import current_precision
+from jaxevo.runs import RunFolder
+from jaxevo.storage import make_folder
+from jaxevo.sweeps.room import choose_width, trials_that_fit
 from jaxevo.sweeps.spec import MOST_TRIALS
-from jaxevo.sweeps.trial import Outcome, Report, Trial, grouped
-from jaxevo.training.checkpoint import Checkpoint, read_checkpoint
-from jaxevo.training.config import Config
-from jaxevo.training.config_file import config_text
-from jaxevo.training.driver import SECONDS_PER_CALL, Driver, Pace, is_finished
-from jaxevo.training.folder import RunFolder
-from jaxevo.training.normalising import with_measured_observations
-from jaxevo.training.storage import make_folder
-from jaxevo.training.warm_start import starting_champion
+from jaxevo.sweeps.trial import Reporter, Trial, TrialResult, grouped
+from jaxevo.training.driver import SECONDS_PER_CALL, Driver, Pace
+from jaxevo.training.interrupts import Interrupts
+from jaxevo.training.opening import make_ready, open_for_training
+from jaxevo.training.preparing import Devices, Examined, examine, prepare
+from jaxevo.training.staleness import watching_for_changes
 
 # Logging takes the host about a millisecond for each trial in a call.
 _SECONDS_PER_CALL_AND_TRIAL = 0.02
-_MOST_PROGRAMS_KEPT = 32
 
 
 class _Group(NamedTuple):
@@ -37,7 +36,6 @@ class _Group(NamedTuple):
 class _Slot(NamedTuple):
     trial: Trial
     driver: Driver
-    program: Any
     lock: contextlib.ExitStack
 
 
@@ -47,9 +45,11 @@ class LocalRunner:
     def __init__(self, devices: int | None = None, side_by_side: int | None = None) -> None:
         self._devices = claim_devices(devices)
         self._side_by_side = side_by_side
-        self._programs: dict[Any, Programs] = {}
+        self._examined: dict[Any, Examined] = {}
         self._widths: dict[Any, int] = {}
         self._lock = threading.Lock()
+        self._precision = current_precision()  # a new thread would not see the caller's
+        self._has_failed = False
 
     def room_for(self, config: Config) -> int:
         """Return how many such trials it can train at once."""
@@ -64,7 +64,7 @@ class LocalRunner:
             seats = min(seats, trials_that_fit(config, self._devices))
         return seats, each
 
-    def train(self, trials: list[Trial], report: Report, stop: list[int]) -> None:
+    def train(self, trials: list[Trial], report: Reporter, interrupts: Interrupts) -> None:
         by_seats = collections.defaultdict(list)
         for key, members in grouped(trials).items():
             config = members[0].setting_config
@@ -74,49 +74,80 @@ class LocalRunner:
             # A wider program that is compiled already will do: its spare slots play nothing.
             width = self._widths[key] = max(width, self._widths.get(key, 1))
             by_seats[seats, each].append(_Group(key, collections.deque(members), width))
+        self._has_failed = False
         for (seats, each), groups in by_seats.items():
-            with ThreadPoolExecutor(seats) as threads:
-                jobs = [
-                    threads.submit(self._serve, seat, each, groups, report, stop)
-                    for seat in range(seats)
-                ]
-            for job in jobs:
-                job.result()
+            serve = functools.partial(self._serve, each, groups, report, interrupts)
+            interrupts.wait_for(*(functools.partial(serve, seat) for seat in range(seats)))
 
-    @single_precision()
     def _serve(
-        self, seat: int, each: int, groups: list[_Group], report: Report, stop: list[int]
+        self, each: int, groups: list[_Group], report: Reporter, interrupts: Interrupts, seat: int
     ) -> None:
         # One CPU device runs many threads' calls at once, so all cores can share its program.
         first = 0 if each == 1 and Layout(self._devices).is_cpu else seat * each
         devices = self._devices[first : first + each]
         try:
-            with jax.default_device(devices[0]):
+            with jax.default_device(devices[0]), computing_in(self._precision):
                 for group in groups:
-                    while not stop and (trial := _next_of(group)):
-                        try:
-                            programs = self._programs_for(group, trial, devices, seat)
-                        except Exception as error:
-                            report(Outcome.failure(trial, error))
-                        else:
-                            _work_through(group, trial, programs, report, stop)
+                    self._work_through(group, devices, report, interrupts)
         except BaseException:  # no trial's fault, so the other threads should not go on
-            stop.append(0)
+            self._has_failed = True
             raise
 
-    def _programs_for(self, group: _Group, trial: Trial, devices: Devices, seat: int) -> Programs:
-        def cached(*key: Any) -> Programs:
-            if key not in self._programs:
-                self._programs[key] = Programs(trial.setting_config, devices, group.width)
-            return self._programs[key]
+    def _work_through(
+        self, group: _Group, devices: Devices, report: Reporter, interrupts: Interrupts
+    ) -> None:
+        """Keep a program's slots filled from the group, until it is empty."""
 
+        def must_leave() -> bool:
+            return bool(interrupts.received) or self._has_failed
+
+        slots: list[_Slot] = []
+        pace = Pace()
+        while True:
+            while _has_room(slots) and not must_leave() and (trial := _next_of(group)):
+                try:
+                    slots.append(self._open(trial, group, devices, pace))
+                except Exception as error:
+                    report(TrialResult.failure(trial, error))
+            if not slots:
+                return
+            outcomes = _advance(slots)
+            pace, staying = min(slot.driver.pace for slot in slots), []
+            for slot, outcome in zip(slots, outcomes, strict=True):
+                if outcome is None and not must_leave():
+                    staying.append(slot)
+                    continue
+                with slot.lock:
+                    if outcome is None:
+                        slot.driver.save()
+                if outcome:
+                    report(outcome)
+            slots = staying
+
+    def _open(self, trial: Trial, group: _Group, devices: Devices, pace: Pace) -> _Slot:
+        config, folder = trial.config, RunFolder(trial.folder)
         with self._lock:
-            if len(self._programs) > _MOST_PROGRAMS_KEPT + len(self._devices):
-                self._programs.clear()
-                jax.clear_caches()
-            shared = cached(group.key, devices, group.width)
-            # A function that Python calls keeps its last failure, so threads must not share one.
-            return cached(group.key, devices, 1, seat) if shared.calls_python and seat else shared
+            if group.key not in self._examined:
+                with watching_for_changes(config):
+                    self._examined[group.key] = examine(config)
+        run = prepare(config, self._examined[group.key], devices, group.width)
+        make_ready(run)
+        make_folder(folder.home)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(folder.locked())
+            driver = open_for_training(run, folder)
+            if not config.stop.seconds:  # or another trial's pace could overshoot the limit
+                driver.pace = pace
+            share = _SECONDS_PER_CALL_AND_TRIAL * run.program.width
+            driver.seconds_per_call, driver.saved_at = (
+                max(SECONDS_PER_CALL, share),
+                driver.now.seconds,
+            )
+            return _Slot(trial, driver, stack.pop_all())
+
+
+def _has_room(slots: list[_Slot]) -> bool:
+    return not slots or len(slots) < slots[0].driver.run.program.width
 
 
 def _next_of(group: _Group) -> Trial | None:
@@ -126,80 +157,17 @@ def _next_of(group: _Group) -> Trial | None:
         return None
 
 
-def _work_through(
-    group: _Group, first: Trial, programs: Programs, report: Report, stop: list[int]
-) -> None:
-    """Keep a program's slots filled from the group, until it is empty."""
-    slots: list[_Slot] = []
-    trial: Trial | None = first
-    pace = Pace()
-    while True:
-        while len(slots) < programs.width and not stop and (trial := trial or _next_of(group)):
-            try:
-                slots.append(_open(trial, programs, pace))
-            except Exception as error:
-                report(Outcome.failure(trial, error))
-            trial = None
-        if not slots:
-            return
-        outcomes, leaves = _advance(slots, programs, stop)
-        pace = min(slot.driver.pace for slot in slots)
-        for slot, outcome in zip(slots, outcomes, strict=True):
-            if outcome or leaves:
-                slot.lock.close()
-            if outcome:
-                report(outcome)
-        slots = [slot for slot, over in zip(slots, outcomes, strict=True) if not (over or leaves)]
-
-
-def _open(trial: Trial, programs: Programs, pace: Pace) -> _Slot:
-    config = with_measured_observations(trial.config)
-    start, folder = starting_champion(config), RunFolder(trial.folder)
-    plan = programs.plan(config, start.genome if start else None)
-    begin, program = programs.ready_for(plan)
-    make_folder(folder.path)
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(folder.locked())
-        has_begun = folder.checkpoint.exists()
-        if has_begun:
-            now = read_checkpoint(folder.checkpoint, config, plan)
-        else:
-            now = Checkpoint(jax.device_get(begin(plan)))
-        if start:
-            start.save(folder.start)
-        folder.write_config(config_text(config))
-        folder.rewind_to(now)
-        driver = Driver(
-            config,
-            plan,
-            folder,
-            now,
-            pace=Pace() if config.stop.seconds else pace,  # another's could overshoot the limit
-            seconds_per_call=max(SECONDS_PER_CALL, _SECONDS_PER_CALL_AND_TRIAL * programs.width),
-            saved_at=now.seconds,
-            is_finished=has_begun and is_finished(config.stop, plan, now),
-        )
-        return _Slot(trial, driver, program, stack.pop_all())
-
-
-def _advance(
-    slots: list[_Slot], programs: Programs, stop: list[int]
-) -> tuple[list[Outcome | None], bool]:
-    """Make one call. Return each trial's outcome if it has ended, and whether all have left."""
-    live = [slot for slot in slots if not slot.driver.is_finished]
+def _advance(slots: list[_Slot]) -> list[TrialResult | None]:
+    """Make one call, and return the outcome of each trial that has ended."""
     try:
-        calls = [slot.driver.arguments() for slot in live]
-        results = iter(programs.advance(live[0].program, calls) if live else ())
+        results = slots[0].driver.run.program.advance([slot.driver.next_call() for slot in slots])
     except Exception as error:
-        return [Outcome.failure(slot.trial, error) for slot in slots], bool(stop)
-    leaves, outcomes = bool(stop), list[Outcome | None]()
-    for trial, driver, *_ in slots:
+        return [TrialResult.failure(slot.trial, error) for slot in slots]
+    outcomes: list[TrialResult | None] = []
+    for (trial, driver, _), result in zip(slots, results, strict=True):
         try:
-            if not driver.is_finished:
-                driver.record(*next(results))
-            if leaves and not driver.is_finished:
-                driver.save()
-            outcomes.append(Outcome.of(trial, driver.now) if driver.is_finished else None)
+            driver.record(*result)
+            outcomes.append(TrialResult.of(trial, driver) if driver.is_finished else None)
         except Exception as error:
-            outcomes.append(Outcome.failure(trial, error))
-    return outcomes, leaves
+            outcomes.append(TrialResult.failure(trial, error))
+    return outcomes

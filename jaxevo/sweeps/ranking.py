@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 _RESAMPLES = 2000
 _MOST_DRAWS_AT_ONCE = 2**20
 
 
-def interquartile_mean(scores: Sequence[float] | np.ndarray) -> np.ndarray:
-    """Average the middle half of the last axis.
+def interquartile_mean(scores: Sequence[float] | np.ndarray, axis: int = -1) -> np.ndarray:
+    """Average the middle half.
 
     >>> float(interquartile_mean([0, 5, 7, 1000]))
     6.0
     """
-    ordered = np.sort(scores)
-    cut = ordered.shape[-1] // 4
-    return ordered[..., cut : ordered.shape[-1] - cut].mean(axis=-1)
+    with np.errstate(invalid="ignore"):  # both infinities
+        return stats.trim_mean(scores, 0.25, axis=axis)
 
 
 class Estimate(NamedTuple):
@@ -31,12 +31,15 @@ class Estimate(NamedTuple):
     def of(scores: Sequence[float]) -> "Estimate":
         """Resample the seeds."""
         values = np.sort(scores)
-        if len(values) == 1:
-            return Estimate(float(values[0]), None, None)
-        source, rows = np.random.default_rng(0), max(_MOST_DRAWS_AT_ONCE // len(values), 1)
-        means = [
-            interquartile_mean(source.choice(values, (min(rows, _RESAMPLES - done), len(values))))
-            for done in range(0, _RESAMPLES, rows)
-        ]
-        low, high = np.percentile(np.concatenate(means), [2.5, 97.5]).tolist()
-        return Estimate(float(interquartile_mean(values)), low, high)
+        iqm = float(interquartile_mean(values))
+        if len(values) == 1 or not np.isfinite(values).all():
+            return Estimate(iqm, None, None)
+        interval = stats.bootstrap(
+            [values],
+            interquartile_mean,
+            n_resamples=_RESAMPLES,
+            batch=max(_MOST_DRAWS_AT_ONCE // len(values), 1),
+            method="percentile",
+            rng=0,
+        ).confidence_interval
+        return Estimate(iqm, float(interval.low), float(interval.high))

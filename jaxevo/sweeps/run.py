@@ -4,33 +4,47 @@ import contextlib
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jaxevo import plugins
+from jaxevo.champions.blueprint import warn_about
+from jaxevo.config.code import trusted_code
+from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError
-from jaxevo.evaluation.devices import single_precision
+from jaxevo.runs import Run, RunFolder, plot
+from jaxevo.runs.run import Axis, open_run
 from jaxevo.sweeps.cluster import on_cluster
-from jaxevo.sweeps.design import SweepSource, read_design
-from jaxevo.sweeps.folder import SweepFolder, manifest_of
+from jaxevo.sweeps.design import Design, SweepSource, read_design
+from jaxevo.sweeps.folder import SweepFolder
 from jaxevo.sweeps.local import LocalRunner
+from jaxevo.sweeps.manifest import manifest_of
+from jaxevo.sweeps.progress import counting
 from jaxevo.sweeps.sources import code_of
 from jaxevo.sweeps.spreadsheet import write_csv
 from jaxevo.sweeps.standings import Rows, Standings
-from jaxevo.sweeps.trial import Outcome, Runner, Trial
+from jaxevo.sweeps.trial import Runner, Trial, TrialResult
 from jaxevo.sweeps.winner import crown
-from jaxevo.training import Run, load, load_config
-from jaxevo.training.folder import RunFolder
-from jaxevo.training.interrupts import deferring_interrupts
-from jaxevo.training.player import warn_about
-from jaxevo.training.progress import counting
-from jaxevo.user_code import pointing_at_user_code
+from jaxevo.training.checking import require_floats
+from jaxevo.training.interrupts import Interrupts, noting_interrupts
+from jaxevo.training.preparing import like_of
+from jaxevo.user_code.handed_over import remember
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_GOING_ON = "run the same sweep again"
 
 
 @dataclasses.dataclass(frozen=True)
 class SweepResult:
-    """A finished sweep: the rows of results.csv and of ranking.csv, and winner.json.
+    """A finished sweep.
 
-    `winner` is None if every trial has failed.
+    Attributes:
+        folder: The sweep's folder.
+        keys: The swept keys.
+        trials: The rows of results.csv, as dicts.
+        ranking: The rows of ranking.csv, best first.
+        winner: The contents of winner.json, or None if every trial has failed.
     """
 
     folder: Path
@@ -38,6 +52,7 @@ class SweepResult:
     trials: Rows = dataclasses.field(repr=False)
     ranking: Rows = dataclasses.field(repr=False)
     winner: dict[str, Any] | None
+    _design: Design = dataclasses.field(repr=False, compare=False)
 
     @property
     def failures(self) -> Rows:
@@ -49,14 +64,14 @@ class SweepResult:
         row = self.trials[trial]
         if row["reason"]:
             raise JaxevoError(f"trial {trial} failed: {row['reason']}")
-        folder = RunFolder(self.folder / row["folder"])
-        config = load_config(folder.config)
-        champion = load(folder.champion, config.subject.name)
-        return Run(folder.path, config, champion, row["generations"], row["steps"], row["seconds"])
+        code = to_table(self._design.settings[row["setting"]].config)
+        return open_run(RunFolder(self.folder / row["folder"]), {}, code)
+
+    def plot(self, by: Axis = "generation") -> "Figure":
+        """Return a Matplotlib figure of the five best settings' scores."""
+        return plot(self.folder, by=by)
 
 
-@single_precision()
-@pointing_at_user_code()
 def sweep(
     source: SweepSource,
     *,
@@ -71,7 +86,8 @@ def sweep(
     Called again with the same `out`, it trains only what has not finished.
 
     Args:
-        source: A sweep file, or a dict with the same keys.
+        source: A sweep file, or a dict with the same keys. There, `config` may be a `Config`, and
+            any part may be an object.
         out: The sweep's folder.
         scheduler: The address of a Dask scheduler, whose workers then do the training.
         devices: How many cores or GPUs to use, here or on each worker. By default, all.
@@ -86,24 +102,34 @@ def sweep(
     code = code_of(setting.config for setting in design.settings)
     manifest = manifest_of(design, code)
     # Looking needs no lock, so a finished sweep stays untouched, even on a read-only disk.
-    if folder.was_started_with(manifest) and folder.winner.exists() and folder.results.exists():
+    has_begun = folder.was_started_with(manifest)
+    if has_begun and folder.winner.exists() and folder.results.exists():
         standings = Standings(design, folder, folder.read_journal())
         if not any(_due(standings, rung) for rung in range(design.spec.halving.rungs)):
             return _result(standings, folder.read_json(folder.winner))
-    with contextlib.ExitStack() as stack:
+    for setting in () if has_begun else design.settings:
+        require_floats(like_of(setting.config.problem))
+    with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
         width = design.spec.side_by_side
-        runner: Runner = (
-            LocalRunner(devices, width)
-            if scheduler is None
-            else stack.enter_context(on_cluster(scheduler, code, devices, width, progress))
-        )
-        warn_about(design.settings[0].config.game)
-        stack.enter_context(folder.held(manifest))
-        standings = Standings(design, folder, folder.read_journal())
-        standings.forget_lost_trials()
-        for rung in range(design.spec.halving.rungs):
-            _train_rung(standings, rung, runner, progress)
-        return _publish(standings, plot)
+        try:
+            runner: Runner = (
+                LocalRunner(devices, width)
+                if scheduler is None
+                else stack.enter_context(on_cluster(scheduler, code, devices, width, progress))
+            )
+            warn_about(design.settings[0].config.game)
+            stack.enter_context(folder.held(manifest))
+            interrupts.defer()
+            standings = Standings(design, folder, folder.read_journal())
+            standings.forget_lost_trials()
+            for rung in range(design.spec.halving.rungs):
+                _train_rung(standings, rung, runner, interrupts, progress)
+            result = _publish(standings, plot)
+        except KeyboardInterrupt:
+            raise Interrupted(folder.path, interrupts.first, _GOING_ON) from None
+    if interrupts.received:
+        raise Interrupted(folder.path, interrupts.first, _GOING_ON)
+    return result
 
 
 def _due(standings: Standings, rung: int) -> list[Trial]:
@@ -116,7 +142,9 @@ def _due(standings: Standings, rung: int) -> list[Trial]:
     ]
 
 
-def _train_rung(standings: Standings, rung: int, runner: Runner, progress: bool) -> None:
+def _train_rung(
+    standings: Standings, rung: int, runner: Runner, interrupts: Interrupts, progress: bool
+) -> None:
     if not (trials := _due(standings, rung)):
         return
     rungs = standings.design.spec.halving.rungs
@@ -124,22 +152,23 @@ def _train_rung(standings: Standings, rung: int, runner: Runner, progress: bool)
     with (
         standings.folder.journalling(rung) as note,
         counting(title, len(trials), enabled=progress) as count,
-        deferring_interrupts() as signals,
     ):
 
-        def report(outcome: Outcome) -> None:
+        def report(outcome: TrialResult) -> None:
             note(outcome)
             standings.journal[rung, outcome.trial] = outcome
             count(bool(outcome.reason))
 
-        runner.train(trials, report, signals)
-    if signals:
-        raise Interrupted(standings.folder.path, signals[0], "run the same sweep again")
+        runner.train(trials, report, interrupts)
+    if interrupts.received:
+        raise KeyboardInterrupt
 
 
 def _result(standings: Standings, winner: dict[str, Any] | None) -> SweepResult:
     rows = standings.trial_rows(), standings.setting_rows()
-    return SweepResult(standings.folder.path, standings.design.keys, *rows, winner)
+    return SweepResult(
+        standings.folder.path, standings.design.keys, *rows, winner, standings.design
+    )
 
 
 def _publish(standings: Standings, plot: bool) -> SweepResult:
@@ -150,5 +179,7 @@ def _publish(standings: Standings, plot: bool) -> SweepResult:
         return result
     if plot:
         plugins.viewer().draw_effects(result, standings.design.logarithmic_keys, folder.effects)
+    best = standings.design.settings[result.ranking[0]["setting"]].config
+    remember(folder.home, trusted_code(to_table(best)))
     folder.write_json(folder.winner, crown(standings, result.ranking[0]))  # last: it marks the end
     return dataclasses.replace(result, winner=folder.read_json(folder.winner))

@@ -1,52 +1,27 @@
-"""The user's own files that a sweep depends on."""
+"""The user's own code that a sweep depends on."""
 
-import ast
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from jaxevo.errors import JaxevoError
-from jaxevo.training.config import Config
-from jaxevo.user_code import file_of, is_reference, load_object
+from jaxevo.config import Config
+from jaxevo.config.code import trusted_code
+from jaxevo.config.tables import load_code, to_table
+from jaxevo.user_code import Reference
+from jaxevo.user_code.sources import sources_of
 
 
-def code_of(configs: Iterable[Config]) -> dict[str, bytes]:
-    """Return the Python files that the configs name, and those they import from beside them."""
-    named = {reference for config in configs for reference in _references(config)}
-    code: dict[str, bytes] = {}
-    modules: dict[str, Path] = {}
-    for reference in sorted(named):
-        load_object(reference)
-        if file_of(reference).startswith("<"):
-            raise JaxevoError("a sweep needs its function in a file, named as file.py:name.")
-        first = Path(file_of(reference))
-        unread = [first]
-        while unread:
-            if str(path := unread.pop()) not in code:
-                code[str(path)] = path.read_bytes()
-                for module in _imported(code[str(path)], path.parent, first.parent):
-                    other = modules.setdefault(os.path.relpath(module, first.parent), module)
-                    if other.read_bytes() != module.read_bytes():
-                        raise JaxevoError(
-                            f"{other} and {module} differ, and Python would import one for both. "
-                            "Rename one."
-                        )
-                    unread.append(module)
-    return code
+def code_of(configs: Iterable[Config]) -> list[Reference]:
+    """Return each piece of code that the configs name, once it is known to load."""
+    found: dict[tuple[str, int], Reference] = {}
+    for config in configs:
+        for key, reference in trusted_code(to_table(config)).items():
+            if (reference, id(reference.given)) not in found:
+                load_code(reference, key)
+                found[reference, id(reference.given)] = reference
+    return list(found.values())
 
 
-def _references(config: Config) -> list[str]:
-    problem = (config.problem.function, config.problem.like) if config.problem else ()
-    return [str(n) for n in (*problem, config.fitness, config.subject.name) if is_reference(n)]
-
-
-def _imported(source: bytes, folder: Path, root: Path) -> Iterator[Path]:
-    for node in ast.walk(ast.parse(source)):
-        if not isinstance(node, ast.Import | ast.ImportFrom):
-            continue
-        level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
-        for alias in node.names:
-            place = [folder, *folder.parents][level - 1] if level else root
-            for word in filter(None, f"{module}.{alias.name}".split(".")):
-                place /= word
-                yield from filter(Path.is_file, (place.with_suffix(".py"), place / "__init__.py"))
+def files_of(code: Iterable[Reference]) -> dict[Path, bytes]:
+    """Return the contents of that code's files, and of those that they import from beside them."""
+    files = sorted({reference.file for reference in code if reference.file})
+    return {path: source for file in files for path, source in sources_of(file).items()}

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from games_jax import SettingError
 from games_jax.component import Count, Positive, component, part, static
-from jaxevo.training.config import Seed, Stop
+from jaxevo.config.config import Seed, Stop
 
 MOST_TRIALS = 100_000
 MOST_SIDE_BY_SIDE = 256  # each holds a folder's lock, and so an open file

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from jaxevo.storage import replacing
 from jaxevo.sweeps.design import shown
-from jaxevo.training.storage import replacing
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -1,17 +1,19 @@
 """What a journal says about a sweep: who goes on, who is best, and the tables of results."""
 
 import dataclasses
+import math
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from jaxevo.config.stored import CHAMPION_FILE
 from jaxevo.sweeps.design import Design
 from jaxevo.sweeps.folder import Journal, SweepFolder
 from jaxevo.sweeps.ranking import Estimate, interquartile_mean
-from jaxevo.sweeps.trial import Outcome, Trial
-from jaxevo.training.champion import CHAMPION_FILE
+from jaxevo.sweeps.trial import Trial, TrialResult
 
 Rows = list[dict[str, Any]]
+_FIGURES = ("champion_score", "win_rate", "generations", "steps", "seconds")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,21 +48,43 @@ class Standings:
         """Tell whether a trial has ended a rung without failing."""
         return (rung, trial) in self.journal and not self.journal[rung, trial].reason
 
-    def passed(self, rung: int, setting: int) -> list[Outcome]:
+    def passed(self, rung: int, setting: int) -> list[TrialResult]:
         """Return the outcomes of a setting's trials that have."""
         seeds = len(self.design.spec.seed_list)
         trials = range(setting * seeds, (setting + 1) * seeds)
         return [self.journal[rung, trial] for trial in trials if self.has_passed(rung, trial)]
 
+    def measure_of(self, outcome: TrialResult) -> float:
+        """Return what ranks a trial that has passed, in its own units."""
+        fitness = outcome.champion_fitness if self.design.ranks_by_fitness else None
+        measure = outcome.champion_score if fitness is None else fitness
+        assert measure is not None
+        return measure
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a better measure a higher one."""
+        return 1 if self.design.ranks_by_fitness else self.design.settings[0].config.score_sign
+
     def best_first(self, rung: int, settings: list[int]) -> list[int]:
-        """Order the settings that have a score in a rung. The mean breaks ties, and then speed."""
+        """Order the settings that have a score in a rung. A failed seed counts as the worst.
+
+        Ties go to fewer failures, then to the seeds that passed, and then to speed.
+        """
 
         def badness(setting: int) -> tuple[float, ...]:
-            outcomes: Any = self.passed(rung, setting)
-            sign = self.design.settings[setting].config.score_sign
-            losses = [-sign * outcome.champion_score for outcome in outcomes]
-            generations = fmean(outcome.generations for outcome in outcomes)
-            return float(interquartile_mean(losses)), fmean(losses), generations
+            outcomes = self.passed(rung, setting)
+            losses = [-self.sign * self.measure_of(outcome) for outcome in outcomes]
+            failures = len(self.design.spec.seed_list) - len(losses)
+            overall = float(interquartile_mean(losses + [math.inf] * failures))
+            generations = fmean(outcome.generations or 0 for outcome in outcomes)
+            return (
+                math.inf if math.isnan(overall) else overall,
+                failures,
+                float(interquartile_mean(losses)) if failures else overall,
+                fmean(losses),
+                generations,
+            )
 
         return sorted((setting for setting in settings if self.passed(rung, setting)), key=badness)
 
@@ -84,14 +108,21 @@ class Standings:
         for setting, rung in self.last_rungs().items():
             for trial in self.trials_of(setting):
                 ends = (self.journal.get((r, trial.number)) for r in range(rung, -1, -1))
-                _, *figures, reason = next(filter(None, ends))
+                end = next(filter(None, ends))
+                figures = {name: end._asdict()[name] for name in _FIGURES}
+                if self.design.ranks_by_fitness:
+                    figures["champion_fitness"] = end.champion_fitness
                 rows.append(
                     {"trial": trial.number, "setting": setting, "seed": trial.seed}
                     | self.design.settings[setting].values
-                    | dict(zip(Outcome._fields[1:-1], figures, strict=True))
+                    | figures
                     | {
-                        "status": "failed" if reason else "done" if rung == final else "dropped",
-                        "reason": reason,
+                        "status": "failed"
+                        if end.reason
+                        else "done"
+                        if rung == final
+                        else "dropped",
+                        "reason": end.reason,
                         "folder": Path(self.folder.trials.name, trial.folder.name).as_posix(),
                     }
                 )
@@ -103,11 +134,12 @@ class Standings:
         last = self.last_rungs()
         for rung in reversed(range(self.design.spec.halving.rungs)):
             for setting in self.best_first(rung, [s for s in last if last[s] == rung]):
-                scores: Any = [outcome.champion_score for outcome in self.passed(rung, setting)]
+                scores = [self.measure_of(outcome) for outcome in self.passed(rung, setting)]
                 rows.append(
                     {"rank": len(rows) + 1, "setting": setting}
                     | self.design.settings[setting].values
                     | Estimate.of(scores)._asdict()
                     | {"seeds": len(scores), "rung": rung + 1}
+                    | {"failed": len(self.design.spec.seed_list) - len(scores)}
                 )
         return rows

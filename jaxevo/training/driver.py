@@ -1,51 +1,242 @@
-"""The host's side of training: call the compiled loop, keep time, log and save."""
+"""The host's side of training: what to ask of the compiled loop, and logging and saving it."""
 
-import dataclasses
-import itertools
 import math
 import time
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from games_jax.component import LARGEST_COUNT
-from jaxevo.errors import Interrupted
+from jaxevo.algorithms.algorithm import ArchiveAlgorithm
+from jaxevo.champions import Blueprint, Champion
+from jaxevo.config import Stop
+from jaxevo.errors import JaxevoError
+from jaxevo.evaluation import computing_in
 from jaxevo.evaluation.problem import require_finite
-from jaxevo.training.checkpoint import Checkpoint
-from jaxevo.training.config import Config, Stop
-from jaxevo.training.folder import RunFolder
-from jaxevo.training.interrupts import deferring_interrupts
-from jaxevo.training.loop import (
-    MOST_GENERATIONS_PER_CALL,
-    LoopState,
-    Plan,
-    Rows,
-    idle_arguments,
-    run_generations,
-)
-from jaxevo.training.metrics import Row, append_rows
-from jaxevo.training.progress import Display
-from jaxevo.training.trainer import Sample
-from jaxevo.training.tries import append_tries, tries_of
+from jaxevo.runs import Row, RunFolder
+from jaxevo.runs.archive import write_archive
+from jaxevo.runs.checkpoint import Checkpoint, fixed_settings, write_checkpoint
+from jaxevo.runs.generation import Sample, write_generation
+from jaxevo.runs.history import with_champion, write_history
+from jaxevo.runs.metrics import amend_last_row, append_rows, flush_rows, keep_rows
+from jaxevo.runs.tries import Try, append_tries, keep_tries, tries_of
+from jaxevo.trainers.trainer import SavesArchive
+from jaxevo.training.loop import MOST_GENERATIONS_PER_CALL, Log, Purpose, Request
+from jaxevo.training.preparing import Preparation
+from jaxevo.training.programs import Call
+from jaxevo.training.stepping import Incumbent, LoopState, Plan
 
 # Long enough to hide the trip through Python, and short enough for Ctrl-C and the progress bar.
 SECONDS_PER_CALL = 0.2
 _FASTEST_GROWTH = 8
-Callbacks = Sequence[Callable[[Row], None]]
 
 
-def is_finished(stop: Stop, plan: Plan, checkpoint: Checkpoint) -> bool:
-    """Tell whether the run has met its stopping rule."""
-    best_score = np.float32(_or_lowest(checkpoint.best_score))
-    has_begun = int(checkpoint.state.generation) > 0
-    return _is_spent(stop, checkpoint) or bool(
-        has_begun and _is_reached(plan, checkpoint.state, best_score)
-    )
+class Pace(NamedTuple):
+    """How much work one call may do."""
+
+    generations: int = 1
+    steps: float = math.inf
 
 
+class Driver:
+    """A run between calls of the compiled loop.
+
+    A run that ends between two validations has one more. That closing validation decides the
+    champion in the folder, but stays out of the checkpoint, so that a run in parts equals one run.
+
+    Attributes:
+        now: The run after its last generation.
+        history: The champions up to that generation.
+        champion: The latest of them, or the winner of the closing validation.
+        is_closing: Whether the next call is that validation.
+        is_finished: Whether the run has ended, and is saved.
+    """
+
+    def __init__(
+        self, run: Preparation, folder: RunFolder, now: Checkpoint, history: list[Champion]
+    ) -> None:
+        self.run, self.folder, self.now, self.history = run, folder, now, history
+        self.blueprint = Blueprint.of(run.config.encoding)
+        self.champion: Champion | None = None
+        self.steps = now.steps
+        self.tries: list[Try] = []
+        self.pace, self.most_generations = Pace(), MOST_GENERATIONS_PER_CALL
+        self.seconds_per_call, self.saved_at = SECONDS_PER_CALL, -math.inf
+        self.is_closing = self.is_finished = False
+        self._settings = fixed_settings(run.config)
+        self._is_validated = False
+        self._sample: Sample | None = None
+        self._last_row: Row | None = None
+        self._saved_history: list[Champion] = []
+        self._crown(now.state.champion)
+        self.start_clock()
+
+    def start_clock(self) -> None:
+        """Count the run's time on from now."""
+        self._origin = time.perf_counter() - self.now.seconds
+
+    @property
+    def generation(self) -> int:
+        """The number of generations played."""
+        return int(self.now.state.generation)
+
+    def next_call(self) -> Call:
+        """Return what to call `run_generations` with next."""
+        stop, now = self.run.config.stop, self.now
+        if self.run.python:
+            self.run.python.has_chance = now.has_chance
+            self.run.python.forget_latest()
+        if self.is_closing:
+            return self.run.plan, now.state, Request(purpose=np.int32(Purpose.CLOSING))
+        left = (stop.generations or LARGEST_COUNT) - self.generation
+        most = 1 if self.run.config.log_tries else self.most_generations
+        # Counted roughly in there, so stop a little short, and look again here.
+        steps = min(self.pace.steps, max(0.999 * ((stop.steps or math.inf) - now.steps), 1))
+        generations = min(self.pace.generations, left, most)
+        return self.run.plan, now.state, Request(np.int32(generations), np.float32(steps))
+
+    def record(self, state: LoopState, log: Log) -> list[Row]:
+        """Log what that call returned, and save if that is due. Return the new or amended rows."""
+        log = jax.device_get(log)
+        if self.run.python and (failure := self.run.python.failure):
+            if self.generation:
+                self.save()
+            raise failure
+        return self._record_closing(state, log) if self.is_closing else self._record(state, log)
+
+    def end(self) -> None:
+        """Train no further."""
+        if self.is_finished or self.is_closing:
+            return
+        if self._is_validated:
+            self._finish()
+        else:
+            self.is_closing = True
+
+    def go_back_to(self, checkpoint: Checkpoint, history: list[Champion]) -> None:
+        """Undo the generations since an earlier moment, in the folder too."""
+        self.now, self.history, self._sample = checkpoint, history, None
+        self.is_closing = self.is_finished = self._is_validated = False
+        self.champion, self.steps = history[-1] if history else None, checkpoint.steps
+        self.save()
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Drop what the logs say past the checkpoint: later rows, and a closing validation."""
+        keep_rows(self.folder.metrics, self.generation)
+        keep_tries(self.folder.tries, self.generation)
+        if self.generation and not self.now.is_stale:
+            self._amend_last_row(self.now.state.champion)
+
+    def save(self) -> None:
+        """Store the run so far. The checkpoint goes last, so it is never ahead of the rest."""
+        config, folder = self.run.config, self.folder
+        now = self.now._replace(state=jax.device_get(self.now.state), is_closed=self.is_finished)
+        flush_rows(folder.metrics)
+        if self.champion:
+            history = with_champion(self.history, self.champion)
+            if history != self._saved_history:
+                self.champion.save(folder.champion)
+                write_history(folder.history, history)
+                self._saved_history = history
+        if self._sample:
+            write_generation(folder.generation, self.blueprint, self.generation, self._sample)
+        trainer = self.run.plan.trainer
+        if isinstance(trainer, SavesArchive) and isinstance(config.algorithm, ArchiveAlgorithm):
+            with computing_in(config.precision):
+                names, elites = config.algorithm.trait_names, trainer.elites(now.state.trainer)
+            write_archive(folder.archive, self.blueprint, self.generation, names, elites)
+        write_checkpoint(folder.checkpoint, now, self._settings, config.game)
+        self.saved_at = now.seconds
+
+    def require_champion(self) -> Champion:
+        """Return the champion, or raise `JaxevoError` if the run has found nobody to crown."""
+        if self.champion is None:
+            raise JaxevoError(NO_CHAMPION)
+        return self.champion
+
+    def _record(self, state: LoopState, log: Log) -> list[Row]:
+        config, before, sign = self.run.config, self.now, self.run.config.score_sign
+        first = self.generation + 1
+        rows = _as_rows(log, first, before, time.perf_counter() - self._origin, sign)
+        require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
+        best = float(max(_or_lowest(before.best_score), *(sign * row.best_score for row in rows)))
+        has_chance = self.run.python.has_chance if self.run.python else None
+        self.steps, self._last_row = rows[-1].steps, rows[-1]
+        self.now = now = Checkpoint(state, self.steps, rows[-1].seconds, best, has_chance)
+        self._sample, self._is_validated = log.sample, bool(log.is_validated)
+        for span in np.flatnonzero(log.crowned.generation >= first):
+            self._crown(Incumbent(*(column[span] for column in log.crowned)))
+        append_rows(self.folder.metrics, rows)
+        if config.log_tries:
+            self.tries = tries_of(config.space, first, log.sample, sign)
+            append_tries(self.folder.tries, self.tries, config.precision)
+        if _is_spent(config.stop, now) or log.is_reached:
+            self.end()
+        if not self.is_finished and now.seconds - self.saved_at >= config.checkpoint_seconds:
+            self.save()
+        self._adapt_pace(before, len(rows))
+        return rows
+
+    def _record_closing(self, state: LoopState, log: Log) -> list[Row]:
+        winner = jax.device_get(state.champion)
+        if winner.generation > 0:
+            self.champion = self._as_champion(winner)
+        self.steps = self.now.steps + int(log.validation_steps[-1])
+        score = self._amend_last_row(winner)
+        self._finish()
+        row = self._last_row
+        return [row._replace(champion_score=score, steps=self.steps)] if row else []
+
+    def _finish(self) -> None:
+        self.is_closing, self.is_finished = False, True
+        self.save()
+
+    def _crown(self, incumbent: Incumbent) -> None:
+        if int(incumbent.generation) > 0:
+            self.champion = self._as_champion(incumbent)
+            self.history = with_champion(self.history, self.champion)
+
+    def _as_champion(self, incumbent: Incumbent) -> Champion:
+        genome, score, win_rate, fitness, generation = jax.device_get(incumbent)
+        figures = self.run.config.score_sign * float(score), float(win_rate), float(fitness)
+        return Champion(self.blueprint, np.array(genome), int(generation), *figures)
+
+    def _amend_last_row(self, champion: Incumbent) -> Any:
+        score = self.run.config.score_sign * np.asarray(champion.score)[()]
+        amend_last_row(self.folder.metrics, score, self.steps)
+        return score
+
+    def _adapt_pace(self, before: Checkpoint, generations: int) -> None:
+        """Generations lengthen as players improve, so the steps are rationed as well."""
+        left = (self.run.config.stop.seconds or math.inf) - self.now.seconds
+        seconds = min(self.seconds_per_call, left if left > 0 else math.inf)
+        growth = min(seconds / max(self.now.seconds - before.seconds, 1e-6), _FASTEST_GROWTH)
+        steps = max(2 * growth * (self.now.steps - before.steps), 1)
+        self.pace = Pace(math.ceil(generations * growth), steps)
+
+
+NO_CHAMPION = (
+    "the run has no champion: no candidate had finite genes and a valid score. Check the fitness, "
+    "and the mutation scale or learning rate."
+)
 _is_reached = jax.jit(Plan.is_reached_by)
+
+
+def has_met_its_rule(run: Preparation, checkpoint: Checkpoint) -> bool:
+    """Tell whether a run has met its stopping rule."""
+    stop = run.config.stop
+    if _is_spent(stop, checkpoint):
+        return True
+    if int(checkpoint.state.generation) == 0 or {*stop.rules} <= {
+        "generations",
+        "steps",
+        "seconds",
+    }:
+        return False
+    with computing_in(run.config.precision):
+        return bool(_is_reached(run.plan, checkpoint.state, _or_lowest(checkpoint.best_score)))
 
 
 def _is_spent(stop: Stop, checkpoint: Checkpoint) -> bool:
@@ -58,134 +249,23 @@ def _or_lowest(score: float | None) -> float:
     return -math.inf if score is None else score
 
 
-class Pace(NamedTuple):
-    """How much work one call may do."""
-
-    generations: int = 1
-    steps: float = math.inf
-
-
-@dataclasses.dataclass
-class Driver:
-    """A run between calls of the compiled loop. Its clock starts when it is made."""
-
-    config: Config
-    plan: Plan
-    folder: RunFolder
-    now: Checkpoint
-    display: Display | None = None
-    callbacks: Callbacks = ()
-    pace: Pace = dataclasses.field(default_factory=Pace)
-    seconds_per_call: float = SECONDS_PER_CALL
-    saved_at: float = -math.inf
-    is_finished: bool = False
-
-    def __post_init__(self) -> None:
-        self._origin = time.perf_counter() - self.now.seconds
-        self._sample: Sample | None = None
-
-    def arguments(self) -> tuple[Plan, LoopState, np.int32, np.float32]:
-        """Return what to call `run_generations` with next."""
-        stop, now = self.config.stop, self.now
-        left = (stop.generations or LARGEST_COUNT) - int(now.state.generation)
-        most = 1 if self.config.log_tries else MOST_GENERATIONS_PER_CALL
-        # Counted roughly in there, so stop a little short, and look again here.
-        steps = min(self.pace.steps, max(0.999 * ((stop.steps or math.inf) - now.steps), 1))
-        generations = np.int32(min(self.pace.generations, left, most))
-        return self.plan, now.state, generations, np.float32(steps)
-
-    def record(self, state: LoopState, figures: Rows) -> None:
-        """Log what that call returned, and save if that is due."""
-        config, before, sign = self.config, self.now, self.config.score_sign
-        first = int(before.state.generation) + 1
-        figures = jax.device_get(figures)
-        self._sample = sample = figures.sample
-        rows = _as_rows(figures, first, before, time.perf_counter() - self._origin, sign)
-        _raise_any_failure(self.plan)
-        require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
-        best = float(max(_or_lowest(before.best_score), *(sign * row.best_score for row in rows)))
-        totals = rows[-1].steps, rows[-1].seconds, best if math.isfinite(best) else None
-        self.now = now = Checkpoint(state, *totals)
-        append_rows(self.folder.metrics, rows)
-        tries = tries_of(config.space, first, sample, sign) if config.log_tries else []
-        if config.log_tries:
-            append_tries(self.folder.tries, tries)
-        if self.display:
-            self.display.list_tries(tries)
-            self.display.show(rows[-1])
-
-        self.is_finished = _is_spent(config.stop, now) or bool(figures.is_reached)
-        if self.is_finished or now.seconds - self.saved_at >= config.checkpoint_seconds:
-            self.save()
-        for row, callback in itertools.product(rows, self.callbacks):
-            callback(row)
-
-        # Generations lengthen as players improve, so the steps are rationed as well.
-        left = (config.stop.seconds or math.inf) - now.seconds
-        seconds = min(self.seconds_per_call, left if left > 0 else math.inf)
-        growth = min(seconds / (now.seconds - before.seconds), _FASTEST_GROWTH)
-        steps = max(2 * growth * (now.steps - before.steps), 1)
-        self.pace = Pace(math.ceil(len(rows) * growth), steps)
-
-    def save(self) -> None:
-        """Write the checkpoint of the last call recorded."""
-        self.folder.save(self.config, self.now, self._sample)
-        self.saved_at = self.now.seconds
-
-
-def drive(
-    config: Config,
-    plan: Plan,
-    folder: RunFolder,
-    start: Checkpoint,
-    display: Display,
-    callbacks: Callbacks,
-) -> Checkpoint:
-    """Train from `start` until the stopping rule is met, and return the last checkpoint."""
-    start = start._replace(state=jax.device_get(start.state))
-    advance = compiled(run_generations, *idle_arguments(plan, start.state))
-    with deferring_interrupts() as signals:
-        driver = Driver(config, plan, folder, start, display, callbacks)
-        while not driver.is_finished:
-            driver.record(*jax.block_until_ready(advance(*driver.arguments())))
-            if signals and not driver.is_finished:
-                driver.save()
-                raise Interrupted(folder.path, signals[0])
-        return driver.now
-
-
-def compiled(function: Any, *arguments: Any) -> Any:
-    """Compile a jitted function and call it once, so that no run's clock counts either."""
-    program = function.lower(*arguments).compile()
-    jax.block_until_ready(program(*arguments))
-    return program
-
-
-def _raise_any_failure(plan: Plan) -> None:
-    """Raise what a function that Python calls has raised inside the compiled loop."""
-    fitness: Any = getattr(getattr(plan.trainer, "problem", None), "fitness", None)
-    if failure := getattr(fitness, "failure", None):
-        fitness.failure = None  # a sweep's next trial shares it
-        raise failure
-
-
-def _as_rows(figures: Rows, first: int, before: Checkpoint, seconds: float, sign: int) -> list[Row]:
-    count = int(figures.length)
-    report, champion_score = jax.tree.map(lambda column: column[:count], figures[1:3])
-    steps = np.cumsum(report.steps.exact())
+def _as_rows(log: Log, first: int, before: Checkpoint, seconds: float, sign: int) -> list[Row]:
+    count = int(log.length)
+    figures = jax.tree.map(lambda column: column[:count], log.statistics)
+    steps = np.cumsum(figures.steps.exact() + log.validation_steps[:count])
     # The clock is read once a call; the generations within it share that time by their steps.
     work = steps + np.arange(1, count + 1)  # a generation may play no game at all
     times = before.seconds + (seconds - before.seconds) * work / work[-1]
     columns = (
         range(first, first + count),
-        report.best_fitness,
-        report.mean_fitness,
-        sign * report.best_score,
-        sign * champion_score,
+        figures.best_fitness,
+        figures.mean_fitness,
+        sign * figures.best_score,
+        sign * log.champion_scores[:count],
         (before.steps + steps).tolist(),
         times.round(6).tolist(),
-        report.non_finite.tolist(),
-        report.restarts.tolist(),
-        sign * report.mean_score,
+        figures.non_finite.tolist(),
+        figures.restarts.tolist(),
+        sign * figures.mean_score,
     )
     return [Row(*values) for values in zip(*columns, strict=True)]

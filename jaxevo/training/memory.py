@@ -1,49 +1,46 @@
-"""How much memory a run needs at the least, and how much there is."""
+"""How much memory a run needs."""
+
+import math
+from typing import Any
 
 import jax
-import psutil
 
+from jaxevo.config import Config
 from jaxevo.errors import JaxevoError
-from jaxevo.training.config import Config
-from jaxevo.training.q_learning import QLearning
+from jaxevo.evaluation import Layout, computing_in
+from jaxevo.evaluation.devices import memory_of
+from jaxevo.runs.history import span_of
+from jaxevo.training.programs import Program
 
-_BYTES_PER_GENE = 4
-_BYTES_PER_EPISODE = 40
-
-
-def bytes_needed(config: Config) -> int:
-    """Count the population, its results and the algorithm's own arrays."""
-    algorithm, genes, population = (
-        config.algorithm,
-        config.space.genes,
-        config.genomes_per_generation,
-    )
-    if isinstance(algorithm, QLearning):
-        return population * algorithm.horizon * (config.game.observation_size + 4) * _BYTES_PER_GENE
-    own = algorithm.floats_needed(genes, population) if hasattr(algorithm, "floats_needed") else 0
-    results = population * config.episodes * _BYTES_PER_EPISODE
-    return (population * genes + own) * _BYTES_PER_GENE + results
+_PROCESS_BYTES = 350 * 2**20  # Python, JAX and the compiler
+_COPIES_TO_SAVE = 2  # the arrays as they lie, and as a file's bytes
+_GENERATIONS_WITHOUT_A_LIMIT = 1000
 
 
-def bytes_available(devices: tuple[jax.Device, ...]) -> int:
-    """Count the GPUs' memory, or else the machine's."""
-    limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
-    return sum(limits) or psutil.virtual_memory().total
+def bytes_needed(config: Config, program: Program, devices: tuple[jax.Device, ...]) -> int:
+    """Estimate a run's memory: from its arrays' shapes, and once it is compiled, from XLA."""
+    state = _bytes_of(program.state_shapes)
+    with computing_in(config.precision):
+        training = state + config.trainer.working_bytes(config)
+    training = max(training, program.bytes_needed * len(devices) // program.width)
+    if not Layout(devices).is_cpu:
+        return training
+    kept = span_of(config.stop.generations or _GENERATIONS_WITHOUT_A_LIMIT)
+    history = kept * _bytes_of(program.state_shapes.champion)
+    return history + max(training, state + _COPIES_TO_SAVE * max(state, history))
 
 
-def require_memory(config: Config, devices: tuple[jax.Device, ...]) -> None:
+def require_memory(config: Config, program: Program, devices: tuple[jax.Device, ...]) -> None:
     """Refuse a run that cannot fit."""
-    needed, available = bytes_needed(config), bytes_available(devices)
-    if needed <= available:
-        return
-    size = "policy.hidden" if config.genome_settings is config.policy else "problem.genes"
-    advice = f"population, episodes or {size}"
-    if isinstance(config.algorithm, QLearning):
-        advice = "population or algorithm.horizon"
-    if hasattr(config.algorithm, "leaner"):
-        advice = f"{size}, or use {config.algorithm.leaner}"
-    advice += ", or algorithm.cells" * hasattr(config.algorithm, "cells")
-    raise JaxevoError(
-        f"this run needs at least {needed / 2**30:,.1f} GiB of memory, and there is "
-        f"{available / 2**30:.1f} GiB. Lower {advice}."
-    )
+    needed, available = bytes_needed(config, program, devices), memory_of(devices)
+    needed += _PROCESS_BYTES if Layout(devices).is_cpu else 0
+    if needed > available:
+        advice = config.trainer.memory_advice(config)
+        raise JaxevoError(
+            f"this run needs at least {needed / 2**30:,.1f} GiB of memory, and there is "
+            f"{available / 2**30:.1f} GiB. {advice[0].upper()}{advice[1:]}."
+        )
+
+
+def _bytes_of(shapes: Any) -> int:
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))

@@ -8,28 +8,23 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from games_jax import Game, random
-from jaxevo.evaluation import claim_devices
+from jaxevo.config import Config
 from jaxevo.evaluation.episode import Episode, advance, begin
+from jaxevo.evaluation.streams import Stream, seed_words, stream_key
 from jaxevo.policies import Policy
-from jaxevo.training.config import Config
-from jaxevo.training.streams import Stream, seed_words, stream_key
+from jaxevo.policies.policy import Normalising
 
 _PLAYERS, _STEPS = 256, 200
 
 
 def with_measured_observations(config: Config) -> Config:
     """Fill in `policy.centres` and `policy.scales`, if the policy is to be normalised by them."""
-    settings: Any = config.policy
-    if not getattr(settings, "normalise", False) or settings.scales or config.game is None:
+    settings = config.policy
+    if not (isinstance(settings, Normalising) and settings.needs_measuring):
         return config
-    claim_devices()
     key = stream_key(seed_words(config.seed), Stream.START)
-    centres, scales = (
-        column.tolist() for column in _measure(config.game, settings.build(config.game), key)
-    )
-    return dataclasses.replace(
-        config, policy=dataclasses.replace(settings, centres=centres, scales=scales)
-    )
+    centres, scales = (tuple(row.tolist()) for row in _measure(config.game, config.space, key))
+    return dataclasses.replace(config, policy=settings.measured(centres, scales))
 
 
 @jax.jit
@@ -40,7 +35,7 @@ def _measure(game: Game, policy: Policy, key: Array) -> tuple[Array, Array]:
         def step(carry: tuple[Episode, Array], _: None) -> Any:
             episode, is_live = carry
             after = advance(game, policy, weights, episode)[0]
-            return (after, is_live & ~after.state.done), (game.observe(episode.state), is_live)
+            return (after, is_live & ~after.is_over), (game.observe(episode.state), is_live)
 
         return lax.scan(step, (begin(game, policy, key), jnp.bool(True)), length=_STEPS)[1]
 

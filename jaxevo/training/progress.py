@@ -2,18 +2,16 @@
 
 import contextlib
 import math
-import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from jaxevo.training.config import Stop
-from jaxevo.training.metrics import Row
+from jaxevo.config import Stop
+from jaxevo.runs import Row
 
-_SECONDS_BETWEEN_LINES = 2.0
+SECONDS_BETWEEN_LINES = 2.0
 
 
 class Display(NamedTuple):
@@ -30,7 +28,7 @@ class Display(NamedTuple):
 
 
 @contextlib.contextmanager
-def showing_progress(stop: Stop, *, enabled: bool) -> Iterator[Display]:
+def showing_progress(stop: Stop, enabled: bool) -> Iterator[Display]:
     """Yield a display, which shows nothing unless it is `enabled`."""
     console = Console(stderr=True, quiet=not enabled, highlight=False)
     if not (console.is_terminal or console.is_jupyter):
@@ -48,39 +46,12 @@ def showing_progress(stop: Stop, *, enabled: bool) -> Iterator[Display]:
         bar.update(task, completed=1, total=1)
 
 
-@contextlib.contextmanager
-def counting(title: str, total: int, *, enabled: bool) -> Iterator[Callable[[bool], None]]:
-    """Yield a function to call for each trial that ends, with whether it has failed."""
-    console = Console(stderr=True, quiet=not enabled, highlight=False)
-    is_live = console.is_terminal or console.is_jupyter
-    columns = SpinnerColumn(), BarColumn(bar_width=20), TextColumn("{task.description}")
-    bar = Progress(*columns, TimeRemainingColumn(), console=console, disable=not is_live)
-    task, lock = bar.add_task(f"{title}compiling", total=total), threading.Lock()
-    ended, failed, last_shown = 0, 0, -math.inf
-
-    def count(has_failed: bool) -> None:
-        nonlocal ended, failed, last_shown
-        with lock:
-            ended, failed = ended + 1, failed + has_failed
-            text = f"{title}{ended:,} of {total:,} trials"
-            if failed:
-                text += f", {failed:,} failed"
-            bar.update(task, description=text, completed=ended)
-            is_due = ended == total or time.monotonic() >= last_shown + _SECONDS_BETWEEN_LINES
-            if is_due and not is_live:
-                console.print(text)
-                last_shown = time.monotonic()
-
-    with bar if is_live else contextlib.nullcontext():
-        yield count
-
-
 def _line_printer(console: Console) -> Callable[[Row], None]:
     last_shown = -math.inf
 
     def show(row: Row) -> None:
         nonlocal last_shown
-        if row.seconds >= last_shown + _SECONDS_BETWEEN_LINES:
+        if row.seconds >= last_shown + SECONDS_BETWEEN_LINES:
             console.print(_figures(row), soft_wrap=True)
             last_shown = row.seconds
 
@@ -89,12 +60,21 @@ def _line_printer(console: Console) -> Callable[[Row], None]:
 
 def _share_done(stop: Stop, row: Row) -> float:
     return max(
-        row.generation / (stop.generations or math.inf), row.seconds / (stop.seconds or math.inf)
+        row.generation / (stop.generations or math.inf),
+        row.seconds / (stop.seconds or math.inf),
+        row.steps / (stop.steps or math.inf),
     )
+
+
+def _rate(row: Row) -> str:
+    rate = row.steps / max(row.seconds, 1e-6)
+    if rate >= 1e6:
+        return f"{rate / 1e6:.1f}M"
+    return f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
 
 
 def _figures(row: Row) -> str:
     return (
         f"gen {row.generation:,}  best {row.best_score:.4g}  champion {row.champion_score:.4g}  "
-        f"{row.steps / row.seconds / 1e6:.1f}M steps/s  {row.seconds:.1f} s"
+        f"{_rate(row)} steps/s  {row.seconds:.1f} s"
     )

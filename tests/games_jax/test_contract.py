@@ -1,13 +1,16 @@
+import itertools
+
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
-from games_jax import GAMES, ContractError, Snake, check_game, component
-from tests.support import Countdown
+from games_jax import ContractError, Snake, check_game, component
+from tests.support import Countdown, CountState, Endless
+
+DRAWS = itertools.count()
 
 
-@pytest.mark.parametrize(
-    "game", [*(game() for game in GAMES.values()), Snake(5, "rays", "original-2"), Countdown()]
-)
+@pytest.mark.parametrize("game", [Snake(5, "rays", "original-2"), Countdown(), Endless()])
 def test_sound_games_pass(game):
     assert check_game(game) is None
 
@@ -22,7 +25,17 @@ def then(change):
         ({"step": then(lambda s: s._replace(score=s.score / 2))}, r"state.score is int32.*float32"),
         ({"step": then(tuple)}, "one structure"),
         ({"step": then(lambda s: s._replace(won=s.done) if s.done else s)}, "traced value"),
-        ({"step": then(lambda s: s._replace(done=jnp.bool(False)))}, "did not end"),
+        ({"step": then(lambda s: s._replace(done=s.done + 0))}, r"state.done is bool.*int32"),
+        ({"reset": lambda self, key: {"done": False}}, "with `score` and `done`"),
+        ({"reset": lambda self, key: CountState(1, 0, False, 0)}, "`done` must be one boolean"),
+        ({"reset": lambda self, key: CountState(1, 0, False, True)}, "done before its first"),
+        ({"reset": lambda self: None}, r"reset must take \(self, key\)"),
+        ({"observe": lambda self, state: state.left[None]}, r"float32\[1\].*not int32\[1\]"),
+        ({"observe": lambda self, state: [1.0]}, "not a list"),
+        ({"observe": lambda self, state: np.float32([state.left])}, "traced value"),
+        ({"observe": lambda self, state: jnp.float32([next(DRAWS)])}, "from the key"),
+        ({"fitness_of": lambda self, state: jnp.nan * state.score}, "fitness is NaN"),
+        ({"fitness_of": lambda self, state: None}, "not None"),
         ({"step": then(lambda s: s._replace(won=jnp.bool(True)))}, "won episode must be done"),
         ({"observation_size": 2}, r"must return float32\[2\]"),
         ({"observe": lambda self, state: jnp.full(1, jnp.nan)}, "not finite"),

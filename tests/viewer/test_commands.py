@@ -10,11 +10,11 @@ import pytest
 from PIL import Image, ImageSequence
 
 import jaxevo
+from games_jax import Snake
 from jaxevo.cli import main
 from tests.support import DATA, TINY_SNAKE, as_set_options
 from viewer import launch, theme
 from viewer.charts import median_and_band
-from viewer.games import DRAWINGS
 from viewer.plots import labelled_groups
 from viewer.recording import Take, schedule
 
@@ -93,7 +93,7 @@ def test_a_missing_encoder_or_drawing_is_explained(tmp_path, monkeypatch, capsys
     monkeypatch.setitem(sys.modules, "av", None)
     assert main(["watch", SNAKE, "--out", str(tmp_path / "a.mp4")]) == 2
     assert "pip install 'jaxevo[video]'" in capsys.readouterr().err
-    monkeypatch.delitem(DRAWINGS, "snake")
+    monkeypatch.delattr(Snake, "drawing")
     assert main(["watch", SNAKE, "--out", str(tmp_path / "a.gif")]) == 2
     assert "snake has no drawing. Write a" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

@@ -7,13 +7,14 @@ import pytest
 
 import jaxevo
 from games_jax import GAMES
+from jaxevo.champions import Blueprint
+from jaxevo.config import Encoding
 from jaxevo.policies import MLPSettings
-from jaxevo.training.player import Player
 from tests.support import DATA
 from tests.viewer.screen import Screen
 from viewer import theme
 from viewer.champion_show import ChampionShow
-from viewer.games import DRAWINGS
+from viewer.games import drawing_of
 from viewer.population_show import PopulationShow
 
 SNAKE = DATA / "format_1_run"
@@ -95,9 +96,11 @@ def test_brackets_step_through_earlier_champions(flappy_run):
 
 
 def untrained(game, **policy):
-    player = Player(game, MLPSettings(**policy))
+    player = Encoding(game, MLPSettings(**policy))
     genes = player.policy.build(game).genes
-    return jaxevo.Champion(player, np.random.default_rng(0).normal(size=genes).astype("f"), 1, 0, 0)
+    return jaxevo.Champion(
+        Blueprint.of(player), np.random.default_rng(0).normal(size=genes).astype("f"), 1, 0, 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,7 @@ def test_every_game_is_drawn_at_any_size_from_start_to_end(champion):
     for size in ((1, 1), (200, 900), (2000, 190), (1280, 720)):
         screen = Screen(show, size=size)
         screen.press(pygame.K_END, pygame.K_HOME)
-    assert len(screen.places_of(DRAWINGS[champion.game.name].colour, show.stage)) > 10
+    assert len(screen.places_of(drawing_of(champion.game).colour, show.stage)) > 10
 
 
 @pytest.mark.parametrize(

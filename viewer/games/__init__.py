@@ -1,30 +1,21 @@
-"""One drawing for each game."""
+"""One drawing for each game, which the game names as its `drawing`."""
 
-from games_jax import Game
+import pkgutil
+from typing import Any
+
+from games_jax.game import Drawable, name_of
 from jaxevo.errors import JaxevoError
-from viewer.games.cartpole import CartPoleDrawing
 from viewer.games.drawing import Drawing
-from viewer.games.flappy import FlappyDrawing, FlappyGLDrawing
-from viewer.games.jumpers import JumpersDrawing
-from viewer.games.snake import SnakeDrawing
-from viewer.games.xpilot import XPilotDrawing
 
-DRAWINGS: dict[str, type[Drawing]] = {
-    "snake": SnakeDrawing,
-    "flappy": FlappyDrawing,
-    "flappy-gl": FlappyGLDrawing,
-    "jumpers": JumpersDrawing,
-    "xpilot": XPilotDrawing,
-    "cartpole": CartPoleDrawing,
-}
+__all__ = ["Drawing", "drawing_of"]
 
 
-def drawing_of(game: Game) -> Drawing:
+def drawing_of(game: Any) -> Drawing:
     """Return the game's drawing."""
-    kind = getattr(game, "drawing", None) or DRAWINGS.get(game.name)
-    if kind is None:
+    if not isinstance(game, Drawable):
         raise JaxevoError(
-            f"{game.name} has no drawing. Write a viewer.games.Drawing, and name it as the game's "
-            "`drawing`, or keep its moves with `jaxevo eval --record`."
+            f"{name_of(game)} has no drawing. Write a viewer.games.Drawing, and name it as the "
+            "game's `drawing`, or keep its moves with `jaxevo eval --record`."
         )
-    return kind(game)
+    drawing = game.drawing
+    return (pkgutil.resolve_name(drawing) if isinstance(drawing, str) else drawing)(game)

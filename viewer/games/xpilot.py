@@ -14,7 +14,7 @@ from games_jax.xpilot import senses
 from games_jax.xpilot.game import CONTROLS
 from games_jax.xpilot.state import BLOCK, HULL
 from games_jax.xpilot.terrain import Terrain
-from jaxevo.policies.board import HELMS, Bridge
+from jaxevo.recipes.xpilot.board import HELMS, Bridge
 from viewer import controls, theme
 from viewer.canvas import Canvas
 from viewer.games.drawing import Drawing

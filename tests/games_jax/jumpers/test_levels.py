@@ -6,7 +6,7 @@ import pytest
 from games_jax import Jumpers, SettingError
 from games_jax.jumpers import read_scene, tower
 from jaxevo import load_config
-from jaxevo.training.config_file import config_text
+from jaxevo.config.stored import config_text
 
 TOWER = msgspec.json.decode(msgspec.json.encode(tower(2)))
 

@@ -10,7 +10,7 @@ from games_jax import SettingError, XPilot
 from games_jax.xpilot.maps import Options, parse_map
 from games_jax.xpilot.terrain import terrain_of
 from jaxevo import load_config
-from jaxevo.training.config_file import config_text
+from jaxevo.config.stored import config_text
 from tests.games_jax.xpilot.support import CAVERN, map_of
 
 CLEAN = b"""mapName: Bl\xe5b\xe6r

@@ -3,9 +3,10 @@
 import jax
 import jax.numpy as jnp
 
-from jaxevo.algorithms import ALGORITHMS, MapElites, QueueGA
+from jaxevo.algorithms import MapElites, QueueGA
 from jaxevo.algorithms.algorithm import ArchiveAlgorithm
 from jaxevo.operators import GaussianMutation
+from tests.jaxevo.built_in import ALGORITHMS
 
 
 def for_real_genes(name):

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from cma.transformations import BoxConstraintsLinQuadTransformation
 
-from jaxevo.algorithms import ALGORITHMS, CMAES, GA, DifferentialEvolution, SepCMAES, Vector
+from jaxevo.algorithms import CMAES, GA, DifferentialEvolution, SepCMAES, Vector
 from jaxevo.algorithms.folding import folded, unfolded
 from jaxevo.algorithms.spread import spread_of
 from jaxevo.operators import GaussianMutation, NoCrossover
 from tests.jaxevo.algorithms.searching import final_costs, of, search
+from tests.jaxevo.built_in import ALGORITHMS
 from tests.support import keys
 
 GENES, KEY = 12, jax.random.key(0)

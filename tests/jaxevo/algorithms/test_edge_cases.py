@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from games_jax import SettingError
-from jaxevo.algorithms import ALGORITHMS, CMAES, GA, DifferentialEvolution, Vector
+from jaxevo.algorithms import CMAES, GA, DifferentialEvolution, Vector
 from jaxevo.algorithms.algorithm import Converges, population_of
 from jaxevo.algorithms.strategy import Strategy
 from tests.jaxevo.algorithms.searching import final_costs, for_real_genes, told
+from tests.jaxevo.built_in import ALGORITHMS
 
 KEY, SPACE, START = jax.random.key(0), Vector(4), np.float32([30, -30, 30, -30])
 STRATEGIES = [name for name, kind in ALGORITHMS.items() if issubclass(kind, Strategy)]

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from jaxevo.algorithms import GA
-from jaxevo.operators import CROSSOVERS, MUTATIONS, SELECTIONS, GaussianMutation
+from jaxevo.operators import GaussianMutation
 from jaxevo.policies import MLP
+from tests.jaxevo.built_in import CROSSOVERS, MUTATIONS, SELECTIONS
 from tests.support import keys
 
 SPACE = MLP(3, 2, start="uniform")  # eight genes

@@ -10,8 +10,9 @@ import pytest
 
 from games_jax import CartPole
 from jaxevo import MLP, evaluate
-from jaxevo.algorithms import ALGORITHMS, CMAES, Vector
+from jaxevo.algorithms import CMAES, Vector
 from tests.jaxevo.algorithms.searching import of, search
+from tests.jaxevo.built_in import ALGORITHMS
 from tests.support import keys
 
 GENES = 10

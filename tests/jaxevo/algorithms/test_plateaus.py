@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxevo.algorithms import ALGORITHMS, DifferentialEvolution, Vector
+from jaxevo.algorithms import DifferentialEvolution, Vector
 from jaxevo.algorithms.utilities import centred_ranks
 from tests.jaxevo.algorithms.searching import final_costs, search
+from tests.jaxevo.built_in import ALGORITHMS
 from tests.support import keys
 
 KEY, SPACE = jax.random.key(0), Vector(10)

@@ -5,9 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo.algorithms import ALGORITHMS, CMAES, Vector
+from jaxevo.algorithms import CMAES, Vector
 from jaxevo.algorithms.algorithm import population_of
 from tests.jaxevo.algorithms.searching import final_costs, for_real_genes, told
+from tests.jaxevo.built_in import ALGORITHMS
 
 KEY = jax.random.key(0)
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 from jaxevo.algorithms import QueueGA
 from jaxevo.operators import FlipMutation, ScaledRouletteSelection, WholeGeneCrossover
-from jaxevo.policies import Advisor
+from jaxevo.recipes.xpilot.advisors import Advisor
 from tests.support import keys
 
 SPACE, KEY = Advisor("attack", 1), jax.random.key(0)

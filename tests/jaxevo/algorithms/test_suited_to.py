@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from games_jax import CartPole, Dial, SettingError, Snake, component
-from jaxevo.algorithms import ALGORITHMS, GA, NSGA2, HillClimbing, MapElites, QueueGA, Vector
+from jaxevo.algorithms import GA, NSGA2, HillClimbing, MapElites, QueueGA, Vector
 from jaxevo.operators import (
     BiasCrossover,
     BlendCrossover,
@@ -18,6 +18,7 @@ from jaxevo.operators import (
     TournamentSelection,
 )
 from jaxevo.policies import MLP, ActionPlan
+from tests.jaxevo.built_in import ALGORITHMS
 
 KEY, REALS = jax.random.key(0), Vector(4)
 

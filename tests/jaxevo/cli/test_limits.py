@@ -36,11 +36,7 @@ REFUSALS = {
     "train snake --set population=1e9": "genes in all",
     "landscape tower3 --angles 1e5": "--angles",
 }
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_folder_of_its_own")
 
 
 def test_each_input_has_a_limit_and_is_refused_past_it():

@@ -9,7 +9,7 @@ import time
 import pytest
 
 import jaxevo
-from tests.support import TINY_SNAKE, as_set_options, assert_same_run, rows_without_times
+from tests.support import DATA, TINY_SNAKE, as_set_options, assert_same_run, rows_without_times
 
 
 def run_python(code):
@@ -97,3 +97,20 @@ def test_a_repeated_command_compiles_nothing_new_and_gives_the_same_run(tmp_path
     assert (hit in first.stderr, hit in second.stderr) == (False, True)
     assert len(rows_without_times(tmp_path / "first")) == 10
     assert_same_run(tmp_path / "first", tmp_path / "second")
+
+
+def test_the_cache_is_private_and_a_cut_off_entry_heals(tmp_path):
+    environment = {key: value for key, value in os.environ.items() if "JAX" not in key}
+    environment |= {"XDG_CACHE_HOME": str(tmp_path)}
+
+    def evaluate():
+        command = [sys.executable, "-m", "jaxevo", "eval", DATA / "format_1_run", "--episodes", "2"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, umask=0o002)
+        return done.returncode, done.stderr
+
+    assert evaluate() == (0, "")
+    assert (tmp_path / "jaxevo").stat().st_mode & 0o777 == 0o700
+    entry = max((tmp_path / "jaxevo").glob("*-cache"), key=lambda file: file.stat().st_size)
+    os.truncate(entry, 100)
+    assert evaluate() == (0, "")
+    assert entry.stat().st_size > 100

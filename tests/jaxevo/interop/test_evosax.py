@@ -9,7 +9,7 @@ import jaxevo
 from games_jax import SettingError
 from jaxevo.genomes import Vector
 from jaxevo.interop.from_evosax import EvosaxAlgorithm
-from jaxevo.policies import Advisor
+from jaxevo.recipes.xpilot.advisors import Advisor
 from tests.jaxevo.algorithms.searching import final_costs, search
 from tests.support import assert_same_run
 

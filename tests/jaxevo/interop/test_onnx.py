@@ -6,10 +6,11 @@ import pytest
 import jaxevo
 from games_jax import FlappyGL, XPilot
 from games_jax.random import with_keys
+from jaxevo.champions import Blueprint
 from jaxevo.cli import main
+from jaxevo.config import Encoding
 from jaxevo.evaluation import record_episode
 from jaxevo.policies import MLPSettings
-from jaxevo.training.player import Player
 from tests.support import DATA
 
 
@@ -26,10 +27,9 @@ def played_and_exported(champion, path):
 
 
 def untrained(game, **settings):
-    player = Player(game, MLPSettings(start="normal", **settings))
-    return jaxevo.Champion(
-        player, np.asarray(player.policy.build(game).init(jax.random.key(3))), 1, 0, 0
-    )
+    player = Encoding(game, MLPSettings(start="normal", **settings))
+    genome = np.asarray(player.policy.build(game).init(jax.random.key(3)))
+    return jaxevo.Champion(Blueprint.of(player), genome, 1, 0, 0)
 
 
 def test_onnxruntime_plays_a_whole_game_of_snake_as_the_champion(tmp_path):
@@ -66,7 +66,7 @@ def test_normalisation_is_measured_kept_in_the_champion_and_exported(tmp_path):
         "flappy-gl", out=tmp_path, generations=2, overrides=overrides, progress=False
     ).champion
     observations, actions, model = played_and_exported(champion, tmp_path / "a.onnx")
-    settings, plain = champion.player.policy, jaxevo.MLP(2, 8, 1, activation="relu")
+    settings, plain = champion.encoding.policy, jaxevo.MLP(2, 8, 1, activation="relu")
     assert min(settings.scales) > 30
     expected = plain(
         champion.genome, np.float32((observations - settings.centres) / settings.scales)

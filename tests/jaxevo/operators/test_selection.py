@@ -4,7 +4,6 @@ import pytest
 from scipy import stats
 
 from jaxevo.operators import (
-    SELECTIONS,
     RankSelection,
     RouletteSelection,
     ScaledRouletteSelection,
@@ -12,6 +11,7 @@ from jaxevo.operators import (
     TruncationSelection,
 )
 from jaxevo.operators.selection import reach_of
+from tests.jaxevo.built_in import SELECTIONS
 
 FITNESS = [8, 4, 2, 1, 1]
 PERFECT = [np.inf, np.inf, 3, -1, -np.inf]

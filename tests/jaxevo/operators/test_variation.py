@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from jaxevo import MLP, operators
+from tests.jaxevo.built_in import CROSSOVERS, MUTATIONS
 
 KEY = jax.random.key(0)
 
@@ -45,7 +46,7 @@ def test_simulated_binary_crossover_has_the_textbook_spread():
     assert np.mean(offsets > 0) == pytest.approx(0.5, abs=0.01)
 
 
-@pytest.mark.parametrize("kind", operators.CROSSOVERS.values())
+@pytest.mark.parametrize("kind", CROSSOVERS.values())
 def test_equal_parents_have_an_equal_child(kind):
     parents = np.random.default_rng(0).normal(size=(7, 9)).astype("f")
     np.testing.assert_array_equal(kind()(KEY, parents, parents, MLP(2, 2, 1)), parents)
@@ -62,7 +63,7 @@ def test_equal_parents_have_an_equal_child(kind):
 )
 def test_mutation_changes_its_share_of_genes_as_stated(name, changed_gene):
     genomes = np.full((400, 468), 3, "f")
-    mutate = jax.vmap(lambda rate: operators.MUTATIONS[name](rate, 0.5)(KEY, genomes))
+    mutate = jax.vmap(lambda rate: MUTATIONS[name](rate, 0.5)(KEY, genomes))
     none, some, every = np.asarray(mutate(np.float32([0, 0.3, 1])))
     assert (none == 3).all()
     assert np.mean(some != 3) == pytest.approx(0.3, abs=0.005)

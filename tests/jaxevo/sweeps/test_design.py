@@ -21,11 +21,7 @@ population = 64
 "algorithm.mutation.scale" = [0.1, 0.3]
 policy.hidden = [[4], [8, 8]]
 """
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_folder_of_its_own")
 
 
 def read(text):

@@ -19,8 +19,8 @@ from jaxevo.cli import main
 from jaxevo.evaluation import Layout, evaluate, gpu_layout
 from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.policies import MLP
-from jaxevo.sweeps import programs
-from jaxevo.training.storage import locked
+from jaxevo.storage import locked
+from jaxevo.training.programs import Program
 from tests.support import TINY_SNAKE, Countdown, assert_same_run, keys, wait_until
 
 SWEEP = {
@@ -33,11 +33,7 @@ SWEEP = {
 }
 FITNESS = "def fitness(key, x):\n    assert len(x) != 3, 'unlucky'\n    return (x**2).sum()"
 OWN = 'population = 10\n[problem]\nfunction = "fit.py:fitness"\ngenes = 2\nminimise = true'
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_folder_of_its_own")
 
 
 @pytest.fixture(scope="module")
@@ -162,15 +158,15 @@ def test_pooled_runs_play_what_is_wanted_and_nothing_else(layout):
 
 
 def test_halving_drops_weak_settings_and_each_shape_compiles_once(monkeypatch):
-    compilations, compiled = [], programs.compiled
-    monkeypatch.setattr(programs, "compiled", lambda *a: compilations.append(1) or compiled(*a))
-    grid = {"algorithm.mutation.scale": [0.0, 0.2, 0.3, 30], "problem.genes": [2, 40]}
+    compilations, trace = [], Program.trace
+    monkeypatch.setattr(Program, "trace", lambda self: compilations.append(1) or trace(self))
+    grid = {"algorithm.mutation.scale": [0.0, 0.2, 0.3, 30], "problem.genes": [7, 40]}
     file = own_sweep({"seeds": 2, "grid": grid, "halving": {"rungs": 3}})
     result = jaxevo.sweep(file, out="out", progress=False)
     assert len(compilations) == 2
     ends = [(row["generations"], row["status"]) for row in result.trials]
     assert sorted(ends) == [(2, "dropped")] * 8 + [(4, "dropped")] * 4 + [(8, "done")] * 4
-    assert {row["problem.genes"] for row in result.trials if row["generations"] > 2} == {2}
+    assert {row["problem.genes"] for row in result.trials if row["generations"] > 2} == {7}
     assert result.ranking[0]["iqm"] <= result.ranking[1]["iqm"]  # the function is a cost
     best = Path("out", result.trials[result.winner["trial"]]["folder"])
     assert_same_run(best, jaxevo.train(best / "config.toml", out="whole", progress=False).folder)
@@ -259,3 +255,53 @@ def test_a_killed_sweep_goes_on_and_repeats_no_finished_trial(number):
     assert [snapshot(f"out/trials/0-seed{seed}") for seed in finished] == before
     for row in jaxevo.sweep(file, out="whole", plot=False, progress=False).trials:
         assert_same_run(resumed.folder / row["folder"], Path("whole", row["folder"]))
+
+
+def test_another_sweep_deletes_nothing_even_when_the_checkpoints_are_gone(swept):
+    shutil.copytree(swept.folder, "copy")
+    for file in Path("copy").glob("trials/*/checkpoint.safetensors"):
+        file.unlink()
+    before = snapshot("copy")
+    with pytest.raises(JaxevoError, match="the sweep has changed"):
+        jaxevo.sweep(SWEEP | {"seeds": 1}, out="copy")
+    assert snapshot("copy") == before
+
+
+def test_a_mended_sweep_takes_the_place_of_one_that_only_failed_but_not_of_notes():
+    assert main(["sweep", own_sweep({"set": {"problem.genes": 3}}), "--out", "out"]) == 1
+    shutil.copytree("out", "noted")
+    Path("noted/trials/0-seed0").mkdir(parents=True, exist_ok=True)
+    Path("noted/trials/0-seed0/notes.txt").write_text("mine")
+    assert main(["sweep", own_sweep({}), "--out", "out"]) == 0
+    assert main(["sweep", "s.toml", "--out", "noted"]) == 2
+    assert Path("noted/trials/0-seed0/notes.txt").read_text() == "mine"
+
+
+def test_a_setting_does_not_win_on_the_few_seeds_that_did_not_fail():
+    fitness = "def fitness(key, x):\n    assert len(x) > 1 or x[0] > 0.5\n    return len(x)"
+    sweep = {"seeds": 12, "generations": 1, "set": {"population": 1, "problem.traced": False}}
+    file = own_sweep(sweep | {"grid": {"problem.genes": [1, 2]}}, fitness)
+    reliable, flaky = jaxevo.sweep(file, out="out", plot=False, progress=False).ranking
+    assert (reliable["iqm"], reliable["failed"], flaky["iqm"]) == (2, 0, 1)
+    assert flaky["failed"] == 12 - flaky["seeds"] > 3
+
+
+def test_a_rung_is_judged_on_its_last_generation():
+    settings = TINY_SNAKE | {"validation.every": 1000, "restart_after": 0}
+    sweep = {"preset": "snake", "generations": 62, "set": settings, "halving": {"rungs": 2}}
+    grid = {"algorithm.mutation.scale": [0.3, 0.31]}
+    result = jaxevo.sweep(sweep | {"grid": grid}, out="out", plot=False, progress=False)
+    (dropped,) = (row for row in result.trials if row["status"] == "dropped")
+    folder = Path("out", dropped["folder"])
+    alone = jaxevo.train(folder / "config.toml", overrides={"validation.every": 31}, progress=False)
+    assert (dropped["generations"], dropped["champion_score"]) == (
+        31,
+        alone.champion.validation_score,
+    )
+
+
+def test_a_sweeps_curves_are_named_by_their_settings(swept):
+    labels = [text.get_text() for text in swept.plot().legends[0].get_texts()]
+    best = swept.ranking[0]
+    assert len(labels) == 4
+    assert labels[0].startswith(f"algorithm.mutation.scale = {best['algorithm.mutation.scale']}, ")

@@ -3,10 +3,9 @@
 import jax
 import pytest
 
-from jaxevo import load_config
-from jaxevo.training.loop import first_state, idle_arguments, run_generations
-from jaxevo.training.plan import make_plan
-from jaxevo.training.selector import EVERY_INPUT, SELECTOR, Backpropagation
+from jaxevo import claim_devices, load_config
+from jaxevo.recipes.xpilot.selector import EVERY_INPUT, SELECTOR, Backpropagation
+from jaxevo.training.preparing import examine, prepare
 
 
 def assert_products_are_exact(traced):
@@ -18,10 +17,9 @@ def assert_products_are_exact(traced):
 @pytest.mark.parametrize("algorithm", ["q_learning", "cma_es", "open_es"])
 def test_training_asks_for_full_precision(algorithm, monkeypatch):
     config = load_config("cartpole", {"algorithm.name": algorithm, "population": 18, "devices": 1})
-    plan = make_plan(config)
+    program = prepare(config, examine(config), claim_devices(1)).program
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    state = jax.eval_shape(first_state, plan)
-    assert_products_are_exact(run_generations.trace(*idle_arguments(plan, state)))
+    assert_products_are_exact(program.trace())
 
 
 def test_the_selector_does(monkeypatch):

@@ -11,9 +11,9 @@ import jaxevo
 from games_jax import Snake
 from jaxevo import JaxevoError
 from jaxevo.presets import preset_texts
+from jaxevo.runs.folder import RunFolder
+from jaxevo.storage import reading_arrays, write_arrays
 from jaxevo.training import driver
-from jaxevo.training.folder import RunFolder
-from jaxevo.training.storage import reading_arrays, write_arrays
 from tests.support import DATA, TINY_SNAKE, assert_same_run, contents, rows_without_times
 
 
@@ -134,7 +134,7 @@ def test_ctrl_c_saves_the_generations_played(finished_run, tmp_path, monkeypatch
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(driver, "append_rows", append_then_interrupt)
-    with pytest.raises(jaxevo.Interrupted, match="jaxevo resume"):
+    with pytest.raises(jaxevo.Interrupted, match=r"jaxevo\.resume\("):
         train(tmp_path)
     with reading_arrays(tmp_path / "checkpoint.safetensors", "checkpoint") as (arrays, _):
         assert 1 < arrays["generation"] == len(rows_without_times(tmp_path)) < 30
@@ -284,7 +284,7 @@ def test_a_removed_checkpoint_or_champion_loses_nothing(copy, finished_run):
     (copy / "checkpoint.safetensors").unlink()
     before = contents(copy)
     for limit in ({"generations": 2}, {"time_limit": 0.001}):
-        with pytest.raises(JaxevoError, match="--generations 30 or more"):
+        with pytest.raises(JaxevoError, match="`generations` 30 or more"):
             jaxevo.resume(copy, **limit)
     assert contents(copy) == before
     jaxevo.resume(copy, progress=False)

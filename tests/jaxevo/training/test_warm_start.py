@@ -10,6 +10,8 @@ from tests.support import TINY_SNAKE, assert_same_run
 
 def train(out, start, generations=10, preset="snake", **changes):
     overrides = TINY_SNAKE | changes if preset == "snake" else changes
+    if changes.get("algorithm.name") == "q_learning":
+        del overrides["episodes"], overrides["restart_after"]
     return jaxevo.train(
         preset,
         out=out,

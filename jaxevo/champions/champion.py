@@ -1,0 +1,265 @@
+"""A trained player: its file, its moves and its results on test episodes."""
+
+import base64
+import dataclasses
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jax.typing import ArrayLike
+
+from games_jax import SettingError
+from games_jax.game import HasDuels, name_of
+from jaxevo import plugins, registry
+from jaxevo.champions.agent import Agent
+from jaxevo.champions.blueprint import Blueprint, Given, given_code, split_code
+from jaxevo.champions.match import Evaluation, Match
+from jaxevo.config import Encoding
+from jaxevo.config.code import trusted
+from jaxevo.config.stored import CHAMPION_FILE
+from jaxevo.config.tables import from_table, overridden
+from jaxevo.errors import JaxevoError
+from jaxevo.evaluation import Replay, computing_in
+from jaxevo.genomes import NamedGenes
+from jaxevo.interop.to_onnx import onnx_model
+from jaxevo.policies import MLP, Pair, Policy, policy_for
+from jaxevo.storage import array_bytes, reading_arrays, replacing, strict_json
+
+BOT = "bot"
+_FIXED_SETTINGS = ("policy", "problem", "precision")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Champion:
+    """A genome with its game and policy, and the validation results that crowned it.
+
+    Attributes:
+        blueprint: What gives the genome its meaning.
+        genome: A NumPy vector.
+        generation: When it was crowned.
+        validation_score: Its mean score on the validation episodes, or its function's value.
+        validation_win_rate: The share of them that it won: 0 where there is no winning.
+        validation_fitness: Its mean fitness on them, which chose it if the run had its own.
+    """
+
+    blueprint: Blueprint = dataclasses.field(repr=False)
+    genome: np.ndarray = dataclasses.field(repr=False)
+    generation: int = 0
+    validation_score: float = math.nan
+    validation_win_rate: float = math.nan
+    validation_fitness: float = math.nan
+
+    @property
+    def encoding(self) -> Encoding:
+        """Its game and its policy's settings."""
+        return self.blueprint.encoding
+
+    @property
+    def game(self) -> Any:
+        """The game that it plays, or its function's `[problem]`."""
+        return self.encoding.subject
+
+    @property
+    def policy(self) -> Any:
+        """The policy that its genome encodes, or the space of a plain vector."""
+        return self.encoding.space
+
+    @property
+    def solution(self) -> Any:
+        """Its genome in the form that its function took: a pytree, or else the vector."""
+        return self.blueprint.in_own_form(self.genome)
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        """The genome as named numbers, for a policy whose genes have names."""
+        return self.policy.constants(self.genome) if isinstance(self.policy, NamedGenes) else {}
+
+    def act(self, observation: ArrayLike) -> Any:
+        """Return the action for one observation: an integer, or a list of floats."""
+        agent = self.agent()
+        if agent.has_memory:
+            raise JaxevoError(
+                "this champion remembers earlier steps. Make `agent = champion.agent()` for each "
+                "episode, and call `agent.act`."
+            )
+        return agent.act(observation)
+
+    def agent(self) -> Agent:
+        """Return a player for one episode, which keeps its memory from move to move."""
+        if not isinstance(self.policy, Policy):
+            raise JaxevoError("this champion is a plain vector, not a player: use its `genome`.")
+        return Agent(self.policy, self.genome, self.encoding.precision)
+
+    def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
+        """Return this champion in a changed game, such as `{"game.size": 12}`."""
+        if not overrides:
+            return self
+        table = overridden(self.blueprint.player, trusted(overrides))
+        old, new = self.encoding, from_table(Encoding, table)
+        try:
+            fits = new.space.genes == old.space.genes and type(new.game) is type(old.game)
+        except SettingError:
+            fits = False
+        if not fits or any(vars(new)[key] != vars(old)[key] for key in _FIXED_SETTINGS):
+            raise JaxevoError(
+                f"{', '.join(overrides)}: a champion's policy is fixed, so only game settings "
+                "that keep its observations and actions can change."
+            )
+        return dataclasses.replace(self, blueprint=Blueprint.of(new))
+
+    def evaluate(
+        self,
+        episodes: int = 1000,
+        *,
+        seed: int = 0,
+        devices: int | None = None,
+        record: str | os.PathLike[str] | None = None,
+        opponent: "Champion | str | os.PathLike[str] | None" = None,
+    ) -> Evaluation:
+        """Play test episodes, which no run trains or validates on.
+
+        Args:
+            episodes: How many.
+            seed: Chooses them.
+            devices: The most cores or GPUs to use. By default, all.
+            record: A JSON file in which to keep each episode's moves and random draws.
+            opponent: Makes them duels: against a champion, a champion's path, or `"bot"`.
+
+        Returns:
+            The mean, least and greatest score, the win rate, and the steps played.
+        """
+        path = None if record is None else Path(record)
+        return self.match(opponent).evaluate(episodes, seed, devices, path)
+
+    def replay(self, episode: int = 0, *, seed: int = 0) -> Replay:
+        """Return a test episode, as `evaluate` records it, with every step in reach."""
+        return self.match().replay(episode, seed)
+
+    def match(self, opponent: "Champion | str | os.PathLike[str] | None" = None) -> Match:
+        """Return its own game, or a duel with a champion, a champion's path, or `"bot"`."""
+        game, settings = self.encoding.game, self.encoding.policy
+        if game is None or settings is None:
+            raise JaxevoError(
+                "this champion is of a function, and has no game to play. Its value was "
+                f"{self.validation_score:g}, and `jaxevo.load(path).solution` is its genome."
+            )
+        limits = self.encoding.max_episode_steps, self.encoding.precision
+        if opponent is None:
+            return Match(game, self.policy, self.genome, *limits)
+        if not isinstance(game, HasDuels):
+            raise JaxevoError(f"opponent: {name_of(game)} is a game for one, so it has no duels.")
+        own = policy_for(settings, game.as_duel())
+        if opponent == BOT:
+            return Match(game.as_duel(), own, self.genome, *limits)
+        rival = opponent if isinstance(opponent, Champion) else self._rival_at(opponent)
+        if name_of(rival.game) != name_of(game) or rival.encoding.policy is None:
+            raise JaxevoError(f"opponent: it plays {name_of(rival.game)}, not {name_of(game)}.")
+        duel = game.versus(rival.game)
+        policy = Pair(own, policy_for(rival.encoding.policy, duel.rival_game))
+        return Match(duel, policy, np.concatenate([self.genome, rival.genome]), *limits)
+
+    def _rival_at(self, path: str | os.PathLike[str]) -> "Champion":
+        """Open an opponent, which may need the code that has been named for this champion."""
+        return open_champion(path, {}, lent=self.blueprint.player)
+
+    def _repr_html_(self) -> str | None:
+        try:
+            gif = base64.b64encode(plugins.viewer().animation(self)).decode()
+        except JaxevoError:  # there is nothing to draw, so the notebook shows text
+            return None
+        return f'<img alt="the champion at play" src="data:image/gif;base64,{gif}">'
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write its network as an ONNX model."""
+        network, path = self.policy, Path(path)
+        if type(network) is not MLP:
+            raise JaxevoError(f"only an MLP can be exported, and this is a {name_of(network)}.")
+        if path.suffix.lower() != ".onnx":
+            raise JaxevoError(f"{path}: the name must end in .onnx.")
+        with computing_in(32):
+            metadata = {"jaxevo": strict_json(self.blueprint.details)}
+            model = onnx_model(network, self.genome.astype(np.float32), metadata)
+        with replacing(path) as file:
+            file.write(model)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `load` opens anywhere."""
+        with replacing(Path(path)) as file:
+            file.write(self.as_bytes())
+
+    def as_bytes(self) -> bytes:
+        """Return the contents of that file."""
+        details = {
+            **self.blueprint.details,
+            "generation": self.generation,
+            "validation_score": self.validation_score,
+            "validation_win_rate": self.validation_win_rate,
+            "validation_fitness": self.validation_fitness,
+        }
+        return array_bytes("champion", {"genome": self.genome}, details)
+
+
+def load(
+    path: str | os.PathLike[str], game: Any = None, *, policy: Any = None, like: Any = None
+) -> Champion:
+    """Open a champion. No code that its file names is run.
+
+    Args:
+        path: A champion file, a run's or a sweep's folder, or a built-in champion's name.
+        game: A game of your own, as `file.py:Class`, as the class, or as an instance. It is needed
+            unless this program has trained the champion with that object.
+        policy: A policy of your own, in the same way.
+        like: A pytree whose form the champion's `solution` is to take. Dicts, lists and tuples
+            come back without it, and any other class comes back as a dict.
+
+    Raises:
+        JaxevoError: The file is damaged, or it needs code that is not given.
+
+    >>> load("shipped-board").constants["attack.lead"]
+    3
+    """
+    return open_champion(path, given_code(game, policy, like))
+
+
+def open_champion(
+    path: str | os.PathLike[str], given: Given, lent: Mapping[str, Any] | None = None
+) -> Champion:
+    """Open a champion, and make sure that it can play."""
+    if str(path) in registry.built_in("champion") and not Path(path).exists():
+        return registry.find("champion", str(path))()
+    champion = read_champion(Path(path), given, lent)
+    try:
+        genes = champion.encoding.space.genes
+    except SettingError as error:
+        raise JaxevoError(f"{path}: {error}.") from None
+    if champion.genome.shape != (genes,):
+        raise JaxevoError(f"{path} has {champion.genome.size} genes, and its policy needs {genes}.")
+    return champion
+
+
+def read_champion(path: Path, given: Given, lent: Mapping[str, Any] | None = None) -> Champion:
+    """Read a champion's file, without building its game.
+
+    `lent` is a table of settings whose code stands in for any that the file names.
+    """
+    file = path / CHAMPION_FILE if path.is_dir() else path
+    with reading_arrays(file, "champion") as (arrays, details):
+        if arrays["genome"].dtype not in (np.float32, np.float64):
+            raise ValueError("its genes are not floats")
+        return Champion(
+            Blueprint.read(file, details, given, lent),
+            arrays["genome"],
+            int(details["generation"]),
+            float(details["validation_score"]),
+            float(details["validation_win_rate"]),
+            float(details.get("validation_fitness", math.nan)),
+        )
+
+
+def load_changed(path: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Champion:
+    """Open a champion with settings, which may also say where its game and policy live."""
+    code, changes = split_code(overrides)
+    return load(path, **code).with_settings(changes)

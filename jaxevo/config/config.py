@@ -1,0 +1,262 @@
+"""Every setting of a run."""
+
+import copy
+import dataclasses
+import functools
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from games_jax import Game, SettingError
+from games_jax.component import (
+    Count,
+    CountOrZero,
+    Finite,
+    NonNegative,
+    Positive,
+    Share,
+    UnusedSettingError,
+    component,
+    part,
+    static,
+)
+from games_jax.game import is_winnable, score_sign
+from jaxevo import contracts, registry
+from jaxevo.algorithms import GA
+from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, FitsProblem
+from jaxevo.config.encoding import Encoding
+from jaxevo.config.objective import Objective
+from jaxevo.config.tables import to_table
+from jaxevo.evaluation.devices import Precision
+from jaxevo.genomes import Space
+from jaxevo.policies import MLPSettings, Policy, PolicySettings
+from jaxevo.policies.policy import Normalising
+from jaxevo.trainers.evolution import EvolutionSettings
+from jaxevo.trainers.trainer import League, TrainerSettings
+from jaxevo.user_code import Reference, is_reference
+
+Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_LONGEST_GENOME = 2**26
+
+
+@component
+class Validation:
+    """How candidates for champion are judged.
+
+    Attributes:
+        episodes: The episodes that judge a candidate. They are the same ones each time.
+        every: Validate in each multiple of this, before the first in generations 1, 2, 4 and so
+            on, and at the run's end.
+    """
+
+    episodes: Annotated[int, Meta(ge=1, le=1_000_000)] = static(default=100)
+    every: Count = 10
+
+
+@component
+class Stop:
+    """A run ends when it meets any of these rules.
+
+    Attributes:
+        generations: So many have been played.
+        seconds: Training and validation have taken so long, without start-up and compilation.
+        steps: So many live steps have been played in training, or calls made of a function.
+        score: The champion has reached this on validation.
+        win_rate: The champion wins this share of its validation episodes.
+        best_score: Any individual has reached this in training.
+        converged: The algorithm has converged, where it would otherwise restart.
+
+    >>> Stop(seconds=30, win_rate=0.99).generations is None
+    True
+    """
+
+    generations: Count | None = None
+    seconds: Positive | None = None
+    steps: Annotated[int, Meta(ge=1)] | None = static(default=None)
+    score: Finite | None = None
+    win_rate: Share | None = None
+    best_score: Finite | None = None
+    converged: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.rules:
+            raise SettingError("generations", "a run needs this or another stopping rule")
+
+    @property
+    def rules(self) -> list[str]:
+        """The names of the rules that are set."""
+        return [name for name, rule in vars(self).items() if rule is not None and rule is not False]
+
+
+@component
+class Config:
+    """A whole run: what plays what, how it evolves and when it ends.
+
+    Each part may be built in or your own. A setting that the others leave with no effect is
+    refused.
+
+    Attributes:
+        game: What is played. Give either this or `problem`.
+        policy: What turns a genome into a player.
+        algorithm: An ask and tell algorithm, or the settings of another trainer.
+        problem: A fitness function, in place of a game. `evolve` makes one.
+        fitness: A function of the game's final state, or its `file.py:name`. It takes the place of
+            the game's own fitness, and also chooses the champion.
+        league: Opponents that each genome meets, for a game with duels.
+        validation: How candidates for champion are judged.
+        stop: When the run ends.
+        seed: Decides every random draw.
+        population: Genomes in a generation.
+        episodes: Played by each genome in a generation. Its fitness is their mean.
+        shared_episodes: Whether everyone in a generation plays the same ones.
+        restart_after: Start afresh after so many generations in which smoothed mean fitness has
+            not gained 5%. The champion and any archive stay. 0 means never.
+        checkpoint_seconds: Time between saves.
+        devices: The most GPUs or cores to use. By default, all.
+        lanes: Episodes that step together on a device. By default, what suits the device.
+        log_tries: Whether to print every individual, and log it in tries.csv.
+        start_from: A champion file or run folder to start from.
+        max_episode_steps: Cut every episode off after so many steps. By default, the game's own
+            `longest_episode`, or else 100,000.
+        precision: The bits of genes and values, 32 or 64. By default, what the game or function
+            computes in.
+
+    >>> from games_jax import CartPole
+    >>> Config(CartPole(gravity=12), population=64, stop=Stop(generations=20)).space.genes
+    114
+    """
+
+    game: Game | None = part(default=None, kind="game")
+    policy: Policy | PolicySettings = part(default=MLPSettings(), kind="policy")
+    algorithm: Algorithm | ArchiveAlgorithm | TrainerSettings = part(default=GA(), kind="algorithm")
+    problem: Objective | None = part(default=None, kind="problem")
+    fitness: Any = static(default=None)
+    league: League | None = part(default=None, kind="league")
+    validation: Validation = part(default=Validation())
+    stop: Stop = part(default=Stop(generations=100))
+    seed: Seed = static(default=0)
+    population: Count = static(default=400)
+    episodes: Count = static(default=1)
+    shared_episodes: bool = static(default=True)
+    restart_after: CountOrZero = 0
+    checkpoint_seconds: NonNegative = static(default=10.0)
+    devices: Count | None = static(default=None)
+    lanes: Annotated[int, Meta(ge=1, le=2**22)] | None = static(default=None)
+    log_tries: bool = static(default=False)
+    start_from: Annotated[str, Meta(min_length=1)] | None = static(default=None)
+    max_episode_steps: Count | None = static(default=None)
+    precision: Precision | None = static(default=None)
+
+    @functools.cached_property
+    def encoding(self) -> Encoding:
+        """The part that a champion keeps."""
+        policy = None if self.problem and self.problem.genes else self.policy
+        return Encoding(self.game, policy, self.problem, self.max_episode_steps, self.precision)
+
+    @property
+    def subject(self) -> Game | Objective:
+        """The game, or else the problem."""
+        return self.encoding.subject
+
+    @property
+    def space(self) -> Space:
+        """The genomes to search among."""
+        return self.encoding.space
+
+    @functools.cached_property
+    def score_sign(self) -> int:
+        """The factor that makes a better score a higher one."""
+        return score_sign(self.subject)
+
+    @property
+    def validate_every(self) -> int:
+        """Generations between validations."""
+        return self.validation.every
+
+    @functools.cached_property
+    def trainer(self) -> TrainerSettings:
+        """What checks, sizes and builds the run's trainer."""
+        if self.league is not None:
+            return self.league.around(self.algorithm)
+        if isinstance(self.algorithm, TrainerSettings):
+            return self.algorithm
+        return EvolutionSettings(self.algorithm)
+
+    @functools.cached_property
+    def genomes_per_generation(self) -> int:
+        """`population`, unless the trainer decides that itself."""
+        return self.trainer.genomes_per_generation(self)
+
+    @functools.cached_property
+    def unused_settings(self) -> dict[str, str]:
+        """The keys that have no effect in this run, each with the reason."""
+        trainer = f"{type(self.algorithm).__name__} has no use for it"
+        unused = dict.fromkeys(self.trainer.unused_settings(self), trainer)
+        if self.problem:
+            for_games = ("lanes", "max_episode_steps", "stop.win_rate", "fitness")
+            unused |= dict.fromkeys(for_games, "it is for games, and this is a function")
+            if self.problem.genes:
+                unused["policy"] = "this function's genome is no network"
+            elif isinstance(self.policy, Normalising) and self.policy.needs_measuring:
+                unused["policy.normalise"] = "a function has no observations to measure"
+            if not self.problem.uses_spread:
+                unused["problem.spread"] = "random genomes come from the bounds or the network"
+        elif self.stop.win_rate is not None and not _can_be_won(self.game):
+            unused["stop.win_rate"] = "this game's state has no `won`"
+        return unused
+
+    def with_seed(self, seed: int) -> "Config":
+        """Return the same config with another seed, which no check depends on."""
+        config = copy.copy(self)
+        vars(config)["seed"] = seed
+        return config
+
+    def __post_init__(self) -> None:
+        if (self.game is None) == (self.problem is None):
+            games = ", ".join(registry.built_in("game"))
+            raise SettingError("game.name", f"give either a [problem], or one of {games}")
+        self._settle_fitness_and_league()
+        contracts.require_protocols(self)
+        to_table(self)  # refuses settings that config.toml could not hold
+        longest = _LONGEST_GENOME // 2 if self.precision == 64 else _LONGEST_GENOME
+        if self.space.genes > longest:
+            raise SettingError(
+                "policy.hidden" if self.encoding.policy else "problem.genes",
+                f"{self.space.genes:,} genes are over the limit of {longest:,} in a genome",
+            )
+        if isinstance(self.algorithm, FitsProblem):
+            vars(self)["algorithm"] = self.algorithm.suited_to(self.game, self.space)
+        self.trainer.check(self)
+        self._refuse_unused_settings()
+
+    def _settle_fitness_and_league(self) -> None:
+        if callable(self.fitness):
+            vars(self)["fitness"] = Reference.to(self.fitness)
+        if self.fitness is not None and not is_reference(self.fitness):
+            raise SettingError("fitness", "give a function of the final state, as file.py:name")
+        if self.league is not None and not self.league.has_duels:
+            if self.league != type(self.league)():
+                raise UnusedSettingError(
+                    "league", "it has no duels, so its settings have no effect"
+                )
+            vars(self)["league"] = None
+
+    def _refuse_unused_settings(self) -> None:
+        for key, reason in self.unused_settings.items():
+            if not _is_default(self, key):
+                if [f"stop.{rule}" for rule in self.stop.rules] == [key]:
+                    raise SettingError(key, f"{reason}, so set stop.generations")
+                raise UnusedSettingError(key, reason)
+
+
+def _is_default(owner: Any, dotted_key: str) -> bool:
+    *tables, name = dotted_key.split(".")
+    for table in tables:
+        owner = vars(owner)[table]
+    defaults = {field.name: field.default for field in dataclasses.fields(owner)}
+    return bool(vars(owner)[name] == defaults[name])
+
+
+def _can_be_won(game: Any) -> bool:
+    contracts.check_types(game)
+    return is_winnable(game)

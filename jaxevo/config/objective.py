@@ -1,0 +1,80 @@
+"""A config's `[problem]`: a fitness function of the user's own, in the place of a game."""
+
+from typing import Any, ClassVar
+
+from games_jax import SettingError
+from games_jax.component import Count, Finite, Positive, component, static
+from jaxevo.genomes import Vector
+from jaxevo.user_code import is_reference
+
+_SPREAD_AROUND_A_PYTREE = 0.1
+
+
+@component
+class Objective:
+    """A function to maximise, and the form of its genome. Making one runs no code.
+
+    Attributes:
+        function: `file.py:name` of a `function(key, genome)`.
+        genes: The genome is a vector of so many numbers.
+        like: The genome is a pytree like the one at this `file.py:name`, and starts from it.
+        inputs: The genome is the config's network, with so many inputs.
+        outputs: And so many outputs.
+        bounds: One (low, high) for all genes, or one for each.
+        spread: The standard deviation of random genomes: 1, or 0.1 around a pytree.
+        minimise: Whether the function is a cost.
+        traced: Whether to compile it, where that gives what plain calls give.
+    """
+
+    name: ClassVar[str] = "function"
+
+    function: Any = static(default="")
+    genes: Count | None = static(default=None)
+    like: Any = static(default=None)
+    inputs: Count | None = static(default=None)
+    outputs: Count | None = static(default=None)
+    bounds: tuple[tuple[Finite, Finite], ...] = static(default=())
+    spread: Positive | None = static(default=None)
+    minimise: bool = static(default=False)
+    traced: bool = static(default=True)
+
+    def __post_init__(self) -> None:
+        for key, name in (("function", self.function), ("like", self.like)):
+            if name is not None and not is_reference(name):
+                raise SettingError(key, f"{name!r} is not of the form file.py:name")
+        if (self.inputs is None) != (self.outputs is None) or (self.genes and self.inputs):
+            raise SettingError("genes", "give either this, or like, or inputs and outputs")
+        if self.genes:
+            self.vector()
+        elif self.bounds:
+            raise SettingError("bounds", "a network's genes have none")
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.minimise
+
+    @property
+    def observation_size(self) -> int:
+        """The network's inputs."""
+        return self._network_size(self.inputs)
+
+    @property
+    def action_count(self) -> int:
+        """The network's outputs."""
+        return self._network_size(self.outputs)
+
+    @property
+    def uses_spread(self) -> bool:
+        """Whether random genomes are normal, and not uniform or a network's."""
+        return bool(self.like or (self.genes and not self.bounds))
+
+    def vector(self, centre: Any = None) -> Vector:
+        """Return the space of a genome that is not a network."""
+        spread = self.spread or (_SPREAD_AROUND_A_PYTREE if self.like else 1)
+        return Vector(self.genes or 0, self.bounds, spread, centre)
+
+    @staticmethod
+    def _network_size(size: int | None) -> int:
+        if size is None:
+            raise SettingError("problem.genes", "give either this, or like, or inputs and outputs")
+        return size

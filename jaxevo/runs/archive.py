@@ -1,0 +1,90 @@
+"""The individuals that an algorithm such as MAP-Elites or NSGA-II keeps, and their file."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxevo.algorithms.algorithm import Elites
+from jaxevo.champions import Blueprint, Champion
+from jaxevo.champions.blueprint import Given, given_code
+from jaxevo.errors import JaxevoError
+from jaxevo.runs.folder import RunFolder
+from jaxevo.storage import reading_arrays, write_arrays
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class SavedArchive:
+    """A map's filled cells, or a Pareto front in the order of its first trait.
+
+    Attributes:
+        blueprint: What gives the genomes their meaning.
+        generation: When it was saved.
+        names: Of the traits.
+        ranges: For a map, the [low, high] of each trait.
+        cells: For a map, the number of cells along each trait.
+        genomes: [elites, genes].
+        fitness: [elites], as earned in training.
+        traits: [elites, traits], likewise.
+        places: A row for each elite: its cell's indices, or its number on the front.
+    """
+
+    blueprint: Blueprint = dataclasses.field(repr=False)
+    generation: int
+    names: list[str]
+    ranges: list[list[float]]
+    cells: int
+    genomes: np.ndarray = dataclasses.field(repr=False)
+    fitness: np.ndarray = dataclasses.field(repr=False)
+    traits: np.ndarray = dataclasses.field(repr=False)
+    places: np.ndarray = dataclasses.field(repr=False)
+
+    def champion(self, place: Sequence[int]) -> Champion:
+        """Return the elite at a place, to evaluate, watch or save."""
+        if len(place) != self.places.shape[1] or not len(self.places):
+            raise JaxevoError(
+                f"elite: this archive's places have {self.places.shape[1]} numbers each."
+            )
+        distances = abs(self.places - np.array([place])).sum(axis=1)
+        if distances.min():
+            nearest = ",".join(map(str, self.places[distances.argmin()]))
+            raise JaxevoError(
+                f"elite: nobody is at {','.join(map(str, place))}. The nearest is at {nearest}."
+            )
+        return Champion(self.blueprint, self.genomes[distances.argmin()], self.generation)
+
+
+def write_archive(
+    path: Path, blueprint: Blueprint, generation: int, names: Sequence[str], elites: Elites
+) -> None:
+    """Store an archive, whose traits have these names."""
+    arrays = elites._asdict()
+    grid = {"names": names, "ranges": arrays.pop("ranges"), "cells": arrays.pop("cells")}
+    write_arrays(path, "archive", arrays, blueprint.details | {"generation": generation} | grid)
+
+
+def load_archive(
+    folder: str | os.PathLike[str], game: Any = None, *, policy: Any = None
+) -> SavedArchive:
+    """Open the archive that a run saved last.
+
+    Args:
+        folder: The run folder.
+        game: As for `load`. It is needed only to play an elite.
+        policy: Likewise.
+    """
+    return read_archive(RunFolder(Path(folder)), given_code(game, policy))
+
+
+def read_archive(folder: RunFolder, given: Given) -> SavedArchive:
+    """Open a run's archive."""
+    if not folder.archive.is_file():
+        raise JaxevoError(
+            f"{folder.path} holds no archive. Give the folder of a map_elites or nsga2 run."
+        )
+    with reading_arrays(folder.archive, "archive") as (arrays, details):
+        grid: Any = {key: details[key] for key in ("generation", "names", "ranges", "cells")}
+        return SavedArchive(Blueprint.read(folder.archive, details, given), **(grid | arrays))

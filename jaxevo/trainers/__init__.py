@@ -1,0 +1,6 @@
+"""Ways of learning: each improves a genome, a generation at a time."""
+
+from jaxevo.trainers.report import Report, Statistics
+from jaxevo.trainers.trainer import RunSettings, Trainer, TrainerSettings
+
+__all__ = ["Report", "RunSettings", "Statistics", "Trainer", "TrainerSettings"]

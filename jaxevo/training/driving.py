@@ -1,0 +1,62 @@
+"""Training one run to its end, with its progress, callbacks and interrupts."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxevo.runs import Row
+from jaxevo.training.driver import Driver, Pace
+from jaxevo.training.interrupts import Interrupts
+from jaxevo.training.progress import Display
+
+Callbacks = Sequence[Callable[[Row], Any]]
+
+
+def drive(driver: Driver, interrupts: Interrupts, display: Display, callbacks: Callbacks) -> None:
+    """Train until the stopping rule is met, a callback returns True, or a signal comes."""
+
+    def call() -> list[Row]:
+        advance = functools.partial(driver.run.program.advance, [driver.next_call()])
+        # A function that Python calls stays on the caller's thread, and hears signals itself.
+        (results,) = [advance()] if driver.run.python else interrupts.wait_for(advance)
+        return driver.record(*results[0])
+
+    def advance() -> list[Row]:
+        rows = [] if driver.is_closing else call()
+        display.list_tries(driver.tries if rows else [])
+        if interrupts.received and not driver.is_finished:
+            driver.save()  # first, in case a second signal cuts the closing validation short
+            driver.end()
+        if driver.is_closing:
+            rows[-1:] = call()
+        if rows:
+            display.show(rows[-1])
+        return rows
+
+    if callbacks and driver.run.python:  # its calls cannot be taken back
+        driver.most_generations = 1
+    while not driver.is_finished:
+        before = driver.now, driver.history
+        rows = advance()
+        try:
+            wanted = _rows_until_stopped(rows, callbacks)
+        except Exception:
+            driver.save()
+            raise
+        if wanted is not None:
+            callbacks = ()
+            if wanted < len(rows):  # the loop had gone further, so play just those again
+                driver.go_back_to(*before)
+                driver.pace = Pace(wanted)
+                call()
+            driver.end()
+
+
+def _rows_until_stopped(rows: list[Row], callbacks: Callbacks) -> int | None:
+    for count, row in enumerate(rows, 1):
+        answers = [callback(row) for callback in callbacks]
+        if any(answer is True or answer is np.True_ for answer in answers):
+            return count
+    return None

@@ -1,0 +1,137 @@
+"""Evolving against a fitness function of your own, in one call."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from games_jax.component import as_plain, is_component
+from jaxevo import registry
+from jaxevo.config import Config
+from jaxevo.config.files import config_from, given, resolved_config
+from jaxevo.config.tables import Table, flatten
+from jaxevo.errors import JaxevoError
+from jaxevo.genomes.trees import genome_of
+from jaxevo.policies import Policy
+from jaxevo.runs import Run
+from jaxevo.training.checking import require_floats
+from jaxevo.training.driving import Callbacks
+from jaxevo.training.resuming import is_free, resumed_config
+from jaxevo.training.starting import folder_to_resume, go_on, train
+from jaxevo.user_code import Reference
+
+_DEFAULT_GENERATIONS = 100
+
+
+def evolve(
+    fitness: Callable[[Any, Any], Any],
+    genome: Any,
+    *,
+    algorithm: Any = None,
+    population: int | None = None,
+    generations: int | None = None,
+    time_limit: float | None = None,
+    minimise: bool | None = None,
+    bounds: Sequence[Any] | None = None,
+    seed: int | None = None,
+    start_from: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+    callbacks: Callbacks = (),
+    progress: bool = True,
+) -> Run:
+    """Find a genome for which `fitness(key, genome)` is high.
+
+    Args:
+        fitness: Returns a number, or a number and a dict of traits. It is compiled if that gives
+            what plain calls give. Otherwise Python calls it, with NumPy's float64.
+        genome: A number of genes; a policy such as an `MLP`; or a pytree to start from, such as
+            Flax's parameters.
+        algorithm: A name, `file.py:Class`, or an algorithm. By default, "ga".
+        population: Genomes in a generation; by default, 400.
+        generations: How many; 100 if there is no `time_limit` either.
+        time_limit: Seconds of training.
+        minimise: Look for a low value instead.
+        bounds: (low, high) for all genes, or such a pair for each.
+        seed: Decides every random draw; by default, 0.
+        start_from: A champion file or run folder to start from.
+        out: The run folder. By default, an unused one under `runs/`.
+        resume: Go on with the run in `out`, to these limits. It keeps its settings, so any that
+            are given must be the same.
+        overrides: Any other settings, such as `{"episodes": 4}`.
+        callbacks: As for `train`.
+        progress: Whether to show live figures on standard error.
+
+    Returns:
+        The run. Its `best` is the best genome found, in the form that `fitness` takes.
+
+    Example:
+        run = jaxevo.evolve(lambda key, x: ((x - 3) ** 2).sum(), 5, minimise=True)
+        print(run.best)
+    """
+    if not callable(fitness):
+        raise JaxevoError(f"fitness must be a function of a key and a genome, not {fitness!r}.")
+    problem = given(function=Reference.to(fitness), minimise=minimise, bounds=_pairs(bounds))
+    settings = {
+        "problem": problem,
+        **given(population=population, seed=seed, start_from=start_from),
+    }
+    if algorithm is not None:
+        settings["algorithm.name"] = algorithm
+    settings = flatten(settings) | _form_of(genome) | flatten(overrides or {})
+    if not resume:
+        limits = given(generations=generations, seconds=time_limit)
+        base = {"stop": limits or {"generations": _DEFAULT_GENERATIONS}}
+        config = config_from(base, settings | {"stop": limits})
+        return train(config, out=out, callbacks=callbacks, progress=progress)
+    folder = folder_to_resume(out)
+    network, genes = settings.pop("policy", None), settings.pop("problem.genes", None)
+    config = resumed_config(folder, settings | _own_network(network))
+    _require_same_genome(config, network, genes, folder.path)
+    free = {key: value for key, value in settings.items() if is_free(key)}
+    return go_on(
+        resolved_config(config, generations, time_limit, free), folder, progress, callbacks
+    )
+
+
+def _pairs(bounds: Any) -> Any:
+    if bounds is None:
+        return None
+    plain = as_plain(bounds)
+    if not (isinstance(plain, list) and plain):
+        raise JaxevoError(
+            f"bounds: give one (low, high) for all genes, or a list of such pairs, not {bounds!r}."
+        )
+    return plain if isinstance(plain[0], list) else [plain]
+
+
+def _form_of(genome: Any) -> Table:
+    if isinstance(genome, int | np.integer):
+        return {"problem.genes": genome}
+    if is_component(genome) and isinstance(genome, Policy):
+        return {"policy": genome}
+    if not (genes := len(genome_of(genome))):
+        require_floats(genome)
+        raise JaxevoError(
+            f"genome: give a number of genes, an MLP, or a pytree of floats, not {genome!r}."
+        )
+    return {"problem.like": Reference.to(genome), "problem.genes": genes}
+
+
+def _own_network(network: Any) -> Table:
+    """A built-in one is compared as a whole, since a run may describe it in either of two ways."""
+    return {} if network is None or registry.built_in_kind(type(network)) else {"policy": network}
+
+
+def _require_same_genome(
+    config: Config, network: Any, genes: Any, folder: os.PathLike[str]
+) -> None:
+    genes = genes if network is None else network.genes
+    if genes != config.space.genes:
+        raise JaxevoError(
+            f"{folder} evolves {config.space.genes} genes, and this genome has {genes}."
+        )
+    if network is not None and config.policy is config.space and network != config.space:
+        raise JaxevoError(f"{folder} evolves {config.space}, and this genome is {network}.")

@@ -1,0 +1,224 @@
+"""From a config to all that a run needs besides its folder."""
+
+import dataclasses
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from games_jax.game import first_state_shapes, is_deterministic
+from jaxevo.algorithms.algorithm import ArchiveAlgorithm
+from jaxevo.champions import Champion
+from jaxevo.config import Config
+from jaxevo.config.objective import Objective
+from jaxevo.config.tables import load_code
+from jaxevo.contracts import check_parts, check_types
+from jaxevo.errors import JaxevoError
+from jaxevo.evaluation import (
+    GameProblem,
+    Layout,
+    Problem,
+    choose_layout,
+    claim_devices,
+    computing_in,
+)
+from jaxevo.evaluation.devices import Precision, current_precision
+from jaxevo.evaluation.functions import (
+    FunctionProblem,
+    GenomeFunction,
+    PythonCalls,
+    TracedFunction,
+    Untraceable,
+    faithful_trace,
+)
+from jaxevo.evaluation.pooling import PooledProblem
+from jaxevo.evaluation.problem import rated_by
+from jaxevo.evaluation.streams import seed_words
+from jaxevo.genomes import Bounds, Space
+from jaxevo.genomes.trees import genome_of
+from jaxevo.policies import Policy
+from jaxevo.runs.generation import Sample
+from jaxevo.training.normalising import with_measured_observations
+from jaxevo.training.programs import Program
+from jaxevo.training.stepping import Plan
+from jaxevo.training.warm_start import starting_champion
+from jaxevo.user_code import place_of
+
+Devices = tuple[jax.Device, ...]
+
+
+class Preparation(NamedTuple):
+    """A run that is ready to train.
+
+    Attributes:
+        config: Its settings, with those filled in that had to be measured.
+        plan: What the compiled loop takes.
+        program: That loop, which may not be compiled yet.
+        devices: What it runs on.
+        start: The champion that it starts from, if any.
+        python: The calls of its function, if Python makes them.
+    """
+
+    config: Config
+    plan: Plan
+    program: Program
+    devices: Devices
+    start: Champion | None
+    python: PythonCalls | None
+
+
+class Examined(NamedTuple):
+    """What has been found out about a user's code, which holds for every seed."""
+
+    precision: Precision
+    traced: TracedFunction | None = None
+
+
+def examine(config: Config) -> Examined:
+    """Check a config's own parts, find its precision, and trace its function if it has one."""
+    claim_devices()
+    if config.problem:
+        examined = _examine_function(config, config.problem)
+    else:
+        assert config.game is not None
+        check_types(config.game)
+        examined = Examined(config.precision or _precision_of(config.game))
+    with computing_in(examined.precision):
+        check_parts(config)
+    return examined
+
+
+def _examine_function(config: Config, problem: Objective) -> Examined:
+    function = _function_of(problem)
+    if problem.traced:
+        try:
+            traced = faithful_trace(function, _space_of(config), config.precision)
+            return Examined(traced.precision, traced)
+        except Untraceable as reason:
+            warnings.warn(
+                f"{place_of(function.function)}: JAX cannot trace this function ({reason}), so "
+                "Python calls it for one genome at a time, which is far slower.",
+                stacklevel=1,
+            )
+    return Examined(config.precision or 64)
+
+
+def prepare(config: Config, examined: Examined, devices: Devices, width: int = 1) -> Preparation:
+    """Assemble a run on these devices, for a program that steps `width` runs side by side."""
+    if config.precision is None:
+        config = dataclasses.replace(config, precision=examined.precision)
+    devices = devices[
+        : 1 if config.problem else max(config.population, config.genomes_per_generation)
+    ]
+    _require_loggable(config)
+    python = None
+    if config.problem and examined.traced is None:
+        algorithm = config.algorithm
+        traits = algorithm.trait_names if isinstance(algorithm, ArchiveAlgorithm) else ()
+        python, width = PythonCalls(_function_of(config.problem), traits), 1
+    with computing_in(config.precision):
+        config = with_measured_observations(config)
+        start = starting_champion(config)
+        problem = _problem_of(config, python.batched if python else examined.traced, devices, width)
+        plan = plan_of(config, problem, _first_genome(config, start))
+    return Preparation(
+        config, plan, Program.of(plan, config.precision, width), devices, start, python
+    )
+
+
+def _precision_of(game: Any) -> Precision:
+    if current_precision() == 32:
+        return 32
+    dtypes = [leaf.dtype for leaf in jax.tree.leaves(first_state_shapes(game))]
+    return 64 if any(dtype in (np.float64, np.complex128) for dtype in dtypes) else 32
+
+
+def _require_loggable(config: Config) -> None:
+    population = config.genomes_per_generation
+    if config.log_tries and (logged := Sample.size(population, config.space.genes)) < population:
+        raise JaxevoError(f"log_tries: it logs at most {logged} individuals a generation.")
+
+
+def like_of(problem: Objective | None) -> Any:
+    """Return the pytree whose form a function's genomes have, if there is one."""
+    return load_code(problem.like, "problem.like") if problem and problem.like else None
+
+
+def _function_of(problem: Objective) -> GenomeFunction:
+    return GenomeFunction(load_code(problem.function, "problem.function"), like_of(problem))
+
+
+def _space_of(config: Config) -> Space:
+    if config.problem is None or (like := like_of(config.problem)) is None:
+        return config.space
+    centre = genome_of(like)
+    if len(centre) != config.space.genes:
+        raise JaxevoError(f"problem.like: it has {len(centre)} floats, not {config.space.genes}.")
+    return config.problem.vector(centre)
+
+
+def _first_genome(config: Config, start: Champion | None) -> Any:
+    like = like_of(config.problem)
+    if start is None and like is None:
+        return None
+    genome = genome_of(like) if start is None else start.genome
+    if bounds := config.problem.bounds if config.problem else ():
+        low, high = np.array(bounds, np.float64).T
+        slack = 0 if start is None else np.spacing(abs(start.genome))
+        is_inside = bool(((genome >= low - slack) & (genome <= high + slack)).all())
+    else:
+        is_inside = bool(Bounds.of(config.space).contain(genome))
+    if not is_inside:
+        source = "the pytree to start from" if start is None else f"start_from: {config.start_from}"
+        raise JaxevoError(f"{source} has genes outside this run's bounds. Widen them.")
+    return Bounds.of(config.space).clip(jax.numpy.asarray(genome, float))
+
+
+def _problem_of(config: Config, function: Any, devices: Devices, width: int) -> Problem:
+    if config.game is not None:
+        return game_problem(config, devices, pooled=width > 1)
+    return FunctionProblem(
+        function=function,
+        space=_space_of(config),
+        layout=Layout(devices),
+        sign=config.score_sign,
+        episodes=config.episodes,
+        shared_episodes=config.shared_episodes,
+        validation_episodes=config.validation.episodes,
+    )
+
+
+def game_problem(config: Config, devices: Devices, *, pooled: bool = False) -> GameProblem:
+    """Return what scores a config's genomes on its game."""
+    game, policy, needs_one = config.game, config.space, is_deterministic(config.game)
+    assert game is not None
+    assert isinstance(policy, Policy)
+    return (PooledProblem if pooled else GameProblem)(
+        game=rated_by(game, load_code(config.fitness, "fitness")) if config.fitness else game,
+        policy=policy,
+        layout=choose_layout(game, policy, devices, config.lanes),
+        episodes=1 if needs_one else config.episodes,
+        shared_episodes=config.shared_episodes,
+        validation_episodes=1 if needs_one else config.validation.episodes,
+        max_steps=config.max_episode_steps,
+    )
+
+
+def plan_of(config: Config, problem: Problem, start: Any = None) -> Plan:
+    """Return a config's plan for a problem, and for a genome to start from."""
+    stop, sign = config.stop, config.score_sign
+    return Plan(
+        trainer=config.trainer.build(config, problem, start),
+        seed_words=seed_words(config.seed),
+        population=config.genomes_per_generation,
+        validate_every=config.validation.every,
+        start=start,
+        by_fitness=config.fitness is not None,
+        offers_best_tried=config.game is None or is_deterministic(config.game),
+        target_score=math.nan if stop.score is None else sign * stop.score,
+        target_win_rate=math.nan if stop.win_rate is None else stop.win_rate,
+        target_best_score=math.nan if stop.best_score is None else sign * stop.best_score,
+        ends_on_convergence=stop.converged,
+    )

@@ -1,0 +1,228 @@
+"""Starting and resuming runs."""
+
+import contextlib
+import dataclasses
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from games_jax.game import name_of
+from jaxevo.champions.blueprint import warn_about
+from jaxevo.config import Config
+from jaxevo.config.code import trusted_code
+from jaxevo.config.files import Source, given, resolved_config
+from jaxevo.config.stored import FREE_SETTINGS
+from jaxevo.config.tables import flatten, to_table
+from jaxevo.errors import Interrupted, JaxevoError, option
+from jaxevo.evaluation import claim_devices
+from jaxevo.evaluation.devices import has_idle_cores
+from jaxevo.runs import Run, RunFolder
+from jaxevo.runs.metrics import flush_rows
+from jaxevo.runs.run import open_run
+from jaxevo.training.checking import require_floats
+from jaxevo.training.driver import NO_CHAMPION, has_met_its_rule
+from jaxevo.training.driving import Callbacks, drive
+from jaxevo.training.interrupts import Interrupts, noting_interrupts
+from jaxevo.training.opening import make_ready, open_for_training, stored_checkpoint
+from jaxevo.training.preparing import Preparation, examine, like_of, prepare
+from jaxevo.training.progress import Display, showing_progress
+from jaxevo.training.resuming import is_free, resumed_config, settings_of
+from jaxevo.training.staleness import watching_for_changes
+from jaxevo.user_code.handed_over import remember
+
+
+def train(
+    source: Source,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    generations: int | None = None,
+    time_limit: float | None = None,
+    start_from: str | os.PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    progress: bool = True,
+    callbacks: Callbacks = (),
+    on_start: Callable[[Path], None] | None = None,
+) -> Run:
+    """Train a preset, a TOML file or a `Config` into a run folder.
+
+    Args:
+        source: What to train.
+        out: The folder, which must not hold a run. By default, an unused one under `runs/`.
+        seed: Replaces the config's seed.
+        generations: With `time_limit`, replaces the config's whole stopping rule.
+        time_limit: Seconds of training and validation, without start-up and compilation.
+        start_from: A champion file or run folder to start from, in place of random genomes.
+        overrides: Settings to change, such as `{"game.size": 12}`. A part may be an object.
+        resume: Go on with the run in `out`, to this stopping rule. The other settings must be the
+            ones that it has. Parts from a script or notebook are handed over again this way.
+        progress: Whether to show live figures on standard error.
+        callbacks: Each is called with every generation's `Row` of metrics, a few times a second.
+            One that returns True ends the run at that generation.
+        on_start: Called with the run folder, once that holds the run.
+
+    Returns:
+        The run, with its champion.
+
+    Raises:
+        JaxevoError: A setting, a part or a file is at fault. What your own code raises comes
+            through as it is.
+        Interrupted: Ctrl-C or SIGTERM came. The run is saved, and can be resumed.
+
+    Example:
+        run = jaxevo.train("snake", out="runs/a", generations=100, overrides={"game.size": 6})
+        print(run.champion.evaluate(1000).win_rate)
+    """
+    changes = {**(overrides or {}), **given(seed=seed, start_from=start_from)}
+    config = resolved_config(source, generations, time_limit, changes)
+    if resume:
+        files = folder_to_resume(out)
+        free = {key: vars(config)[key] for key in FREE_SETTINGS}
+        config = dataclasses.replace(resumed_config(files, settings_of(config)), **free)
+        return go_on(config, files, progress, callbacks, on_start)
+    folder = None if out is None else RunFolder(Path(out))
+    if folder:
+        folder.require_unused()
+    require_floats(like_of(config.problem))
+    with noting_interrupts() as interrupts, showing_progress(config.stop, progress) as display:
+        with _before_training(config, interrupts, None):
+            run = prepare(config, examine(config), claim_devices(config.devices))
+            _make_ready(run, interrupts, display)
+        folder = folder or RunFolder.unused(Path("runs", _default_name(source, config)))
+        with folder.created(is_ours=out is None):
+            _drive(run, folder, interrupts, display, callbacks, on_start)
+    return _result(run.config, folder, interrupts)
+
+
+def resume(
+    folder: str | os.PathLike[str],
+    *,
+    generations: int | None = None,
+    time_limit: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+    callbacks: Callbacks = (),
+) -> Run:
+    """Go on with a run, to the result that it would have had without a break.
+
+    This runs the Python files that the run names, which must not have changed. A run that has met
+    its stopping rule is left as it is.
+
+    Args:
+        folder: The run folder.
+        generations: The total to stop at. With `time_limit`, it replaces the stopping rule.
+        time_limit: The total of training time to stop at.
+        overrides: Changes to `stop`, `devices` and `checkpoint_seconds`, and where the run's code
+            is now, if that has moved.
+        progress: As for `train`.
+        callbacks: As for `train`.
+
+    Returns:
+        The run, with its champion.
+    """
+    files = RunFolder.existing(Path(folder))
+    config = resumed_config(files, overrides or {})
+    free = {key: value for key, value in flatten(overrides or {}).items() if is_free(key)}
+    return go_on(resolved_config(config, generations, time_limit, free), files, progress, callbacks)
+
+
+def folder_to_resume(out: str | os.PathLike[str] | None) -> RunFolder:
+    """Return the folder of the run that `resume=True` means."""
+    if out is None:
+        raise JaxevoError(f"resume needs {option('out')}, the folder of the run to go on with.")
+    return RunFolder.existing(Path(out))
+
+
+def go_on(
+    config: Config,
+    folder: RunFolder,
+    progress: bool,
+    callbacks: Callbacks,
+    on_start: Callable[[Path], None] | None = None,
+) -> Run:
+    """Resume a run with the config that its folder has, but for the settings that are free."""
+    with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
+        with _before_training(config, interrupts, folder):
+            examined = examine(config)
+            run = prepare(config, examined, claim_devices()[: config.devices])
+            # Looking needs no lock, so a finished run stays untouched, even on a read-only disk.
+            is_done = _is_done(run, folder)
+            if not is_done:
+                claim_devices(config.devices)
+                stack.enter_context(folder.locked())
+                if folder.metrics.exists():
+                    flush_rows(folder.metrics)  # a disk that cannot be written shows at once
+                display = stack.enter_context(showing_progress(config.stop, progress))
+                _make_ready(run, interrupts, display)
+        if not is_done:
+            _drive(run, folder, interrupts, display, callbacks, on_start)
+    return _result(run.config, folder, interrupts)
+
+
+def _is_done(run: Preparation, folder: RunFolder) -> bool:
+    checkpoint = stored_checkpoint(run, folder)
+    if checkpoint is None or not (checkpoint.is_closed and folder.champion.exists()):
+        return False
+    return has_met_its_rule(run, checkpoint)
+
+
+@contextlib.contextmanager
+def _before_training(
+    config: Config, interrupts: Interrupts, folder: RunFolder | None
+) -> Iterator[None]:
+    """Until there is something to save, a signal ends the call at once."""
+    try:
+        with watching_for_changes(config):
+            yield
+        interrupts.defer()
+    except KeyboardInterrupt:
+        advice = "" if folder else "nothing was trained yet, so start again"
+        raise Interrupted(folder.path if folder else Path(), interrupts.first, advice) from None
+
+
+def _make_ready(run: Preparation, interrupts: Interrupts, display: Display) -> None:
+    make_ready(run, lambda work: interrupts.wait_for(work)[0])
+    warn_about(run.config.game)
+    if run.config.game is not None and run.config.devices is None and has_idle_cores():
+        display.console.print(
+            "JAX was started before jaxevo could give it every core, so this run uses one. Call "
+            "jaxevo.claim_devices() first.",
+            soft_wrap=True,
+        )
+
+
+def _drive(
+    run: Preparation,
+    folder: RunFolder,
+    interrupts: Interrupts,
+    display: Display,
+    callbacks: Callbacks,
+    on_start: Callable[[Path], None] | None,
+) -> None:
+    try:
+        driver = open_for_training(run, folder)
+        remember(folder.home, trusted_code(to_table(run.config)))
+        if on_start:
+            on_start(folder.path)
+            driver.start_clock()
+        drive(driver, interrupts, display, callbacks)
+    except KeyboardInterrupt:  # the second: the last checkpoint stands
+        raise Interrupted(folder.path, interrupts.first) from None
+
+
+def _result(config: Config, folder: RunFolder, interrupts: Interrupts) -> Run:
+    if interrupts.received:
+        raise Interrupted(folder.path, interrupts.first)
+    if not folder.champion.exists():
+        raise JaxevoError(NO_CHAMPION)
+    run = open_run(folder, {}, lent=to_table(config))
+    vars(run)["config"] = config
+    return run
+
+
+def _default_name(source: Source, config: Config) -> str:
+    name = name_of(config.subject) if isinstance(source, Config) else Path(source).stem
+    return re.sub(r"[^\w. -]+", "-", name).strip(".-") or "run"
