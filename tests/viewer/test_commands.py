@@ -10,11 +10,11 @@ import pytest
 from PIL import Image, ImageSequence
 
 import jaxevo
-from games_jax import Snake
 from jaxevo.cli import main
-from tests.support import DATA, TINY_SNAKE, as_set_options
+from tests.support import DATA, TINY_SNAKE, Endless, as_set_options
 from viewer import launch, theme
 from viewer.charts import median_and_band
+from viewer.games import drawing_of
 from viewer.plots import labelled_groups
 from viewer.recording import Take, schedule
 
@@ -93,9 +93,8 @@ def test_a_missing_encoder_or_drawing_is_explained(tmp_path, monkeypatch, capsys
     monkeypatch.setitem(sys.modules, "av", None)
     assert main(["watch", SNAKE, "--out", str(tmp_path / "a.mp4")]) == 2
     assert "pip install 'jaxevo[video]'" in capsys.readouterr().err
-    monkeypatch.delattr(Snake, "drawing")
-    assert main(["watch", SNAKE, "--out", str(tmp_path / "a.gif")]) == 2
-    assert "snake has no drawing. Write a" in capsys.readouterr().err
+    with pytest.raises(jaxevo.JaxevoError, match=r"has no drawing\. Write a"):
+        drawing_of(Endless())
     assert not list(tmp_path.iterdir())
 
 
@@ -128,7 +127,7 @@ def test_runs_that_differ_only_in_seed_share_a_curve(finished_run, tmp_path):
     ):
         (folder / "config.toml").write_text((folder / "config.toml").read_text().replace(old, new))
     assert labelled_groups(folders) == {
-        "algorithm.elites = 4: median and middle half of 2 runs": folders[:2],
+        "algorithm.elites = 4": folders[:2],
         "algorithm.elites = 2": folders[2:],
     }
     with (folders[2] / "metrics.csv").open("a") as file:
@@ -149,6 +148,6 @@ def test_the_band_is_the_quartiles_of_runs_that_stay_level_after_their_end():
 
 
 def test_the_champions_of_a_run_end_with_its_own(finished_run):
-    generations = [champion.generation for champion in launch._champions(finished_run.folder)]
+    generations = [champion.generation for champion in launch._champions(finished_run.folder, {})]
     assert generations == sorted(set(generations))
     assert generations[-1] == jaxevo.load(finished_run.folder).generation

@@ -10,7 +10,7 @@ from jaxevo import JaxevoError
 from jaxevo.cli import main
 from jaxevo.sweeps.design import read_design
 from jaxevo.sweeps.ranking import Estimate, interquartile_mean
-from jaxevo.sweeps.sources import code_of
+from jaxevo.sweeps.sources import code_of, files_of
 
 CLEAN = """preset = "cartpole"
 seeds = 2
@@ -105,7 +105,7 @@ def test_a_users_code_is_its_file_and_what_that_imports_from_beside_it():
         Path(name).write_text(text)
     Path("own.toml").write_text('[problem]\nfunction = "fit.py:f"\ngenes = 1')
     code = code_of(setting.config for setting in read_design({"config": "own.toml"}).settings)
-    assert set(code) == {str(Path(name).resolve()) for name in files}
+    assert set(files_of(code)) == {Path(name).resolve() for name in files}
 
 
 def test_two_modules_of_one_name_are_refused():
