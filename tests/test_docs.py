@@ -1,11 +1,15 @@
 import re
+import shutil
 import tomllib
 from pathlib import Path
+
+import pytest
 
 from jaxevo import Config, load, load_config
 from jaxevo.cli import main
 from jaxevo.config.tables import dotted_keys
 from jaxevo.sweeps.design import read_design
+from tests.support import EXAMPLES
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -31,6 +35,18 @@ def test_the_examples_of_your_own_problem_run_and_learn(tmp_path, monkeypatch):
     assert next((tmp_path / "logs").iterdir()).read_bytes().count(b"champion") == 10
 
 
+def test_the_examples_of_extending_run_and_learn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("extending.md", "python")), names := {})
+    assert (names["run"].generations, len(names["result"].trials)) == (20, 2)
+    assert names["bowl"].best == pytest.approx([1] * 5, abs=0.02)
+    assert names["adapted"].champion.validation_score < 1e-4
+    shutil.copy(EXAMPLES / "cross_entropy.py", ".")
+    for line in "".join(blocks("extending.md", "sh")).splitlines():
+        assert main(line.split()[1:]) == 0
+    assert load("runs/cem").validation_score > 400
+
+
 def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("scales.toml").write_text(*blocks("tutorial.md", "toml"))
@@ -54,7 +70,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
             target = page.parent / file if file else page
             assert target.exists(), page
             headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], page
+            assert anchor in [
+                re.sub("[^\\w -]", "", h.lower()).replace(" ", "-") for h in headings
+            ], page
 
 
 def test_the_example_config_is_valid(tmp_path):
