@@ -41,6 +41,8 @@ def test_films_run_from_the_first_picture_to_the_last(tmp_path):
         from_gif = [frame.convert("RGB") for frame in ImageSequence.Iterator(gif)]
     with av.open(watch(tmp_path / "é.mp4", "--seconds", "1")) as mp4:
         from_mp4 = [frame.to_image() for frame in mp4.decode(video=0)]
+        tags = mp4.streams.video[0].codec_context
+        assert (tags.colorspace, tags.color_primaries, tags.color_trc) == (1, 1, 1)  # BT.709
     assert len(from_gif) == len(from_mp4) == 49
     assert difference(first, last) > 15
     for frames, tolerance in ((from_gif, 1), (from_mp4, 3.5)):

@@ -176,3 +176,14 @@ def test_a_wall_of_tiles_follows_its_run(tmp_path):
     assert show.caption.startswith("generation 203")
     screen.press(pygame.K_TAB)
     assert screen.window.show.caption.startswith("champion")
+
+
+def test_a_held_tab_counts_once():
+    first, second = (ChampionShow([jaxevo.load(SNAKE)]) for _ in range(2))
+    screen = Screen(first, second)
+    for _ in range(2):
+        screen.send(pygame.KEYDOWN, key=pygame.K_TAB)
+    assert screen.window.show is second
+    screen.send(pygame.KEYUP, key=pygame.K_TAB)
+    screen.press(pygame.K_TAB)
+    assert screen.window.show is first

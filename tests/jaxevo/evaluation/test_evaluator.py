@@ -152,3 +152,18 @@ def test_the_gpu_layout_asks_the_host_only_between_bursts():
 def test_wrong_shapes_are_refused(game, genomes, episode_keys, fault):
     with pytest.raises(ValueError, match=fault):
         evaluate(game, POLICY, genomes, keys(*episode_keys))
+
+
+@pytest.mark.parametrize("lanes", [1, 16])
+def test_64_bit_mode_changes_no_episode(lanes):
+    policy = MLP(4, 8, 2)
+    job = (
+        CartPole(),
+        policy,
+        np.asarray(jax.vmap(policy.init)(keys(20))),
+        keys(2),
+        Layout(lanes=lanes),
+    )
+    narrow = evaluate(*job)
+    with jax.enable_x64():
+        np.testing.assert_array_equal(evaluate(*job).score, narrow.score)

@@ -72,3 +72,15 @@ def test_a_duel_needs_two_players_of_a_game_that_has_duels():
         snake.evaluate(opponent="shipped-board")
     with pytest.raises(jaxevo.JaxevoError, match="it plays snake, not xpilot"):
         jaxevo.load("shipped-board").evaluate(opponent=snake)
+
+
+def test_champions_of_a_game_in_a_file_can_duel(tmp_path, capsys):
+    (file := tmp_path / "mine.py").write_text(
+        "import games_jax\nclass Mine(games_jax.XPilot): pass"
+    )
+    game = {"game.name": f"{file}:Mine", "game.task": "duel", "validation.episodes": 2}
+    run = str(train("cartpole", tmp_path / "run", game | {"population": 4}, generations=1).folder)
+    duel = ["eval", run, "--opponent", run, "--episodes", "4", "--json"]
+    assert main([*duel, "--set", f"game.name={file}:Mine"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["wins"] == result["losses"] == (4 - result["draws"]) / 2
