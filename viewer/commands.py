@@ -138,23 +138,23 @@ def animation(champion: "Champion") -> bytes:
 
 def learning_curves(folders: Sequence[Path], by: str) -> "Figure":
     """Return a figure of the scores of runs or sweeps."""
-    from viewer import plots
+    from viewer.charts import curves
 
-    return plots.learning_curves(folders, by)
+    return curves.learning_curves(folders, by)
 
 
 def draw_landscape(landscape: "Landscape", path: Path) -> None:
     """Save a picture of a Jumpers landscape and its weak points."""
-    from viewer import landscape_chart
+    from viewer.charts.landscape import draw
 
-    landscape_chart.draw(landscape, path)
+    draw(landscape, path)
 
 
 def draw_effects(result: "SweepResult", logarithmic: list[str], path: Path) -> None:
     """Save a picture of each swept key's effect."""
-    from viewer import sweep_chart
+    from viewer.charts.sweep import draw
 
-    sweep_chart.draw(result, logarithmic, path)
+    draw(result, logarithmic, path)
 
 
 def _launch(*, on_cpu: bool) -> Any:

@@ -26,11 +26,11 @@ from jaxevo.runs import RunFolder
 from jaxevo.runs.history import read_history
 from jaxevo.user_code import is_reference
 from viewer import recording
-from viewer.champion_show import ChampionShow
-from viewer.picture_show import PictureShow
-from viewer.play_show import PlayShow
-from viewer.population_show import PopulationShow
 from viewer.recording import Take
+from viewer.shows.champion import ChampionShow
+from viewer.shows.picture import PictureShow
+from viewer.shows.play import PlayShow
+from viewer.shows.population import PopulationShow
 from viewer.window import Window, has_display
 
 _LOWEST_PRIORITY = 19
@@ -130,19 +130,19 @@ def _game_named(name: str, overrides: Mapping[str, Any]) -> Game:
 
 def plot(folders: Sequence[Path], by: str, out: Path | None) -> None:
     """Show or save the learning curves of runs."""
-    from viewer import charts, plots  # here, so that watching does not wait for Matplotlib
+    from viewer.charts import curves, figures  # here, so that watching does not wait for Matplotlib
 
     with shown_or_saved("plot", out) as path:
-        charts.save(plots.learning_curves(folders, by), path)
+        figures.save(curves.learning_curves(folders, by), path)
 
 
 def plot_archive(folder: Path, overrides: Mapping[str, Any], out: Path | None) -> None:
     """Show or save a run's map of elites, or its Pareto front."""
-    from viewer import archive_chart
+    from viewer.charts.archive import draw
 
     elites = jaxevo.load_archive(folder, **split_code(overrides)[0])
     with shown_or_saved("archive", out) as path:
-        archive_chart.draw(elites, path)
+        draw(elites, path)
 
 
 @contextlib.contextmanager

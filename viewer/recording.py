@@ -15,9 +15,9 @@ from games_jax.component import CountOrZero, component
 from jaxevo.errors import JaxevoError
 from jaxevo.storage import replacing
 from viewer.canvas import DESIGN_SIZE, Canvas
-from viewer.champion_show import ChampionShow
-from viewer.population_show import PopulationShow
-from viewer.show import draw_frame
+from viewer.shows.champion import ChampionShow
+from viewer.shows.population import PopulationShow
+from viewer.shows.show import draw_frame
 from viewer.video import FRAMES_PER_SECOND, write_gif, write_mp4
 
 Speed = Annotated[float, Meta(ge=1 / 16, le=16_384)]

@@ -10,7 +10,7 @@ from pygame.event import Event
 
 from viewer import theme
 from viewer.canvas import DESIGN_SIZE, Canvas
-from viewer.show import Show, draw_frame
+from viewer.shows.show import Show, draw_frame
 
 FRAMES_PER_SECOND = 60
 _LONGEST_FRAME = 0.1  # seconds: after a stall, the game goes on rather than jumps

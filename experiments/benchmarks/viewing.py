@@ -12,8 +12,8 @@ import pygame
 import jaxevo
 from experiments.benchmarks.contenders import Bench
 from viewer.canvas import DESIGN_SIZE
-from viewer.champion_show import ChampionShow
-from viewer.population_show import PopulationShow
+from viewer.shows.champion import ChampionShow
+from viewer.shows.population import PopulationShow
 from viewer.window import FRAMES_PER_SECOND, Window
 
 _FRAMES = 300

@@ -10,7 +10,7 @@ from experiments.reproduce.first_hundred import (
 )
 from experiments.reproduce.study import Study, scores
 from experiments.reproduce.tables import HEADER
-from viewer.charts import chart, draw_samples
+from viewer.charts.figures import chart, draw_samples
 
 # Measured on the author's unchanged JavaScript, run without a display.
 ORIGINAL = Original(

@@ -14,7 +14,7 @@ from experiments.reproduce.first_hundred import (
 )
 from experiments.reproduce.study import Study, Trial, curves, scores
 from experiments.reproduce.tables import HEADER, spread, table
-from viewer.charts import chart, draw_curves, draw_samples
+from viewer.charts.figures import chart, draw_curves, draw_samples
 
 # Measured on the author's C++, with its crash and its reseeding mended.
 SAVED_NETWORK_PIPES = 4.6

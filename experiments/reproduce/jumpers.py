@@ -14,7 +14,7 @@ from games_jax.jumpers.game import TOPPLED
 from jaxevo.training.loop import Request
 from jaxevo.training.preparing import examine, prepare
 from jaxevo.training.programs import Program
-from viewer.charts import Curve, chart, draw_curves
+from viewer.charts.figures import Curve, chart, draw_curves
 
 # A hundred climbs on tower3, by the write-up's method in Box2D 2.4.1.
 BOX2D = json.loads(Path(__file__).with_name("box2d_hill_climbing.json").read_text())

@@ -8,7 +8,7 @@ import numpy as np
 from experiments.reproduce.crossovers import compare_crossovers, crossover_table
 from experiments.reproduce.study import Study, Trial, curves, scores
 from experiments.reproduce.tables import HEADER, spread, table
-from viewer.charts import chart, draw_curves, draw_samples
+from viewer.charts.figures import chart, draw_curves, draw_samples
 
 # The author's program is too slow for 100 generations of many seeds. Three seeds of it were
 # measured for up to 64 generations, and 20 seeds of a port to C: medians and quartiles.

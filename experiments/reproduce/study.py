@@ -11,7 +11,7 @@ import numpy as np
 
 import jaxevo
 from games_jax.game import is_deterministic
-from viewer.charts import Curve
+from viewer.charts.figures import Curve
 
 TEST_EPISODES = 100
 _QUICK_SEEDS, _QUICK_GENERATIONS, _QUICK_EPISODES = 2, 3, 4

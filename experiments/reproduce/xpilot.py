@@ -15,7 +15,7 @@ from jaxevo.champions import Blueprint
 from jaxevo.champions.champion import BOT
 from jaxevo.config import Encoding
 from jaxevo.recipes.xpilot.advisors import GENES, AdvisorSettings
-from viewer.charts import chart, draw_curves
+from viewer.charts.figures import chart, draw_curves
 
 SHIPPED_BOARD = "shipped-board"
 

@@ -11,9 +11,9 @@ from jax import Array, lax
 
 from games_jax import random
 from games_jax.component import component, static
-from jaxevo.algorithms.folding import folded, is_bounded, overshoot, unfolded
 from jaxevo.algorithms.real_genes import RealGenesOnly
 from jaxevo.algorithms.state import as_start
+from jaxevo.algorithms.strategies.folding import folded, is_bounded, overshoot, unfolded
 from jaxevo.genomes import Space, first_genomes, random_genomes
 from jaxevo.interop.evosax_strategies import (
     built,

@@ -27,9 +27,8 @@ class _Graph:
         return name
 
     def _constant(self, value: Any) -> str:
-        array = (
-            value if getattr(value, "dtype", None) == np.int64 else np.asarray(value, np.float32)
-        )
+        is_index = isinstance(value, np.ndarray | np.generic) and value.dtype == np.int64
+        array = np.asarray(value, np.int64 if is_index else np.float32)
         self.constants.append(
             self.onnx.numpy_helper.from_array(array, f"constant_{len(self.constants)}")
         )

@@ -13,9 +13,9 @@ import jaxevo
 from jaxevo.cli import main
 from tests.support import DATA, TINY_SNAKE, Endless, as_set_options
 from viewer import launch, theme
-from viewer.charts import median_and_band
+from viewer.charts.curves import labelled_groups
+from viewer.charts.figures import median_and_band
 from viewer.games import drawing_of
-from viewer.plots import labelled_groups
 from viewer.recording import Take, schedule
 
 SNAKE = str(DATA / "format_1_run")

@@ -7,7 +7,7 @@ from games_jax import CartPole, Flappy, FlappyGL, Jumpers
 from tests.support import DATA
 from tests.viewer.screen import Screen
 from viewer import theme
-from viewer.play_show import PlayShow
+from viewer.shows.play import PlayShow
 
 ARROWS = (pygame.K_UP, pygame.K_DOWN, pygame.K_RIGHT, pygame.K_LEFT)
 

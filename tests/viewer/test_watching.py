@@ -13,9 +13,9 @@ from jaxevo.policies import MLPSettings
 from tests.support import DATA
 from tests.viewer.screen import Screen
 from viewer import theme
-from viewer.champion_show import ChampionShow
 from viewer.games import drawing_of
-from viewer.population_show import PopulationShow
+from viewer.shows.champion import ChampionShow
+from viewer.shows.population import PopulationShow
 
 SNAKE = DATA / "format_1_run"
 STEPS = {0: (0, -1), 1: (0, 1), 2: (1, 0), 3: (-1, 0)}

@@ -36,7 +36,7 @@ class Flight(NamedTuple):
     target: Any  # the point that the bird senses
 
 
-class World(NamedTuple):
+class Measures(NamedTuple):
     """A game's fixed measures. The stage shows `window`."""
 
     window: Rect
@@ -51,7 +51,7 @@ class World(NamedTuple):
 class _Birds(Drawing):
     """Hills, pipes, and any number of birds."""
 
-    world: World
+    world: Measures
     unit = "pipes"
     colour = theme.AMBER
     steps_per_second = human_steps_per_second = 60.0
@@ -118,7 +118,7 @@ class _Birds(Drawing):
 class FlappyDrawing(_Birds):
     """The browser game."""
 
-    world = World(
+    world = Measures(
         window=Rect(0, 0, browser.WIDTH, browser.GROUND + 2 * browser.BIRD_RADIUS),
         ceiling=0,
         ground=browser.GROUND + browser.BIRD_RADIUS,
@@ -144,7 +144,7 @@ class FlappyDrawing(_Birds):
 class FlappyGLDrawing(_Birds):
     """The OpenGL game, upright, without the empty margins of its window."""
 
-    world = World(
+    world = Measures(
         window=Rect(165, opengl.FLOOR - 15, 600, opengl.CEILING - opengl.FLOOR + 30),
         ceiling=opengl.HEIGHT - opengl.CEILING,
         ground=opengl.HEIGHT - opengl.FLOOR,

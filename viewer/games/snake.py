@@ -27,7 +27,7 @@ _RELATIVE_SENSES = (
 
 
 @dataclasses.dataclass(frozen=True)
-class Board:
+class Grid:
     """Where the cells lie. Each is a whole number of pixels wide, so that edges are crisp."""
 
     area: Rect
@@ -57,7 +57,7 @@ class SnakeDrawing(Drawing):
         return game.segments(state)
 
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
-        board, state = Board(area, self.game.size), sight.state
+        board, state = Grid(area, self.game.size), sight.state
         cells, length = sight.view
         canvas.surface.blit(
             _chequers(board.size, board.cell), board.centre((0, 0)) - board.cell // 2
@@ -99,7 +99,7 @@ def _chequers(size: int, cell: int) -> Surface:
     return board
 
 
-def _draw_body(canvas: Canvas, board: Board, cells: np.ndarray, colour: Colour) -> None:
+def _draw_body(canvas: Canvas, board: Grid, cells: np.ndarray, colour: Colour) -> None:
     """Draw from the tail, a straight run of one shade at a time."""
     radius, shades = max(round(0.36 * board.cell), 1), min(board.cell, 64)
     shade = np.arange(len(cells)) * shades // max(len(cells), 8)
@@ -117,7 +117,7 @@ def _draw_body(canvas: Canvas, board: Board, cells: np.ndarray, colour: Colour) 
         canvas.surface.fill(paint, run.inflate((2 * radius, 0) if x == to_x else (0, 2 * radius)))
 
 
-def _draw_head(canvas: Canvas, board: Board, state: Any, colour: Colour) -> None:
+def _draw_head(canvas: Canvas, board: Grid, state: Any, colour: Colour) -> None:
     centre, (dx, dy) = board.centre(state.head), rules.unit_step(state.heading)
     ahead, side = board.cell * np.array([[dx, dy], [-dy, dx]])
     canvas.disc(centre, 0.44 * board.cell, colour)
@@ -126,7 +126,7 @@ def _draw_head(canvas: Canvas, board: Board, state: Any, colour: Colour) -> None
         canvas.disc(eye + 0.04 * ahead, 0.065 * board.cell, theme.BACKGROUND)
 
 
-def _draw_rays(canvas: Canvas, board: Board, sight: Sight) -> None:
+def _draw_rays(canvas: Canvas, board: Grid, sight: Sight) -> None:
     head = board.centre(sight.state.head)
     for ray, (apple, body, wall) in zip(RAYS, sight.observation.reshape(-1, 3), strict=True):
         end = head + ray * board.cell * (1 / wall - 0.5)
@@ -135,7 +135,7 @@ def _draw_rays(canvas: Canvas, board: Board, sight: Sight) -> None:
             canvas.disc(head + ray * board.cell / body, 0.13 * board.cell, theme.AMBER)
 
 
-def _draw_probes(canvas: Canvas, board: Board, sight: Sight) -> None:
+def _draw_probes(canvas: Canvas, board: Grid, sight: Sight) -> None:
     head, (dx, dy) = board.centre(sight.state.head), rules.unit_step(sight.state.heading)
     first = _RELATIVE_SENSES.index("danger left")
     for way, danger in zip(

@@ -9,8 +9,8 @@ import pytest
 from cma.transformations import BoxConstraintsLinQuadTransformation
 
 from jaxevo.algorithms import CMAES, GA, DifferentialEvolution, SepCMAES, Vector
-from jaxevo.algorithms.folding import folded, unfolded
 from jaxevo.algorithms.spread import spread_of
+from jaxevo.algorithms.strategies.folding import folded, unfolded
 from jaxevo.operators import GaussianMutation, NoCrossover
 from tests.jaxevo.algorithms.searching import final_costs, of, search
 from tests.jaxevo.built_in import ALGORITHMS

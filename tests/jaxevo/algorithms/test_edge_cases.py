@@ -10,7 +10,7 @@ import pytest
 from games_jax import SettingError
 from jaxevo.algorithms import CMAES, GA, DifferentialEvolution, Vector
 from jaxevo.algorithms.algorithm import Converges, population_of
-from jaxevo.algorithms.strategy import Strategy
+from jaxevo.algorithms.strategies.strategy import Strategy
 from tests.jaxevo.algorithms.searching import final_costs, for_real_genes, told
 from tests.jaxevo.built_in import ALGORITHMS
 

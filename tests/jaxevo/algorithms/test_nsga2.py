@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxevo.algorithms import NSGA2, Vector
-from jaxevo.algorithms.pareto import crowding_distance, fronts
+from jaxevo.algorithms.archives.pareto import crowding_distance, fronts
 from tests.jaxevo.algorithms.searching import search
 
 KEY = jax.random.key(0)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from jaxevo.algorithms import DifferentialEvolution, Vector
-from jaxevo.algorithms.utilities import centred_ranks
+from jaxevo.algorithms.strategies.utilities import centred_ranks
 from tests.jaxevo.algorithms.searching import final_costs, search
 from tests.jaxevo.built_in import ALGORITHMS
 from tests.support import keys

@@ -1,6 +1,8 @@
 """Every registered part keeps its kind's contract, and is traced no more often than it must be."""
 
+import ast
 import dataclasses
+from pathlib import Path
 
 import jax
 import pytest
@@ -87,3 +89,12 @@ def test_it_is_traced_once_for_each_use_and_its_numbers_change_no_program(kind, 
 def test_every_built_in_game_has_a_preset_and_a_drawing():
     assert {jaxevo.load_config(name).game.name for name in preset_texts()} == GAMES.keys()
     assert all(drawing_of(game()).aspect > 0 for game in GAMES.values())
+
+
+def test_outside_the_recipes_the_engine_imports_no_game_by_its_class():
+    engine = Path(jaxevo.__file__).parent
+    files = set(engine.rglob("*.py")) - set((engine / "recipes").rglob("*.py"))
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    imported = {node.name for node in nodes if isinstance(node, ast.alias)}
+    assert "Game" in imported
+    assert not imported & {game.__name__ for game in GAMES.values()}

@@ -15,7 +15,7 @@ from jaxevo.runs.metrics import read_metrics
 from jaxevo.sweeps.design import described
 from jaxevo.sweeps.folder import SweepFolder
 from jaxevo.user_code.references import without_folder
-from viewer.charts import draw_curves, styled
+from viewer.charts.figures import draw_curves, styled
 
 PANELS = {
     "best_score": "Best score in training",

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from games_jax.component import component
-from jaxevo.algorithms.cma import CovarianceAdaptation
-from jaxevo.algorithms.strategy import weighted_sum
+from jaxevo.algorithms.strategies.cma import CovarianceAdaptation
+from jaxevo.algorithms.strategies.strategy import weighted_sum
 
 
 @component

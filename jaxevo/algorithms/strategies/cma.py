@@ -15,9 +15,9 @@ from jax import Array
 
 from games_jax.component import Positive, component
 from games_jax.native import cpu_barrier
-from jaxevo.algorithms.folding import WIDEST_DEVIATION, is_bounded
 from jaxevo.algorithms.state import state_class
-from jaxevo.algorithms.strategy import (
+from jaxevo.algorithms.strategies.folding import WIDEST_DEVIATION, is_bounded
+from jaxevo.algorithms.strategies.strategy import (
     Strategy,
     StrategyState,
     key_after,

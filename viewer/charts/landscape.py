@@ -12,7 +12,7 @@ from matplotlib.patches import Circle, Rectangle
 
 from jaxevo.landscape import Landscape
 from viewer import theme
-from viewer.charts import HEAT, chart, hex_colour
+from viewer.charts.figures import HEAT, chart, hex_colour
 
 _MOST_NUMBERED_BODIES = 40
 

@@ -13,9 +13,9 @@ from games_jax.component import component, part, static
 from games_jax.game import HasObjectives
 from jaxevo.algorithms import breeding
 from jaxevo.algorithms.algorithm import Elites
-from jaxevo.algorithms.archive import Archive
+from jaxevo.algorithms.archives.archive import Archive
+from jaxevo.algorithms.archives.pareto import crowding_distance, dominates, fronts
 from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, joined, rows_of
-from jaxevo.algorithms.pareto import crowding_distance, dominates, fronts
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import Space, first_genomes, random_genomes
 from jaxevo.operators import (

@@ -13,7 +13,7 @@ from games_jax.component import LARGEST_COUNT, Finite, NonNegative, component, s
 from games_jax.game import HasDescriptors
 from games_jax.indexing import where
 from jaxevo.algorithms.algorithm import Elites
-from jaxevo.algorithms.archive import Archive
+from jaxevo.algorithms.archives.archive import Archive
 from jaxevo.algorithms.real_genes import RealGenesOnly
 from jaxevo.algorithms.spread import spread_of
 from jaxevo.algorithms.state import as_start, state_class

@@ -7,15 +7,15 @@ import jax.numpy as jnp
 from jax import Array
 
 from games_jax.component import NonNegative, Positive, component
-from jaxevo.algorithms.open_es import adam
 from jaxevo.algorithms.state import state_class
-from jaxevo.algorithms.strategy import (
+from jaxevo.algorithms.strategies.open_es import adam
+from jaxevo.algorithms.strategies.strategy import (
     Strategy,
     StrategyState,
     antithetic_noise,
     weighted_sum,
 )
-from jaxevo.algorithms.utilities import centred_ranks
+from jaxevo.algorithms.strategies.utilities import centred_ranks
 from jaxevo.genomes import Bounds
 from jaxevo.operators.precision import sigma_range
 

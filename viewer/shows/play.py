@@ -17,9 +17,10 @@ from jaxevo import Champion, JaxevoError
 from jaxevo.champions.match import key_of_test_episode
 from jaxevo.evaluation.episode import Episode
 from jaxevo.policies import Policy
-from viewer import panels, theme
+from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
+from viewer.shows import panels
 from viewer.sight import Sight, sight_at, sight_of_state
 
 _RIVAL = theme.VIOLET

@@ -14,10 +14,10 @@ from jaxevo import Champion
 from jaxevo.evaluation import Replay
 from jaxevo.genomes import Network
 from jaxevo.policies.policy import Inspectable
-from viewer import panels, playback
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
-from viewer.network import draw_network
+from viewer.shows import panels, playback
+from viewer.shows.network import draw_network
 from viewer.sight import Sight
 
 _MOST_SENSES_SHOWN = 32

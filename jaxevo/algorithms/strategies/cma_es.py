@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax.component import component
-from jaxevo.algorithms.cma import CovarianceAdaptation
-from jaxevo.algorithms.strategy import weighted_sum
+from jaxevo.algorithms.strategies.cma import CovarianceAdaptation
+from jaxevo.algorithms.strategies.strategy import weighted_sum
 
 _MANY_GENES = 128
 _MOST_BANDS = 4

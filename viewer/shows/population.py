@@ -13,9 +13,10 @@ from pygame.event import Event
 from games_jax.game import name_of
 from jaxevo.evaluation import Replay, computing_in
 from jaxevo.runs import RunFolder, load_generation
-from viewer import panels, playback, theme
+from viewer import theme
 from viewer.canvas import Canvas
 from viewer.games import drawing_of
+from viewer.shows import panels, playback
 from viewer.sight import Sight
 
 _MOST_TILES = 24

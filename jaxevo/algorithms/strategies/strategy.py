@@ -11,10 +11,10 @@ from games_jax import SettingError, random
 from games_jax.component import static
 from games_jax.game import name_of
 from games_jax.native import cpu_barrier
-from jaxevo.algorithms.folding import folded, is_bounded, unfolded
 from jaxevo.algorithms.real_genes import RealGenesOnly
 from jaxevo.algorithms.spread import spread_of
 from jaxevo.algorithms.state import as_start, next_key, state_class
+from jaxevo.algorithms.strategies.folding import folded, is_bounded, unfolded
 from jaxevo.genomes import Bounds, Space, random_genomes
 
 _LEAST_POPULATION = 2

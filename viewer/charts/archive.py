@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from jaxevo.runs import SavedArchive
 from viewer import theme
-from viewer.charts import HEAT, chart, hex_colour
+from viewer.charts.figures import HEAT, chart, hex_colour
 
 _MOST_LABELS = 12
 

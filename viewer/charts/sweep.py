@@ -16,7 +16,7 @@ from jaxevo.sweeps import SweepResult
 from jaxevo.sweeps.design import described, shown
 from jaxevo.sweeps.ranking import Estimate
 from viewer import theme
-from viewer.charts import chart, hex_colour
+from viewer.charts.figures import chart, hex_colour
 
 _MOST_COLUMNS = 3
 _MOST_LEVELS = 12

@@ -7,14 +7,14 @@ from jax import Array
 
 from games_jax.component import Count, Positive, component
 from jaxevo.algorithms.state import state_class
-from jaxevo.algorithms.strategy import (
+from jaxevo.algorithms.strategies.strategy import (
     Strategy,
     StrategyState,
     antithetic_noise,
     key_after,
     weighted_sum,
 )
-from jaxevo.algorithms.utilities import centred_ranks
+from jaxevo.algorithms.strategies.utilities import centred_ranks
 
 _SMALLEST_SHARE = 0.01
 

@@ -71,7 +71,7 @@ class Playback:
             self._is_dragging = self.bar.collidepoint(event.pos)
         elif event.type == pygame.MOUSEBUTTONUP:
             self._is_dragging = False
-        if self._is_dragging and hasattr(event, "pos"):
+        if self._is_dragging and event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION):
             share = min((event.pos[0] - self.bar.left) / self.bar.width, 1)
             self.seek(round(share * self.replay.length))
 

@@ -11,13 +11,13 @@ from jax import Array
 from games_jax.component import Positive, component
 from games_jax.native import cpu_barrier
 from jaxevo.algorithms.state import state_class
-from jaxevo.algorithms.strategy import (
+from jaxevo.algorithms.strategies.strategy import (
     Strategy,
     StrategyState,
     normal_noise,
     weighted_sum,
 )
-from jaxevo.algorithms.utilities import shared_by_rank
+from jaxevo.algorithms.strategies.utilities import shared_by_rank
 from jaxevo.genomes import Bounds
 from jaxevo.operators.precision import sigma_range
 

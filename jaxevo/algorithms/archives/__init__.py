@@ -1,0 +1,1 @@
+"""Algorithms that judge by traits, and whose result is an archive."""

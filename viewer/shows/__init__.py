@@ -1,0 +1,1 @@
+"""What the window and the recorder put on screen."""
