@@ -36,6 +36,13 @@ LIBRARIES = {"gymnax", "evosax"}
 PARTS = [(kind, name) for kind in PROTOCOLS for name in registry.built_in(kind) if kind != "league"]
 
 
+@pytest.fixture(autouse=True)
+def with_the_broadcasting_that_a_library_needs(request):
+    is_library = any(name in request.node.name for name in LIBRARIES)
+    with jax.numpy_rank_promotion("allow" if is_library else "raise"):
+        yield
+
+
 def class_of(kind, name):
     if name in LIBRARIES:
         pytest.importorskip(name)
