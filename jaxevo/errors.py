@@ -30,7 +30,7 @@ def suggestion(word: str, valid: Iterable[str], prefix: str = "") -> str:
     for nearest in difflib.get_close_matches(word, valid, n=1):
         return f"Did you mean {prefix}{nearest}?"
     first_parts = dict.fromkeys(prefix + other.partition(".")[0] for other in valid)
-    return f"Choose from {', '.join(first_parts)}."
+    return f"Choose from {', '.join(first_parts)}." if valid else "There is none to choose from."
 
 
 @contextlib.contextmanager
