@@ -54,7 +54,9 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, settings: Table, game: 
     write_arrays(path, "checkpoint", {_name(place): leaf for place, leaf in leaves}, details)
 
 
-def read_checkpoint(path: Path, config: Config, shapes: Any, begin: Callable[[], Any]) -> Checkpoint:
+def read_checkpoint(
+    path: Path, config: Config, shapes: Any, begin: Callable[[], Any]
+) -> Checkpoint:
     """Open a checkpoint, which must have been made with these settings.
 
     Args:
@@ -69,7 +71,9 @@ def read_checkpoint(path: Path, config: Config, shapes: Any, begin: Callable[[],
         raw_shapes = jax.eval_shape(without_keys, shapes)
         if is_first_format:
             arrays = migrations.first_format_leaves(arrays, details["settings"])
-            fresh = jax.tree.leaves_with_path(without_keys(begin())) if _lacks(arrays, shapes) else []
+            fresh = (
+                jax.tree.leaves_with_path(without_keys(begin())) if _lacks(arrays, shapes) else []
+            )
             arrays = {_name(place): np.asarray(leaf) for place, leaf in fresh} | arrays
 
         def stored(place: Any, expected: jax.ShapeDtypeStruct) -> np.ndarray:

@@ -90,7 +90,9 @@ def write_generation(path: Path, blueprint: Blueprint, number: int, sample: Samp
     write_arrays(path, "generation", arrays, blueprint.details | {"generation": number})
 
 
-def load_generation(folder: str | os.PathLike[str], game: Any = None, policy: Any = None) -> Generation:
+def load_generation(
+    folder: str | os.PathLike[str], game: Any = None, policy: Any = None
+) -> Generation:
     """Open the generation that a run saved last, even as it trains. The rest is as for `load`."""
     return read_generation(RunFolder(Path(folder)), given_code(game, policy))
 

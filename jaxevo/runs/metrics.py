@@ -85,7 +85,9 @@ def amend_last_row(path: Path, champion_score: float, steps: int) -> None:
     """Write the two figures that a validation after the last generation changes."""
     *lines, last = _lines(path)
     row = dict(zip(Row._fields, last.split(","), strict=True))
-    amended = ",".join(map(str, (row | {"champion_score": champion_score, "steps": steps}).values()))
+    amended = ",".join(
+        map(str, (row | {"champion_score": champion_score, "steps": steps}).values())
+    )
     if amended != last:
         with replacing(path) as file:
             file.write("".join(f"{line}\n" for line in (*lines, amended)).encode())

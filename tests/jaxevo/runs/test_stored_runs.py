@@ -92,7 +92,10 @@ def test_a_run_of_a_scripts_function_goes_on_with_that_function_alone(stored):
     assert assert_trains_on(folder, go_on).champion.policy == network
 
 
-@pytest.mark.parametrize(("file", "out"), [("stored/sweep.toml", "stored/sweep"), ("project/sweep.toml", "project/runs/sweep")])
+@pytest.mark.parametrize(
+    ("file", "out"),
+    [("stored/sweep.toml", "stored/sweep"), ("project/sweep.toml", "project/runs/sweep")],
+)
 def test_a_sweep_folder_opens_and_makes_a_lost_trial_good(file, out, stored):
     result = jaxevo.sweep(file, out=out)
     assert "failed" not in [row["status"] for row in result.trials]

@@ -1,0 +1,21 @@
+"""Bringing the state in a checkpoint of the first format up to today's."""
+
+import re
+
+import numpy as np
+
+from jaxevo.config.tables import Table
+
+# By algorithm: the old name of a field of its state, and today's.
+_EVOLUTION_PATHS = {"path": "p_c", "sigma_path": "p_sigma"}
+_RENAMED = {"cma_es": _EVOLUTION_PATHS, "sep_cma_es": _EVOLUTION_PATHS}
+
+
+def first_format_leaves(arrays: dict[str, np.ndarray], settings: Table) -> dict[str, np.ndarray]:
+    """Return the arrays under today's names. What is missing then comes from a first state."""
+    renamed = _RENAMED.get(settings["algorithm"]["name"], {})
+
+    def today(name: str) -> str:
+        return re.sub(r"(?<=\.search\.)\w+", lambda field: renamed.get(field[0], field[0]), name)
+
+    return {today(name): array for name, array in arrays.items()}
