@@ -27,6 +27,8 @@ Finite = Annotated[float, Meta(ge=-1e38, le=1e38)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
 
+NO_ARRAY_SETTINGS = "a traced setting must be one number: declare a list as a tuple, with static()"
+
 _pytree_classes: weakref.WeakSet[type] = weakref.WeakSet()
 
 
@@ -171,7 +173,8 @@ def _require_component(key: str, value: Any) -> None:
 
 def _is_kept_as_it_is(field: dataclasses.Field[Any], value: Any) -> bool:
     is_traced_array = isinstance(value, jax.Array | np.ndarray) and not field.metadata
-    return is_traced_array or dataclasses.is_dataclass(value) or value is field.default
+    is_default = value is field.default and type(value) is not int  # which may stand for a float
+    return is_traced_array or dataclasses.is_dataclass(value) or is_default
 
 
 def as_plain(value: Any) -> Any:
@@ -189,7 +192,9 @@ def _converted(field: dataclasses.Field[Any], value: Any, expected: Any) -> Any:
     try:
         return msgspec.convert(as_plain(value), expected, strict=False)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("`", "").lower().replace("array, got", "[a, list], got")
+        problem = str(error).replace("`", "").lower().replace(" array, got", " [a, list], got")
+        if expected in (jax.Array, np.ndarray):
+            problem = NO_ARRAY_SETTINGS
         if typing.get_origin(expected) is Literal:
             problem = "choose from " + ", ".join(map(str, typing.get_args(expected)))
         raise SettingError(field.name, f"{value!r} is not valid: {problem}") from None

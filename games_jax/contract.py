@@ -14,8 +14,9 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import random
-from games_jax.component import is_component
+from games_jax.component import NO_ARRAY_SETTINGS, is_component
 from games_jax.game import (
+    Dial,
     Game,
     GameState,
     HasTraits,
@@ -74,6 +75,7 @@ def require_protocol(part: object, protocol: type) -> None:
             isinstance(leaf, jax.typing.ArrayLike),
             f"its setting {setting} is no number, so declare it with static(default=...)",
         )
+    require_values(part, protocol)
     for name, declared in _members(protocol).items():
         if inspect.isfunction(declared):
             arguments = list(inspect.signature(declared).parameters)
@@ -81,6 +83,21 @@ def require_protocol(part: object, protocol: type) -> None:
                 inspect.signature(getattr(part, name)).bind(*arguments[1:])
             except TypeError:
                 raise ContractError(f"{name} must take ({', '.join(arguments)})") from None
+
+
+def require_values(part: object, protocol: type) -> None:
+    """Require that what a protocol declares as a value is no method."""
+    for name, declared in _members(protocol).items():
+        is_method = inspect.isfunction(inspect.getattr_static(part, name, None))
+        require(
+            not (isinstance(declared, property) and is_method),
+            f"{name} must be a value: put @property before it",
+        )
+
+
+def require_plain_settings(part: object) -> None:
+    """Require that no setting is an array, which a run folder could not hold."""
+    require(all(np.ndim(leaf) == 0 for leaf in jax.tree.leaves(part)), NO_ARRAY_SETTINGS)
 
 
 def _members(protocol: type) -> dict[str, Any]:
@@ -192,7 +209,8 @@ def _trace_each_method(game: Game) -> None:
     are_numbers = [isinstance(leaf, jax.typing.ArrayLike) for leaf in jax.tree.leaves(first)]
     require(
         isinstance(first, GameState) and all(are_numbers),
-        "reset must return a pytree of arrays with `score` and `done`, such as a NamedTuple",
+        "reset must return a pytree of arrays with the attributes `score` and `done`: a "
+        "NamedTuple, or a dataclass under @jax.tree_util.register_dataclass",
     )
     first = jax.tree.map(jnp.asarray, first)
     for name, flag in (("done", first.done), ("won", has_won(first))):
@@ -216,21 +234,26 @@ def _trace_each_method(game: Game) -> None:
 
 def check_game_types(game: Game) -> None:
     """Make the checks of `check_game` that need no play."""
+    check_game_sizes(game)
+    with explaining_tracers():
+        _trace_each_method.eval_shape(game)
+
+
+def check_game_sizes(game: Game) -> None:
+    """Make those that a policy needs before it can be built."""
     require_protocol(game, Game)
-    require(
-        all(np.ndim(leaf) == 0 for leaf in jax.tree.leaves(game)),
-        "a traced setting must be one number: declare a list as a tuple, with static()",
-    )
+    require_plain_settings(game)
     sizes = game.observation_size, game.action_count
     require(
         all(isinstance(size, int | np.integer) and size > 0 for size in sizes),
         "observation_size and action_count must be whole numbers above 0",
     )
+    dials = dials_of(game)
     require(
-        len(dials_of(game)) in (0, game.action_count), "action_count must be the number of dials"
+        isinstance(dials, tuple | list) and all(isinstance(dial, Dial) for dial in dials),
+        "dials must be a tuple of games_jax.Dial(name, low, high)",
     )
-    with explaining_tracers():
-        _trace_each_method.eval_shape(game)
+    require(len(dials) in (0, game.action_count), "action_count must be the number of dials")
 
 
 class _Play(NamedTuple):

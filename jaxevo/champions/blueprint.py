@@ -25,7 +25,7 @@ from jaxevo.config.tables import (
     with_values,
 )
 from jaxevo.errors import JaxevoError, shown_path, worded
-from jaxevo.genomes.trees import outline_of, tree_from_outline, tree_of
+from jaxevo.genomes.trees import genome_of, outline_of, tree_from_outline, tree_of
 from jaxevo.user_code import Reference, is_reference
 from jaxevo.user_code.handed_over import recalled
 from jaxevo.user_code.references import without_folder
@@ -117,7 +117,10 @@ class Blueprint:
         """Return a genome as the pytree that it stands for, if it stands for one."""
         like = self.player.get("problem", {}).get("like")
         if isinstance(like, Reference):
-            return tree_of(genome, load_code(like, "problem.like"))
+            tree = load_code(like, "problem.like")
+            if (floats := len(genome_of(tree))) != len(genome):
+                raise JaxevoError(f"like: it has {floats} floats, and the champion {len(genome)}.")
+            return tree_of(genome, tree)
         return tree_from_outline(genome, self.outline) if self.outline else genome
 
     def _how_to_trust(self, error: UntrustedCodeError) -> str:

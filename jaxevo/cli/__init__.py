@@ -1,5 +1,6 @@
 """The `jaxevo` command."""
 
+import os
 import signal
 import sys
 import warnings
@@ -57,4 +58,5 @@ def _explanation(error: Exception) -> str:
 def program() -> int:
     """Run the command line as a process of its own, which keeps what it compiles."""
     keep_compiled_programs()
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # a game's file may import pygame
     return main()

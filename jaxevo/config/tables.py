@@ -45,6 +45,11 @@ def to_table(component: Any) -> Table:
 
 def named_table(part: object) -> Table:
     """Return a part's settings, with the name under which its class is found."""
+    if "name" in _fields(part):
+        raise JaxevoError(
+            f"{type(part).__name__}: a config's `name` says which class to use, so no setting can "
+            "be called that. Declare it as `name: ClassVar[str]`."
+        )
     return {"name": registry.name_for(type(part)), **to_table(part)}
 
 

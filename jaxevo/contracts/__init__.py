@@ -4,6 +4,20 @@
 tests make them on every part that is built in.
 """
 
-from jaxevo.contracts.parts import check, check_parts, check_types, kind_of, require_protocols
+from jaxevo.contracts.parts import (
+    check,
+    check_built_trainer,
+    check_parts,
+    check_types,
+    kind_of,
+    require_protocols,
+)
 
-__all__ = ["check", "check_parts", "check_types", "kind_of", "require_protocols"]
+__all__ = [
+    "check",
+    "check_built_trainer",
+    "check_parts",
+    "check_types",
+    "kind_of",
+    "require_protocols",
+]

@@ -6,9 +6,9 @@ from jax import Array
 
 from games_jax import random
 from games_jax.contract import agree, require, require_array, require_same_types
-from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm
+from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, Converges
 from jaxevo.genomes import Space
-from jaxevo.trainers.search import Search, plain_state
+from jaxevo.trainers.search import Search
 
 _MOST_GENES_TRIED = 2**16
 
@@ -26,7 +26,7 @@ def check_algorithm(algorithm: Algorithm | ArchiveAlgorithm, space: Space, popul
     require(is_finite, "ask or candidate returns genes that are not finite")
     require(
         is_repeatable,
-        "ask gives another result the second time: draw all random numbers from a key",
+        "ask or tell gives another result the second time: draw all random numbers from a key",
     )
 
 
@@ -36,19 +36,25 @@ def _one_generation(search: Search) -> tuple[Array, Array]:
     algorithm, population, genes = search.algorithm, search.population, search.space.genes
     first = algorithm.init(init_key, search.space, population, None)
     require(first is not None, "init must return a state")
-    state = plain_state(search.init(init_key, None))
+    state = search.plain(search.init(init_key, None))
     genomes = algorithm.ask(ask_key, state)
     what = f"[population, genes] floats, here [{population}, {genes}]"
     require_array(genomes, (population, genes), jnp.floating, "ask", what)
     figures = random.uniform(fitness_key, (population, 1 + len(search.trait_names))).astype(float)
-    after = search.told(state, genomes, figures[:, 0], figures[:, 1:])
+    after, again = (search.told(state, genomes, figures[:, 0], figures[:, 1:]) for _ in range(2))
     require_same_types(_numbers(state), _numbers(after), "state", ("init", "tell"))
     candidate = algorithm.candidate(after)
     require_array(candidate, (genes,), jnp.floating, "candidate", f"one genome of {genes} floats")
     is_finite = jnp.isfinite(genomes).all() & jnp.isfinite(candidate).all()
-    return is_finite, agree(genomes, algorithm.ask(ask_key, state))
+    if isinstance(algorithm, Converges):
+        converged = jnp.asarray(algorithm.has_converged(after))
+        require_array(converged, (), jnp.bool, "has_converged", "one boolean")
+    repeated = algorithm.ask(ask_key, state), _numbers(again)
+    return is_finite, agree((genomes, _numbers(after)), repeated)
 
 
 def _numbers(state: object) -> object:
     """Leave out constants such as names and functions."""
-    return jax.tree.map(lambda leaf: leaf if isinstance(leaf, jax.typing.ArrayLike) else 0, state)
+    return jax.tree.map(
+        lambda leaf: jnp.asarray(leaf if isinstance(leaf, jax.typing.ArrayLike) else 0), state
+    )

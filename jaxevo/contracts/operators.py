@@ -11,7 +11,7 @@ from jax import Array
 from games_jax import random
 from games_jax.contract import agree, require, require_array, require_same_types
 from jaxevo.genomes import Bounds, Space, random_genomes
-from jaxevo.operators import AdaptiveMutation, Crossover, Mutation, Selection
+from jaxevo.operators import AdaptiveMutation, Crossover, Mutation, Selection, SuccessRule
 
 _MOST_GENES_TRIED = 2**20
 _NOT_FROM_THE_KEY = "it gives another result the second time: draw all random numbers from the key"
@@ -54,7 +54,7 @@ def _verdict(first: Any, second: Any, parents: Array) -> tuple[Array, Array]:
 def _select(selection: Selection, population: int) -> tuple[Array, Array]:
     ranked_fitness, count = jnp.linspace(2, 1, population), 2 * population
     first, second = (selection(jax.random.key(0), ranked_fitness, count) for _ in range(2))
-    require_array(first, (count,), jnp.integer, "it", "`count` integers")
+    require_array(first, (count,), jnp.integer, "a selection", "`count` integers")
     return first, agree(first, second)
 
 
@@ -80,4 +80,7 @@ def _mutate(mutation: Mutation | AdaptiveMutation, space: Space, rows: int) -> t
         "mutate must return the genomes and their parameters",
     )
     require_same_types(before, first[1], "parameters", ("init", "mutate"))
+    if isinstance(mutation, SuccessRule):
+        adapted = mutation.adapt(first[1], jnp.zeros(rows), jnp.ones(rows))
+        require_same_types(before, adapted, "parameters", ("init", "adapt"))
     return _verdict(first[0], second[0], genomes)

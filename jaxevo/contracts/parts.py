@@ -9,9 +9,11 @@ from typing import Any
 from games_jax import ContractError, Game, SettingError, check_game
 from games_jax.component import is_component
 from games_jax.contract import (
+    check_game_sizes,
     check_game_types,
     explaining_tracers,
     missing_members,
+    require_plain_settings,
     require_protocol,
 )
 from jaxevo import registry
@@ -19,11 +21,12 @@ from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm
 from jaxevo.contracts.algorithm import check_algorithm
 from jaxevo.contracts.operators import check_crossover, check_mutation, check_selection
 from jaxevo.contracts.policy import check_policy
+from jaxevo.contracts.trainer import check_trainer
 from jaxevo.errors import JaxevoError
 from jaxevo.genomes import Space
 from jaxevo.operators import AdaptiveMutation, Crossover, Mutation, Selection
 from jaxevo.policies import Policy, PolicySettings
-from jaxevo.trainers.trainer import League, TrainerSettings
+from jaxevo.trainers.trainer import League, Trainer, TrainerSettings
 from jaxevo.user_code import place_in_user_code
 
 PROTOCOLS: dict[str, tuple[Any, ...]] = {
@@ -66,6 +69,9 @@ def require_protocols(config: Any) -> None:
         try:
             if own_kind is None:
                 require_protocol(part, _protocol_of(part, kind))
+                require_plain_settings(part)
+                if kind == "game":
+                    check_game_sizes(part)
         except ContractError as error:
             raise SettingError(key, f"{type(part).__name__} is no {kind}: {error}") from None
 
@@ -105,6 +111,14 @@ def check_types(game: Game) -> None:
     if not registry.built_in_kind(type(game)):
         with _explained(game):
             check_game_types(game)
+
+
+def check_built_trainer(config: Any, trainer: Trainer) -> None:
+    """Raise `JaxevoError` if the trainer that a user's settings have built breaks a promise."""
+    settings = config.algorithm
+    if isinstance(settings, TrainerSettings) and not registry.built_in_kind(type(settings)):
+        with _explained(settings):
+            check_trainer(trainer, config.space.genes, config.genomes_per_generation)
 
 
 def check(part: Any, kind: str, game: Game | None, space: Space, population: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 from jax import Array
 
 from games_jax import SettingError
-from games_jax.contract import missing_members
+from games_jax.contract import ContractError, missing_members, require_values
 
 
 @runtime_checkable
@@ -71,4 +71,8 @@ def policy_for(policy: Policy | PolicySettings, game: object) -> Policy:
     if not isinstance(built, Policy):
         lacking = ", ".join(missing_members(built, Policy))
         raise SettingError("policy.name", f"{type(built).__name__} lacks {lacking}")
+    try:
+        require_values(built, Policy)
+    except ContractError as error:
+        raise SettingError("policy.name", f"{type(built).__name__}'s {error}") from None
     return built

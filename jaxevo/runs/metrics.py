@@ -59,8 +59,9 @@ def keep_rows(path: Path, generations: int) -> None:
     kept = lines[1 : generations + 1]
     if generations and (lines[:1] != [_HEADER] or not _ends_at(kept, generations)):
         raise JaxevoError(
-            f"{shown_path(path)} is cut off or edited: the checkpoint needs its first {generations} rows. "
-            "Restore it from a copy, or repeat the run by training its config.toml."
+            f"{shown_path(path)} is cut off or edited: the checkpoint needs its first "
+            f"{generations} rows. Restore it from a copy, or repeat the run by training its "
+            "config.toml."
         )
     with replacing(path) as file:
         file.write("".join(f"{line}\n" for line in (_HEADER, *kept)).encode())

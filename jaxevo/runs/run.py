@@ -58,9 +58,12 @@ class Run:
         try:
             return build_config(table, chosen=())
         except UntrustedCodeError as error:
+            file = str(self.folder / "config.toml")
+            advice = f"If you trust it, call jaxevo.load_config({file!r})"
+            if error.name.startswith("<python>"):
+                advice = f"Read its settings in {file}"
             raise JaxevoError(
-                f"this run's {error.key} is {error.name}, and opening a run runs no code. If you "
-                f"trust it, call jaxevo.load_config({str(self.folder / 'config.toml')!r})."
+                f"this run's {error.key} is {error.name}, and opening a run runs no code. {advice}."
             ) from None
 
     @property

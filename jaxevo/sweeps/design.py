@@ -13,7 +13,7 @@ from games_jax.component import is_component
 from jaxevo.config import Config
 from jaxevo.config.files import config_from, resolved_config
 from jaxevo.config.stored import read_table
-from jaxevo.config.tables import Table, flatten, from_table, named_table, to_table
+from jaxevo.config.tables import Table, flatten, from_table, to_table
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.presets import preset_texts
 from jaxevo.sweeps.draws import Distribution, list_of
@@ -148,8 +148,9 @@ def _require_sound_keys(keys: list[str], grid: Mapping[str, list[Any]], spec: Sp
 def shown(value: Any) -> str:
     """Write a swept value much as TOML does, but with no quotes."""
     if is_component(value):
-        table = named_table(value)
-        return shown(table | {"name": table["name"].rpartition(":")[2]})
+        fields = dataclasses.fields(value)
+        changed = {f.name: vars(value)[f.name] for f in fields if vars(value)[f.name] != f.default}
+        return f"{type(value).__name__}({described(changed)})"
     if callable(value):
         return getattr(value, "__name__", type(value).__name__)
     if isinstance(value, Mapping):

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
+from games_jax.component import as_plain
+from jaxevo.errors import JaxevoError
 from jaxevo.runs import Row
 from jaxevo.training.driver import Driver, Pace
 from jaxevo.training.interrupts import Interrupts
@@ -16,6 +16,8 @@ Callbacks = Sequence[Callable[[Row], Any]]
 
 def drive(driver: Driver, interrupts: Interrupts, display: Display, callbacks: Callbacks) -> None:
     """Train until the stopping rule is met, a callback returns True, or a signal comes."""
+    if callable(callbacks):
+        raise JaxevoError("callbacks: give a list of functions, even if there is only one.")
 
     def call() -> list[Row]:
         advance = functools.partial(driver.run.program.advance, [driver.next_call()])
@@ -57,6 +59,6 @@ def drive(driver: Driver, interrupts: Interrupts, display: Display, callbacks: C
 def _rows_until_stopped(rows: list[Row], callbacks: Callbacks) -> int | None:
     for count, row in enumerate(rows, 1):
         answers = [callback(row) for callback in callbacks]
-        if any(answer is True or answer is np.True_ for answer in answers):
+        if any(as_plain(answer) is True for answer in answers):
             return count
     return None

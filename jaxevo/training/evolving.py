@@ -73,7 +73,8 @@ def evolve(
     """
     if not callable(fitness):
         raise JaxevoError(f"fitness must be a function of a key and a genome, not {fitness!r}.")
-    problem = given(function=Reference.to(fitness), minimise=minimise, bounds=_pairs(bounds))
+    function = Reference.to(fitness, is_pure=False)
+    problem = given(function=function, minimise=minimise, bounds=_pairs(bounds))
     settings = {
         "problem": problem,
         **given(population=population, seed=seed, start_from=start_from),

@@ -14,7 +14,7 @@ from jaxevo.champions import Champion
 from jaxevo.config import Config
 from jaxevo.config.objective import Objective
 from jaxevo.config.tables import load_code
-from jaxevo.contracts import check_parts, check_types
+from jaxevo.contracts import check_built_trainer, check_parts, check_types
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import (
     GameProblem,
@@ -123,6 +123,7 @@ def prepare(config: Config, examined: Examined, devices: Devices, width: int = 1
         start = starting_champion(config)
         problem = _problem_of(config, python.batched if python else examined.traced, devices, width)
         plan = plan_of(config, problem, _first_genome(config, start))
+        check_built_trainer(config, plan.trainer)
     return Preparation(
         config, plan, Program.of(plan, config.precision, width), devices, start, python
     )

@@ -1,6 +1,7 @@
 """Live figures on standard error: a bar on a terminal, and plain lines elsewhere."""
 
 import contextlib
+import importlib.util
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -31,7 +32,8 @@ class Display(NamedTuple):
 def showing_progress(stop: Stop, enabled: bool) -> Iterator[Display]:
     """Yield a display, which shows nothing unless it is `enabled`."""
     console = Console(stderr=True, quiet=not enabled, highlight=False)
-    if not (console.is_terminal or console.is_jupyter):
+    has_widgets = console.is_jupyter and importlib.util.find_spec("ipywidgets")
+    if not (console.is_terminal or has_widgets):
         yield Display(console, _line_printer(console))
         return
     columns = SpinnerColumn(), BarColumn(bar_width=10), TextColumn("{task.description}")

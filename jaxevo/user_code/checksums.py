@@ -30,13 +30,23 @@ def checksum_of_sources(sources: Mapping[Path, bytes]) -> str:
     return "file:" + digest(b"\n".join(source.splitlines()) for source in sources.values())
 
 
-def checksum_of_object(thing: object) -> str:
+def checksum_of_object(thing: object, *, with_constants: bool = False) -> str:
     """Sum up the bytecode of a function or class, and of the user's code that it calls.
 
-    The rest of its script or notebook is free to change.
+    `with_constants` adds the numbers and texts that those read. The rest of its script or notebook
+    is free to change.
     """
-    codes = [piece.__code__ for piece in reached_from(thing) if isinstance(piece, FunctionType)]
-    return f"{_BYTECODE}:{digest(word for code in codes for word in _words(code))}"
+    pieces = reached_from(thing)
+    codes = [piece.__code__ for piece in pieces if isinstance(piece, FunctionType)]
+    words = [word for code in codes for word in _words(code)]
+    constants = {repr(piece) for piece in pieces if with_constants and _is_constant(piece)}
+    return f"{_BYTECODE}:{digest([*words, *sorted(constants)])}"
+
+
+def _is_constant(piece: object) -> bool:
+    if isinstance(piece, tuple):
+        return all(map(_is_constant, piece))
+    return isinstance(piece, int | float | str)
 
 
 def differ(stored: str, current: str) -> bool:
@@ -89,7 +99,7 @@ def _parts_of(piece: Any) -> list[Any]:
         return [wrapped]
     if not isinstance(piece, FunctionType):
         return [type(piece)]
-    steps = (step for code in _nested(piece.__code__) for step in dis.get_instructions(code))
+    steps = (step for code in nested_code(piece.__code__) for step in dis.get_instructions(code))
     names = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
     cells = [cell for cell in piece.__closure__ or () if _is_filled(cell)]
     read = [piece.__globals__[name] for name in names if name in piece.__globals__]
@@ -108,16 +118,22 @@ def _is_filled(cell: Any) -> bool:
     return True
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """Yield some code, and that of the functions and classes which it defines."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
+
+
+def words_of(code: CodeType) -> list[str]:
+    """Spell out what some code does."""
+    return list(_words(code))
 
 
 def _words(outer: CodeType) -> Iterator[str]:
     """Leave out how a name is looked up, which depends on the code around the function."""
-    for code in _nested(outer):
+    for code in nested_code(outer):
         for step in dis.get_instructions(code):
             if step.opcode in _TAKES_A_NAME:
                 yield str(step.argval)

@@ -12,6 +12,7 @@ from typing import Any, TypeGuard
 
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.user_code.checksums import checksum_of_object, checksum_of_sources, reached_from
+from jaxevo.user_code.freshness import is_as_in_its_files
 from jaxevo.user_code.loading import run_file
 from jaxevo.user_code.sources import sources_of
 from jaxevo.user_code.tracebacks import user_files
@@ -33,9 +34,12 @@ class Reference(str):
 
     Attributes:
         given: The object itself, if a program has handed it over.
+        is_pure: Whether all that it reads decides its results. A fitness function that Python
+            calls may also read a counter or a log's name.
     """
 
     given: Any = None
+    is_pure: bool = True
 
     @staticmethod
     def at(text: str, folder: Path) -> str:
@@ -46,10 +50,11 @@ class Reference(str):
         return Reference(f"{(folder / file).resolve()}:{name}")
 
     @staticmethod
-    def to(thing: Any) -> "Reference":
+    def to(thing: Any, *, is_pure: bool = True) -> "Reference":
         """Name an object. Another program can follow the name only to a module's own member.
 
-        A script is no such module, since running it would train again.
+        A script is no such module, since running it would train again. Nor is one whose file has
+        been edited since it was imported.
         """
         if isinstance(thing, type) and thing in _origins:
             text, checksum = _origins[thing]
@@ -57,7 +62,7 @@ class Reference(str):
             vars(reference).update(checksum=checksum, _target=thing)
             return reference
         reference = Reference(_name_of(thing))
-        reference.given = thing
+        reference.given, reference.is_pure = thing, is_pure
         if callable(thing):
             functions = (piece for piece in reached_from(thing) if isinstance(piece, FunctionType))
             user_files.update(function.__code__.co_filename for function in functions)
@@ -77,7 +82,7 @@ class Reference(str):
     def checksum(self) -> str:
         """A checksum of the code: of its file and that file's neighbours, or of its bytecode."""
         if self.file is None:
-            return checksum_of_object(self.given)
+            return checksum_of_object(self.given, with_constants=self.is_pure)
         return checksum_of_sources(sources_of(self.file))
 
     def relative_to(self, folder: Path) -> str:
@@ -113,6 +118,7 @@ def _name_of(thing: Any) -> str:
     module = sys.modules.get(named.__module__) if named.__module__ != "__main__" else None
     members = vars(module) if module else {}
     file = members.get("__file__") or ""
-    if members.get(named.__name__) is thing and file.endswith(".py") and Path(file).is_file():
+    is_member = members.get(named.__name__) is thing and file.endswith(".py")
+    if is_member and Path(file).is_file() and is_as_in_its_files(thing):
         return f"{Path(file).resolve()}:{named.__name__}"
     return f"{_NO_FILE}:{named.__name__}"

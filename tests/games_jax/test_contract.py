@@ -26,7 +26,7 @@ def then(change):
         ({"step": then(tuple)}, "one structure"),
         ({"step": then(lambda s: s._replace(won=s.done) if s.done else s)}, "traced value"),
         ({"step": then(lambda s: s._replace(done=s.done + 0))}, r"state.done is bool.*int32"),
-        ({"reset": lambda self, key: {"done": False}}, "with `score` and `done`"),
+        ({"reset": lambda self, key: {"done": False}}, "attributes `score` and `done`"),
         ({"reset": lambda self, key: CountState(1, 0, False, 0)}, "`done` must be one boolean"),
         ({"reset": lambda self, key: CountState(1, 0, False, True)}, "done before its first"),
         ({"reset": lambda self: None}, r"reset must take \(self, key\)"),

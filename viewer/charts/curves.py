@@ -1,6 +1,7 @@
 """Learning curves of runs. Runs that differ only in their seed make one curve with a band."""
 
 import os
+import textwrap
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 
 from jaxevo.config.stored import FREE_SETTINGS, StoredConfig
 from jaxevo.config.tables import flatten
+from jaxevo.errors import JaxevoError
 from jaxevo.runs import RunFolder
 from jaxevo.runs.metrics import read_metrics
 from jaxevo.sweeps.design import described
@@ -37,8 +39,12 @@ def learning_curves(folders: Sequence[Path], by: str) -> Figure:
         labelled |= _best_settings(
             SweepFolder(sweep), f"{sweep.name}: " if len(folders) > 1 else ""
         )
+    if not labelled:
+        raise JaxevoError("there is nothing to plot: no trial of this sweep has ended well.")
     groups = {
-        _with_count(label, members): [read_metrics(RunFolder(run).metrics) for run in members]
+        textwrap.fill(_with_count(label, members), _LEGEND_CHARACTERS, max_lines=3): [
+            read_metrics(RunFolder(run).metrics) for run in members
+        ]
         for label, members in labelled.items()
     }
     with styled(1, len(PANELS)) as (figure, panels):

@@ -110,6 +110,8 @@ def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Curve]], x_name: str) 
         if len(curves) > 1:
             axes.fill_between(xs, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
     axes.set_xlabel(x_name)
+    if x_name == "generation":
+        axes.locator_params("x", integer=True)
     if x_name == "steps":
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pygame import Rect
 
+from games_jax.game import ScoreUnit, dials_of
 from viewer import theme
 from viewer.canvas import Canvas
 from viewer.controls import Controls
@@ -26,6 +27,8 @@ class Drawing(abc.ABC):
 
     def __init__(self, game: Any) -> None:
         self.game = game
+        if self.unit == Drawing.unit and isinstance(game, ScoreUnit):
+            self.unit = game.unit
 
     @staticmethod
     def view(game: Any, state: Any) -> Any:
@@ -48,7 +51,8 @@ class Drawing(abc.ABC):
 
     def action_names(self) -> Sequence[str]:
         """Name each action."""
-        return [str(index) for index in range(self.game.action_count)]
+        numbers = [str(index) for index in range(self.game.action_count)]
+        return [dial.name for dial in dials_of(self.game)] or numbers
 
     def human_game(self) -> Any:
         """Return the same game, with the actions that `controls` gives."""

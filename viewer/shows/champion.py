@@ -1,6 +1,5 @@
 """A champion at play, beside its senses and its network."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,8 +18,6 @@ from viewer.games import drawing_of
 from viewer.shows import panels, playback
 from viewer.shows.network import draw_network
 from viewer.sight import Sight
-
-_MOST_SENSES_SHOWN = 32
 
 
 class ChampionShow:
@@ -82,22 +79,18 @@ class ChampionShow:
         drawing, sight = self.drawing, self.playback.sight()
         area = self.playback.draw(canvas, area)
         stage, side = panels.stage_and_side(
-            canvas, area, drawing.aspect, 400 if self._weights else 290
+            canvas, area, drawing.aspect, 290 if self._constants and not self._weights else 400
         )
         self.stage = panels.draw_stage(canvas, stage, drawing, sight, drawing.colour)
         side.top, side.height = self.stage.top, self.stage.height
         score, details = cut(side, "top", canvas.px(76), canvas.px(panels.GAP))
         panels.draw_score(canvas, score, sight, drawing.unit, drawing.colour)
-        if self._weights:
-            names = drawing.sense_names(), drawing.action_names()
-            draw_network(canvas, canvas.panel(details), sight, self._weights, names)
-        else:
-            panels.draw_constants(canvas, details, self._constants or self._senses(sight))
-
-    def _senses(self, sight: Sight) -> dict[str, float]:
-        """What there is to show of a policy that has neither layers nor named genes."""
-        senses = zip(self.drawing.sense_names(), sight.observation.tolist(), strict=False)
-        return dict(itertools.islice(senses, _MOST_SENSES_SHOWN))
+        if self._constants and not self._weights:
+            panels.draw_constants(canvas, details, self._constants)
+            return
+        names = drawing.sense_names(), drawing.action_names()
+        layers = sight if self._weights else _as_layers(sight, len(names[1]))
+        draw_network(canvas, canvas.panel(details), layers, self._weights, names)
 
     def _replay(self) -> Replay:
         return self.champion.match(self.opponent).replay(self.episode, self.seed)
@@ -107,3 +100,11 @@ class ChampionShow:
         if not (isinstance(policy, Network) and isinstance(policy, Inspectable)):
             return []
         return [np.asarray(weights) for weights, _ in policy.split(self.champion.genome)]
+
+
+def _as_layers(sight: Sight, actions: int) -> Sight:
+    """Give a policy with no weights to draw a last layer that has a neuron for each action."""
+    layers = [np.ravel(values) for values in sight.activations]
+    if not layers or len(layers[-1]) != actions:
+        layers.append(sight.action if np.ndim(sight.action) else np.arange(actions) == sight.action)
+    return sight._replace(activations=layers, memory=())

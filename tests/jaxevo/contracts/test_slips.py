@@ -15,7 +15,24 @@ ADAPTIVE = ("operators.py", "OneFifthMutation", "algorithm.mutation")
 CROSSING = ("operators.py", "ArithmeticCrossover", "algorithm.crossover")
 SELECTING = ("operators.py", "ExponentialSelection", "algorithm.selection")
 NEAREST = ("prototypes.py", "Prototypes", "policy")
+CONVERGES = "    def has_converged(self, state):\n        return bool(state['sigma'][0] < 0)\n"
+ANNEALING = ("annealing.py", "Annealing", "algorithm")
 SLIPS = [
+    (CATCH, "balls: int = 20", "balls: int = 20\n    dials = ((0, 1),) * 3", "games_jax.Dial("),
+    (
+        ENTROPY,
+        "noise: float",
+        "name: str = static(default='a')\n    noise: float",
+        "no setting can be called that",
+    ),
+    (ENTROPY, 'state["shape"])\n', 'state["shape"]), state\n', "only the genomes"),
+    (ENTROPY, "+ self.noise", "+ __import__('random').random()", "ask or tell gives another"),
+    (ENTROPY, "    def candidate", CONVERGES + "    def candidate", "in place of `if`"),
+    (ADAPTIVE, "jnp.asarray(self.sigma)", "1", "after adapt"),
+    (ADAPTIVE, "jnp.where(jnp.mean(", "max(jnp.mean(", "uses a traced value"),
+    (NEAREST, "    @property\n", "", "genes must be a value: put @property"),
+    (ANNEALING, "state, Report.of(both, scores)", "state, scores", "next state and a Report"),
+    (ANNEALING, "return 2\n", "return 3\n", "as genomes_per_generation says"),
     (CATCH, "size: ClassVar[int] = 2", "size: ClassVar[int] = 3", "must return float32[3]"),
     (CATCH, "state.ball_y])", "jnp.log(-state.ball_y)])", "observation is not finite"),
     (
