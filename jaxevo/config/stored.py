@@ -121,7 +121,11 @@ def stored_table(config: Config) -> Table:
 
 def config_text(config: Config, folder: Path) -> str:
     """Return the config.toml of a run in `folder`. Its last line shows it to be whole."""
-    table = stored_table(config)
+    return stored_text(stored_table(config), folder)
+
+
+def stored_text(table: Table, folder: Path) -> str:
+    """Return the same from a `stored_table`."""
     code = trusted_code(table)
     names = {key: reference.relative_to(folder) for key, reference in code.items()}
     checksums = {names[key]: reference.checksum for key, reference in code.items()}

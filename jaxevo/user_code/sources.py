@@ -8,13 +8,16 @@ from pathlib import Path
 
 from jaxevo.errors import JaxevoError
 
-_OUR_PACKAGES = ("jaxevo", "games_jax", "viewer")
+OUR_PACKAGES = ("jaxevo", "games_jax", "viewer")
 
 
-def sources_of(file: Path) -> dict[Path, bytes]:
-    """Return the contents of a file, first, and of every module that it imports from beside it."""
+def sources_of(file: Path, root: Path | None = None) -> dict[Path, bytes]:
+    """Return the contents of a file, first, and of every module that it imports from beside it.
+
+    Imports are also followed from `root`, which is its `import_root` by default.
+    """
     sources: dict[Path, bytes] = {}
-    root, unread = import_root(file), [file]
+    root, unread = root or import_root(file), [file]
     while unread:
         path = unread.pop()
         if path in sources:
@@ -65,4 +68,4 @@ def _imports(source: bytes) -> list[tuple[int, list[str]]]:
         elif isinstance(node, ast.ImportFrom):
             module = node.module.split(".") if node.module else []
             imports += [(node.level, [*module, alias.name]) for alias in node.names]
-    return [(level, words) for level, words in imports if level or words[0] not in _OUR_PACKAGES]
+    return [(level, words) for level, words in imports if level or words[0] not in OUR_PACKAGES]
