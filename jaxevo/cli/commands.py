@@ -108,7 +108,7 @@ def sweep(
     Args:
         file: A sweep file.
         out: The sweep's folder.
-        scheduler: Train on the workers of this Dask scheduler, as in tcp://HOST:8786.
+        scheduler: Train on the workers of this Dask scheduler, as in tls://HOST:8786.
         devices: How many cores or GPUs to use, here or on each worker. By default, all.
     """
     if scheduler is not None:  # so that a worker on this machine can have its GPU's memory

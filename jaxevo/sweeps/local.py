@@ -5,6 +5,7 @@ import contextlib
 import functools
 import math
 import threading
+import time
 from typing import Any, NamedTuple
 
 import jax
@@ -25,12 +26,21 @@ from jaxevo.training.staleness import watching_for_changes
 
 # Logging takes the host about a millisecond for each trial in a call.
 _SECONDS_PER_CALL_AND_TRIAL = 0.02
+_TURN_PER_OPENING = 5
 
 
 class _Group(NamedTuple):
     key: Any
     waiting: collections.deque[Trial]
     width: int
+    seconds: float
+    is_compiled: bool
+
+    def deadline(self, began: float) -> float:
+        """Return when to leave, if the first trials are open now and opening them `began` then."""
+        now = time.monotonic()
+        # The next turn will take as long to open them, unless this one has had to compile.
+        return now + max(self.seconds, _TURN_PER_OPENING * (now - began) if self.is_compiled else 0)
 
 
 class _Slot(NamedTuple):
@@ -64,16 +74,25 @@ class LocalRunner:
             seats = min(seats, trials_that_fit(config, self._devices))
         return seats, each
 
-    def train(self, trials: list[Trial], report: Reporter, interrupts: Interrupts) -> None:
+    def train(
+        self,
+        trials: list[Trial],
+        report: Reporter,
+        interrupts: Interrupts,
+        seconds: float = math.inf,
+    ) -> None:
+        """Train as a `Runner` does, but save and leave each group after about so many `seconds`."""
         by_seats = collections.defaultdict(list)
         for key, members in grouped(trials).items():
             config = members[0].setting_config
             seats, each = self._seats(config)
             share = math.ceil(len(members) / seats)
             width = choose_width(config, share, self._devices[:each], self._side_by_side)
+            is_compiled = width <= self._widths.get(key, 0)
             # A wider program that is compiled already will do: its spare slots play nothing.
             width = self._widths[key] = max(width, self._widths.get(key, 1))
-            by_seats[seats, each].append(_Group(key, collections.deque(members), width))
+            group = _Group(key, collections.deque(members), width, seconds, is_compiled)
+            by_seats[seats, each].append(group)
         self._has_failed = False
         for (seats, each), groups in by_seats.items():
             serve = functools.partial(self._serve, each, groups, report, interrupts)
@@ -96,10 +115,12 @@ class LocalRunner:
     def _work_through(
         self, group: _Group, devices: Devices, report: Reporter, interrupts: Interrupts
     ) -> None:
-        """Keep a program's slots filled from the group, until it is empty."""
+        """Keep a program's slots filled from the group, until it is empty or its time is up."""
+        began, deadline = time.monotonic(), None
 
         def must_leave() -> bool:
-            return bool(interrupts.received) or self._has_failed
+            is_late = deadline is not None and time.monotonic() > deadline
+            return bool(interrupts.received) or self._has_failed or is_late
 
         slots: list[_Slot] = []
         pace = Pace()
@@ -111,6 +132,7 @@ class LocalRunner:
                     report(TrialResult.failure(trial, error))
             if not slots:
                 return
+            deadline = deadline or group.deadline(began)
             outcomes = _advance(slots)
             pace, staying = min(slot.driver.pace for slot in slots), []
             for slot, outcome in zip(slots, outcomes, strict=True):

@@ -13,7 +13,7 @@ from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.runs import Run, RunFolder, plot
 from jaxevo.runs.run import Axis, open_run
-from jaxevo.sweeps.cluster import on_cluster
+from jaxevo.sweeps.cluster import Scheduler, on_cluster
 from jaxevo.sweeps.design import Design, SweepSource, read_design
 from jaxevo.sweeps.folder import SweepFolder
 from jaxevo.sweeps.local import LocalRunner
@@ -76,7 +76,7 @@ def sweep(
     source: SweepSource,
     *,
     out: str | os.PathLike[str],
-    scheduler: str | None = None,
+    scheduler: "Scheduler | None" = None,
     devices: int | None = None,
     plot: bool = True,
     progress: bool = True,
@@ -89,7 +89,8 @@ def sweep(
         source: A sweep file, or a dict with the same keys. There, `config` may be a `Config`, and
             any part may be an object.
         out: The sweep's folder.
-        scheduler: The address of a Dask scheduler, whose workers then do the training.
+        scheduler: A Dask scheduler's address, or a Dask cluster or `Client`, which is left open.
+            Its workers then do the training.
         devices: How many cores or GPUs to use, here or on each worker. By default, all.
         plot: Whether to draw effects.png.
         progress: Whether to show a count of trials on standard error.
