@@ -161,7 +161,7 @@ def _constant(leaf: Any) -> _Constant:
 
 def _array(leaf: Any) -> Array:
     require(
-        isinstance(leaf, jax.typing.ArrayLike),
+        isinstance(leaf, (jax.Array, jax.typing.ArrayLike)),  # that union alone may miss a tracer
         f"its state has {described(leaf)} that changes, and is no array or pytree: use a "
         "NamedTuple, or a dataclass under @jax.tree_util.register_dataclass",
     )
