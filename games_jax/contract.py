@@ -6,13 +6,15 @@ import functools
 import inspect
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from games_jax import game as game_protocols
 from games_jax import random
 from games_jax.component import NO_ARRAY_SETTINGS, is_component
 from games_jax.game import (
@@ -24,6 +26,7 @@ from games_jax.game import (
     dials_of,
     first_state,
     has_won,
+    longest_episode_of,
     next_state,
 )
 from games_jax.indexing import where
@@ -50,6 +53,12 @@ def check_game(game: Game, *, episodes: int = 4, max_steps: int = 2000) -> None:
             _check_play(game, jax.device_get(_play_at_random(game, key, max_steps)))
 
 
+def is_array_like(value: object) -> bool:
+    """Tell whether a value is a number, an array or a tracer."""
+    # On Python 3.11, the union alone misses a tracer.
+    return isinstance(value, (jax.Array, jax.typing.ArrayLike))
+
+
 def require(holds: Any, fault: str) -> None:
     """Raise `ContractError` unless a promise holds."""
     if not holds:
@@ -72,7 +81,7 @@ def require_protocol(part: object, protocol: type) -> None:
     for path, leaf in jax.tree.leaves_with_path(part):
         setting = jax.tree_util.keystr(path, simple=True, separator=".")
         require(
-            isinstance(leaf, jax.typing.ArrayLike),
+            is_array_like(leaf),
             f"its setting {setting} is no number, so declare it with static(default=...)",
         )
     require_values(part, protocol)
@@ -93,6 +102,13 @@ def require_values(part: object, protocol: type) -> None:
             not (isinstance(declared, property) and is_method),
             f"{name} must be a value: put @property before it",
         )
+
+
+def require_abilities(part: object, module: ModuleType) -> None:
+    """Require the same of each protocol in a module, as far as the part has its members."""
+    for protocol in vars(module).values():
+        if isinstance(protocol, type) and Protocol in protocol.__bases__:
+            require_values(part, protocol)
 
 
 def require_plain_settings(part: object) -> None:
@@ -206,7 +222,7 @@ def random_action(game: Game, key: Array) -> Array:
 def _trace_each_method(game: Game) -> None:
     key = jax.random.key(0)
     first = game.reset(key)
-    are_numbers = [isinstance(leaf, jax.typing.ArrayLike) for leaf in jax.tree.leaves(first)]
+    are_numbers = [is_array_like(leaf) for leaf in jax.tree.leaves(first)]
     require(
         isinstance(first, GameState) and all(are_numbers),
         "reset must return a pytree of arrays with the attributes `score` and `done`: a "
@@ -226,7 +242,9 @@ def _trace_each_method(game: Game) -> None:
     require_array(game.observe(first), (size,), jnp.floating, "observe", what)
     numbers = {"fitness_of": game.fitness_of(first)}
     if isinstance(game, HasTraits):
-        numbers |= {f"traits_of, for {name},": v for name, v in game.traits_of(first).items()}
+        traits = game.traits_of(first)
+        require(isinstance(traits, dict), f"traits_of must return a dict, not {described(traits)}")
+        numbers |= {f"traits_of, for {name},": trait for name, trait in traits.items()}
     for source, number in numbers.items():
         number = jnp.asarray(number) if isinstance(number, int | float) else number
         require_array(number, (), jnp.generic, source, "a scalar")
@@ -243,11 +261,18 @@ def check_game_sizes(game: Game) -> None:
     """Make those that a policy needs before it can be built."""
     require_protocol(game, Game)
     require_plain_settings(game)
+    require_abilities(game, game_protocols)
+    traced = {
+        jax.tree_util.keystr(path, simple=True) for path, _ in jax.tree.leaves_with_path(game)
+    }
+    for name in traced & {"observation_size", "action_count"}:
+        raise ContractError(f"{name} fixes a shape, so declare it with static(default=...)")
     sizes = game.observation_size, game.action_count
     require(
         all(isinstance(size, int | np.integer) and size > 0 for size in sizes),
         "observation_size and action_count must be whole numbers above 0",
     )
+    require(1 <= longest_episode_of(game) < 2**31, "longest_episode must be from 1 to 2**31 - 1")
     dials = dials_of(game)
     require(
         isinstance(dials, tuple | list) and all(isinstance(dial, Dial) for dial in dials),

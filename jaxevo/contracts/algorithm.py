@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from games_jax import random
-from games_jax.contract import agree, require, require_array, require_same_types
+from games_jax.contract import agree, is_array_like, require, require_array, require_same_types
 from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, Converges
 from jaxevo.genomes import Space
 from jaxevo.trainers.search import Search
@@ -55,6 +55,4 @@ def _one_generation(search: Search) -> tuple[Array, Array]:
 
 def _numbers(state: object) -> object:
     """Leave out constants such as names and functions."""
-    return jax.tree.map(
-        lambda leaf: jnp.asarray(leaf if isinstance(leaf, jax.typing.ArrayLike) else 0), state
-    )
+    return jax.tree.map(lambda leaf: jnp.asarray(leaf if is_array_like(leaf) else 0), state)

@@ -3,7 +3,13 @@
 import jax
 import jax.numpy as jnp
 
-from games_jax.contract import missing_members, require, require_array, require_same_types
+from games_jax.contract import (
+    is_array_like,
+    missing_members,
+    require,
+    require_array,
+    require_same_types,
+)
 from jaxevo.trainers import Report, Trainer
 
 
@@ -12,7 +18,7 @@ def check_trainer(trainer: Trainer, genes: int, population: int) -> None:
     missing = missing_members(trainer, Trainer)
     require(not missing, f"the trainer that it builds lacks {', '.join(missing)}")
     require(
-        all(isinstance(leaf, jax.typing.ArrayLike) for leaf in jax.tree.leaves(trainer)),
+        all(is_array_like(leaf) for leaf in jax.tree.leaves(trainer)),
         "the trainer that it builds must be a pytree of numbers and parts, such as a NamedTuple",
     )
     jax.eval_shape(lambda trainer: _one_generation(trainer, genes, population), trainer)

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from games_jax.component import static
-from games_jax.contract import described, require, require_same_structure
+from games_jax.contract import described, is_array_like, require, require_same_structure
 from jaxevo.algorithms.algorithm import (
     Algorithm,
     ArchiveAlgorithm,
@@ -161,7 +161,7 @@ def _constant(leaf: Any) -> _Constant:
 
 def _array(leaf: Any) -> Array:
     require(
-        isinstance(leaf, (jax.Array, jax.typing.ArrayLike)),  # that union alone may miss a tracer
+        is_array_like(leaf),
         f"its state has {described(leaf)} that changes, and is no array or pytree: use a "
         "NamedTuple, or a dataclass under @jax.tree_util.register_dataclass",
     )
@@ -175,7 +175,7 @@ def _is_constant(node: Any) -> bool:
 def _like(old_state: Any, new_state: Any) -> Any:
     def conformed(old: Any, new: Any) -> Any:
         if _is_constant(old):
-            is_number = isinstance(new, jax.typing.ArrayLike)
+            is_number = is_array_like(new)
             if is_number and not _is_unchanged(old.value, new):
                 raise JaxevoError(
                     f"algorithm: its state has a Python {old.value!r} that changes in a later "
