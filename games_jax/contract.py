@@ -272,7 +272,8 @@ def check_game_sizes(game: Game) -> None:
         all(isinstance(size, int | np.integer) and size > 0 for size in sizes),
         "observation_size and action_count must be whole numbers above 0",
     )
-    require(1 <= longest_episode_of(game) < 2**31, "longest_episode must be from 1 to 2**31 - 1")
+    longest = np.asarray(longest_episode_of(game))
+    require(1 <= longest < 2**31, "longest_episode must be from 1 to 2**31 - 1")
     dials = dials_of(game)
     require(
         isinstance(dials, tuple | list) and all(isinstance(dial, Dial) for dial in dials),

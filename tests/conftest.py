@@ -1,4 +1,5 @@
 import gc
+import signal
 
 import jax
 import pytest
@@ -10,6 +11,7 @@ from tests.support import TINY_SNAKE
 # Three devices on any machine: most populations do not divide by three.
 jax.config.update("jax_num_cpu_devices", 3)
 jax.config.update("jax_numpy_rank_promotion", "raise")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
 gc.set_threshold(100_000)  # tracing makes many small objects, and the default looks too often
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")

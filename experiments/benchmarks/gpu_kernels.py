@@ -19,9 +19,9 @@ from experiments.reproduce.tables import table
 from jaxevo.evaluation import gpu_layout
 from jaxevo.evaluation.lanes import STEPS_FUSED_ON_A_GPU
 from jaxevo.evaluation.layout import GPU_BURST
-from jaxevo.training.loop import Request, run_generations
+from jaxevo.training.compiled.loop import Request, run_generations
+from jaxevo.training.compiled.stepping import initial_state
 from jaxevo.training.preparing import game_problem, plan_of
-from jaxevo.training.stepping import initial_state
 
 H100 = """
 platform_name: "CUDA"  dnn_version_info { major: 9 minor: 12 }

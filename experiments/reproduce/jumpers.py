@@ -11,9 +11,9 @@ import jaxevo
 from experiments.reproduce.study import Study, Trial
 from experiments.reproduce.tables import spread, table
 from games_jax.jumpers.game import TOPPLED
-from jaxevo.training.loop import Request
+from jaxevo.training.compiled.loop import Request
+from jaxevo.training.compiled.programs import Program
 from jaxevo.training.preparing import examine, prepare
-from jaxevo.training.programs import Program
 from viewer.charts.figures import Curve, chart, draw_curves
 
 # A hundred climbs on tower3, by the write-up's method in Box2D 2.4.1.

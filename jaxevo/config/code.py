@@ -41,7 +41,7 @@ def trusted(changes: Mapping[str, Any], folder: Path = Path()) -> Table:
         if isinstance(value, type) and key not in _FUNCTION_KEYS:
             result[f"{table_key}.name"] = registry.name_for(value)
         elif key in _FUNCTION_KEYS and callable(value):
-            result[key] = Reference.to(value, is_pure=key != "problem.function")
+            result[key] = Reference.to(value, key)
         elif is_component(value):
             result[table_key] = value
         else:

@@ -27,6 +27,7 @@ from jaxevo.presets import preset_texts
 from jaxevo.user_code import is_reference
 
 Source = str | os.PathLike[str] | Config
+Dropped = dict[str, JaxevoError]  # by key, the error that would have refused a setting
 # A function often has no chance in it, and its best value should not wait ten generations.
 _PROBLEM_VALIDATION = {"episodes": 8, "every": 1}
 
@@ -74,8 +75,13 @@ def given(**settings: Any) -> Table:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def config_from(base: Table, changes: Mapping[str, Any], folder: Path = Path()) -> Config:
-    """Build a config from a table and changes to it, whose paths are relative to `folder`."""
+def config_from(
+    base: Table, changes: Mapping[str, Any], folder: Path = Path(), dropped: Dropped | None = None
+) -> Config:
+    """Build a config from a table and changes to it, whose paths are relative to `folder`.
+
+    A change that has no effect is refused, or else noted in `dropped` if that is given.
+    """
     changes = trusted(changes, folder)
     if isinstance(changes.get("start_from"), str | os.PathLike):
         changes["start_from"] = (folder / changes["start_from"]).absolute()
@@ -89,10 +95,12 @@ def config_from(base: Table, changes: Mapping[str, Any], folder: Path = Path()) 
         table |= overridden({"policy": policy}, own)
     if isinstance(table.get("problem"), dict):
         table = _with_problem_filled_in(table)
-    return build_config(table, changes.keys(), folder)
+    return build_config(table, changes.keys(), folder, dropped)
 
 
-def build_config(table: Table, chosen: Collection[str], folder: Path = Path()) -> Config:
+def build_config(
+    table: Table, chosen: Collection[str], folder: Path = Path(), dropped: Dropped | None = None
+) -> Config:
     """Build a config, without the settings that have no effect and are not among those `chosen`."""
     while True:
         try:
@@ -102,8 +110,10 @@ def build_config(table: Table, chosen: Collection[str], folder: Path = Path()) -
                 raise
             rest, key = with_values(table, {unused.key: None}), f"{unused.key}."
             is_chosen = any(key.startswith(f"{one}.") or one.startswith(key) for one in chosen)
-            if is_chosen or rest == table:
+            if rest == table or (is_chosen and dropped is None):
                 raise
+            if is_chosen and dropped is not None:
+                dropped[unused.key] = error
             table = rest
 
 

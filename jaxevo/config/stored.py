@@ -107,7 +107,11 @@ def migrated_settings(settings: Table, format_number: int) -> Table:
 
 def migrated_player(player: Table, format_number: int) -> Table:
     """Bring a champion's `player` up to today's format. In the first, a function was a game."""
-    if format_number >= 2 or player["game"].get("name") != "function":
+    if format_number >= 2:
+        return player
+    if not player.get("policy", {}).get("normalise"):
+        player = with_values(player, {"policy.centres": None, "policy.scales": None})
+    if player["game"].get("name") != "function":
         return player
     is_vector = player["policy"]["name"] == "vector"
     return {"problem": player["game"]} | ({} if is_vector else {"policy": player["policy"]})

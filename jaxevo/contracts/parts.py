@@ -13,10 +13,12 @@ from games_jax.contract import (
     check_game_types,
     explaining_tracers,
     missing_members,
+    require_abilities,
     require_plain_settings,
     require_protocol,
 )
 from jaxevo import registry
+from jaxevo.algorithms import algorithm as algorithm_protocols
 from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm
 from jaxevo.contracts.algorithm import check_algorithm
 from jaxevo.contracts.operators import check_crossover, check_mutation, check_selection
@@ -72,6 +74,8 @@ def require_protocols(config: Any) -> None:
                 require_plain_settings(part)
                 if kind == "game":
                     check_game_sizes(part)
+                elif kind == "algorithm" and not isinstance(part, TrainerSettings):
+                    require_abilities(part, algorithm_protocols)
         except ContractError as error:
             raise SettingError(key, f"{type(part).__name__} is no {kind}: {error}") from None
 

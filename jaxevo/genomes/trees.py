@@ -21,14 +21,14 @@ def genome_of(tree: Any) -> np.ndarray:
     return np.concatenate([np.zeros(0), *leaves], dtype=np.float64, casting="unsafe")
 
 
-def whole_number_leaves(tree: Any) -> list[str]:
-    """Name a pytree's integers and arrays of booleans, which look like genes and are none."""
+def unevolvable_leaves(tree: Any) -> list[str]:
+    """Name a pytree's numbers and arrays that are no real floats, though they look like genes."""
 
-    def is_whole(leaf: Any) -> bool:
-        return type(leaf) is int or (isinstance(leaf, _ARRAYS) and str(leaf.dtype)[0] in "iub")
+    def is_number(leaf: Any) -> bool:
+        return type(leaf) in (int, complex) or isinstance(leaf, _ARRAYS)
 
     leaves = jax.tree.leaves_with_path(tree)
-    found = [path for path, leaf in leaves if is_whole(leaf) and not _is_evolved(leaf)]
+    found = [path for path, leaf in leaves if is_number(leaf) and not _is_evolved(leaf)]
     return [jax.tree_util.keystr(path) or "the genome" for path in found]
 
 

@@ -67,7 +67,10 @@ def read_checkpoint(
     """
     with reading_arrays(path, "checkpoint") as (arrays, details):
         is_first_format = details["format"] == 1
-        _require_same_settings(path, details["settings"], config, is_first_format)
+        settings = details["settings"]
+        if is_first_format:
+            settings = fixed_settings(migrations.first_format_config(settings, config))
+        _require_same_settings(path, settings, config)
         raw_shapes = jax.eval_shape(without_keys, shapes)
         if is_first_format:
             arrays = migrations.first_format_leaves(arrays, details["settings"])
@@ -102,13 +105,9 @@ def _lacks(arrays: dict[str, np.ndarray], shapes: Any) -> bool:
     return any(_name(place) not in arrays for place, _ in jax.tree.leaves_with_path(shapes))
 
 
-def _require_same_settings(path: Path, stored: Table, config: Config, is_old: bool) -> None:
+def _require_same_settings(path: Path, stored: Table, config: Config) -> None:
     before, now = flatten(stored), flatten(fixed_settings(config))
-    if is_old:  # it has settings that had no effect, and lacks later ones
-        keys = (before.keys() & now.keys()) - code_settings(stored).keys()
-    else:
-        keys = before.keys() | now.keys()
-    for key in (key for key in before | now if key in keys):
+    for key in before | now:
         if str(before.get(key)) != str(now.get(key)):
             raise JaxevoError(
                 f"{shown_path(path)} was made with {key} = {before.get(key)}, but config.toml now "

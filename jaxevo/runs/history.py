@@ -8,6 +8,8 @@ import numpy as np
 from games_jax.game import score_sign
 from jaxevo.champions import Blueprint, Champion
 from jaxevo.champions.blueprint import Given
+from jaxevo.champions.champion import read_champion
+from jaxevo.errors import JaxevoError
 from jaxevo.storage import reading_arrays, write_arrays
 
 SPANS = 63
@@ -46,7 +48,15 @@ def read_history(path: Path, given: Given, blueprint: Blueprint | None = None) -
     with reading_arrays(path, "history") as (arrays, details):
         blueprint = blueprint or Blueprint.read(path, details, given)
         if details["format"] == 1:  # its scores have the sign that makes higher better
-            scores = score_sign(blueprint.encoding.subject) * arrays["score"]
+            scores = _sign_of_scores(path, blueprint, arrays["score"][-1]) * arrays["score"]
             arrays |= {"score": scores, "fitness": np.full(len(scores), np.nan)}
         figures = (arrays[name].tolist() for name in ("generation", "score", "win_rate", "fitness"))
         return [Champion(blueprint, *row) for row in zip(arrays["genome"], *figures, strict=True)]
+
+
+def _sign_of_scores(path: Path, blueprint: Blueprint, latest: float) -> int:
+    """Where the game's code is not at hand, the champion shows its score with its own sign."""
+    try:
+        return score_sign(blueprint.encoding.subject)
+    except JaxevoError:
+        return -1 if latest * read_champion(path.parent, {}).validation_score < 0 else 1

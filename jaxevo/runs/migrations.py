@@ -1,14 +1,24 @@
-"""Bringing the state in a checkpoint of the first format up to today's."""
+"""Bringing the settings and state in a checkpoint of the first format up to today's."""
 
 import re
 
 import numpy as np
 
-from jaxevo.config.tables import Table
+from jaxevo.config import Config
+from jaxevo.config.code import trusted_code
+from jaxevo.config.files import build_config
+from jaxevo.config.stored import migrated_settings
+from jaxevo.config.tables import Table, to_table, with_values
 
 # By algorithm: the old name of a field of its state, and today's.
 _EVOLUTION_PATHS = {"path": "p_c", "sigma_path": "p_sigma"}
 _RENAMED = {"cma_es": _EVOLUTION_PATHS, "sep_cma_es": _EVOLUTION_PATHS}
+
+
+def first_format_config(settings: Table, config: Config) -> Config:
+    """Return what its settings come to today, with the code of the config that is to go on."""
+    table = with_values(migrated_settings(settings, 1), trusted_code(to_table(config)))
+    return build_config(table, chosen=())
 
 
 def first_format_leaves(arrays: dict[str, np.ndarray], settings: Table) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from games_jax.component import is_component
 from jaxevo.config import Config
-from jaxevo.config.files import config_from, resolved_config
+from jaxevo.config.files import Dropped, config_from, resolved_config
 from jaxevo.config.stored import read_table
 from jaxevo.config.tables import Table, flatten, from_table, to_table
 from jaxevo.errors import JaxevoError, suggestion
@@ -56,19 +56,22 @@ class Design:
         return [key for key, _, kind in entries if kind == "log_uniform"]
 
 
-def read_design(source: SweepSource) -> Design:
-    """Read a sweep file, or the same as a dict. Any fault in any setting raises `JaxevoError`."""
+def read_design(source: SweepSource, *, allows_unused: bool = False) -> Design:
+    """Read a sweep file, or the same as a dict. Any fault in any setting raises `JaxevoError`.
+
+    So does a key that has no effect in any setting, unless that is allowed.
+    """
     if isinstance(source, Mapping):
-        return _design(dict(source), Path())
+        return _design(dict(source), Path(), allows_unused)
     path = Path(source)
     table = read_table(path, "a sweep file")
     try:
-        return _design(table, path.parent)
+        return _design(table, path.parent, allows_unused)
     except JaxevoError as error:
         raise JaxevoError(f"{path}: {error}") from None
 
 
-def _design(table: Table, folder: Path) -> Design:
+def _design(table: Table, folder: Path, allows_unused: bool) -> Design:
     preset, config = table.pop("preset", None), table.pop("config", None)
     spec = _spec(table)
     if (preset is None) == (config is None):
@@ -81,9 +84,9 @@ def _design(table: Table, folder: Path) -> Design:
     base = to_table(resolved_config(source, spec.generations, spec.time_limit, None))
     fixed = flatten(spec.set or {})
 
-    def config_at(values: Table) -> Config:
+    def config_at(values: Table, dropped: Dropped) -> Config:
         try:
-            config = config_from(base, fixed | flatten(values), folder)
+            config = config_from(base, fixed | flatten(values), folder, dropped)
             starting_champion(config)
             return config
         except JaxevoError as error:
@@ -104,7 +107,7 @@ def _design(table: Table, folder: Path) -> Design:
     draws: list[Table] = [{} for _ in range(spec.samples or 1)]
     if spreads:
         lowest = cells[0] | {key: spread.values[0] for key, spread in spreads.items()}
-        typed = flatten(to_table(config_at(lowest)))
+        typed = flatten(to_table(config_at(lowest, {})))
         for key, spread in spreads.items():
             stream, whole = f"{spec.sample_seed} {key}", type(typed.get(key)) is int
             for draw, value in zip(
@@ -113,13 +116,25 @@ def _design(table: Table, folder: Path) -> Design:
                 draw[key] = value
     # Draws of whole numbers and choices may repeat, and a repeat would only train the same again.
     points = {repr(cell | draw): cell | draw for cell in cells for draw in draws}.values()
-    settings = [Setting(values, config_at(values)) for values in points]
+    unused: list[Dropped] = [{} for _ in points]
+    settings = [Setting(v, config_at(v, keys)) for v, keys in zip(points, unused, strict=True)]
+    if not allows_unused:
+        _require_some_use(settings, unused)
     stops = {setting.config.stop for setting in settings}
     if spec.halving.rungs > 1 and not all(s.generations or s.seconds or s.steps for s in stops):
         raise JaxevoError("halving needs a budget to divide: set generations or time_limit.")
     if len({setting.config.score_sign for setting in settings}) > 1:
         raise JaxevoError("some settings minimise and others maximise, so they cannot be ranked.")
     return Design(spec, settings)
+
+
+def _require_some_use(settings: list[Setting], unused: list[Dropped]) -> None:
+    """A key that one setting has no use for may serve the others, unless it is given only there."""
+    for setting, dropped in zip(settings, unused, strict=True):
+        for key, error in dropped.items():
+            is_its_own = key in flatten(setting.values) and key not in setting.values
+            if is_its_own or all(key in others for others in unused):
+                raise error
 
 
 def _spec(table: Table) -> Spec:

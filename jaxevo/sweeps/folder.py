@@ -40,6 +40,10 @@ class SweepFolder:
         self.champion = self.home / CHAMPION_FILE
         self.winner = self.home / "winner.json"
 
+    def is_of_first_format(self) -> bool:
+        """Tell whether it holds a sweep from when settings with no effect were accepted."""
+        return self.manifest.exists() and self.read_json(self.manifest).get("format") == 1
+
     def was_started_with(self, manifest: Table) -> bool:
         """Tell whether it holds this sweep. Raise `JaxevoError` if it holds other work."""
         if not self.manifest.exists():

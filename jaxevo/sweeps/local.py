@@ -18,11 +18,11 @@ from jaxevo.storage import make_folder
 from jaxevo.sweeps.room import choose_width, trials_that_fit
 from jaxevo.sweeps.spec import MOST_TRIALS
 from jaxevo.sweeps.trial import Reporter, Trial, TrialResult, grouped
+from jaxevo.training.compiled.staleness import watching_for_changes
 from jaxevo.training.driver import SECONDS_PER_CALL, Driver, Pace
 from jaxevo.training.interrupts import Interrupts
 from jaxevo.training.opening import make_ready, open_for_training
 from jaxevo.training.preparing import Devices, Examined, examine, prepare
-from jaxevo.training.staleness import watching_for_changes
 
 # Logging takes the host about a millisecond for each trial in a call.
 _SECONDS_PER_CALL_AND_TRIAL = 0.02

@@ -16,7 +16,7 @@ from jaxevo.sweeps.design import Design, shown
 from jaxevo.sweeps.sources import files_of
 from jaxevo.training.warm_start import starting_champion
 from jaxevo.user_code import Reference, is_reference
-from jaxevo.user_code.checksums import differ, digest
+from jaxevo.user_code.checksums import checksum_of_object, differ, digest
 from jaxevo.user_code.references import without_folder
 
 _FREE_KEYS = ("side_by_side", "set.devices", "set.checkpoint_seconds")
@@ -34,7 +34,7 @@ def manifest_of(design: Design, code: Sequence[Reference]) -> Table:
         "sweep": {key: value for key, value in spec.items() if key not in _FREE_KEYS},
         "config": _telling_settings(configs[0]),
         "files": _code_files(files_of(code)) | _other_files(configs),
-        "objects": [[reference, reference.checksum] for reference in objects],
+        "objects": [[one, checksum_of_object(one.given, with_constants=True)] for one in objects],
         "settings": [setting.values for setting in design.settings],
     }
     return json.loads(strict_json(manifest, default=as_text))

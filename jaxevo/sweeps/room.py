@@ -16,9 +16,11 @@ _EPISODES_THAT_FILL_A_GPU = 2**18
 
 def trials_that_fit(config: Config, devices: Devices) -> int:
     """Return how many such trials the memory holds at once: at least one."""
-    each = (
-        config.trainer.working_bytes(config) + _GENOMES_BESIDE_POPULATION * 4 * config.space.genes
-    )
+    try:
+        each = config.trainer.working_bytes(config)
+    except Exception:  # a fault in a user's part, which each trial will meet as its own failure
+        return 1
+    each += _GENOMES_BESIDE_POPULATION * 4 * config.space.genes
     return max(memory_of(devices) // (_COPIES_IN_MEMORY * each), 1)
 
 

@@ -99,7 +99,8 @@ def sweep(
         JaxevoError: The sweep or its folder is at fault. A trial's own failure raises nothing.
         Interrupted: Ctrl-C or SIGTERM came. The same call goes on.
     """
-    design, folder = read_design(source), SweepFolder(Path(out))
+    folder = SweepFolder(Path(out))
+    design = read_design(source, allows_unused=folder.is_of_first_format())
     code = code_of(setting.config for setting in design.settings)
     manifest = manifest_of(design, code)
     # Looking needs no lock, so a finished sweep stays untouched, even on a read-only disk.
@@ -125,7 +126,7 @@ def sweep(
             standings.forget_lost_trials()
             for rung in range(design.spec.halving.rungs):
                 _train_rung(standings, rung, runner, interrupts, progress)
-            result = _publish(standings, plot)
+            result = _publish(standings, plot, interrupts)
         except KeyboardInterrupt:
             raise Interrupted(folder.path, interrupts.first, _GOING_ON) from None
     if interrupts.received:
@@ -172,7 +173,7 @@ def _result(standings: Standings, winner: dict[str, Any] | None) -> SweepResult:
     )
 
 
-def _publish(standings: Standings, plot: bool) -> SweepResult:
+def _publish(standings: Standings, plot: bool, interrupts: Interrupts) -> SweepResult:
     folder, result = standings.folder, _result(standings, None)
     write_csv(folder.results, result.trials)
     write_csv(folder.ranking, result.ranking)
@@ -182,5 +183,6 @@ def _publish(standings: Standings, plot: bool) -> SweepResult:
         plugins.viewer().draw_effects(result, standings.design.logarithmic_keys, folder.effects)
     best = standings.design.settings[result.ranking[0]["setting"]].config
     remember(folder.home, trusted_code(to_table(best)))
-    folder.write_json(folder.winner, crown(standings, result.ranking[0]))  # last: it marks the end
+    winner = crown(standings, result.ranking[0], interrupts)
+    folder.write_json(folder.winner, winner)  # last: it marks the end
     return dataclasses.replace(result, winner=folder.read_json(folder.winner))

@@ -106,6 +106,7 @@ class Standings:
         """Return results.csv: a row for each trial."""
         rows, final = [], self.design.spec.halving.rungs - 1
         for setting, rung in self.last_rungs().items():
+            status = "done" if rung == final else "dropped"
             for trial in self.trials_of(setting):
                 ends = (self.journal.get((r, trial.number)) for r in range(rung, -1, -1))
                 end = next(filter(None, ends))
@@ -116,30 +117,26 @@ class Standings:
                     {"trial": trial.number, "setting": setting, "seed": trial.seed}
                     | self.design.settings[setting].values
                     | figures
-                    | {
-                        "status": "failed"
-                        if end.reason
-                        else "done"
-                        if rung == final
-                        else "dropped",
-                        "reason": end.reason,
-                        "folder": Path(self.folder.trials.name, trial.folder.name).as_posix(),
-                    }
+                    | {"status": "failed" if end.reason else status, "reason": end.reason}
+                    | {"folder": Path(self.folder.trials.name, trial.folder.name).as_posix()}
                 )
         return rows
 
     def setting_rows(self) -> Rows:
         """Return ranking.csv: the settings that have a score, by rung reached and then by score."""
-        rows: Rows = []
-        last = self.last_rungs()
-        for rung in reversed(range(self.design.spec.halving.rungs)):
-            for setting in self.best_first(rung, [s for s in last if last[s] == rung]):
-                scores = [self.measure_of(outcome) for outcome in self.passed(rung, setting)]
-                rows.append(
-                    {"rank": len(rows) + 1, "setting": setting}
-                    | self.design.settings[setting].values
-                    | Estimate.of(scores)._asdict()
-                    | {"seeds": len(scores), "rung": rung + 1}
-                    | {"failed": len(self.design.spec.seed_list) - len(scores)}
-                )
-        return rows
+        last, seeds = self.last_rungs(), len(self.design.spec.seed_list)
+        scores = {
+            setting: [self.measure_of(outcome) for outcome in self.passed(rung, setting)]
+            for rung in reversed(range(self.design.spec.halving.rungs))
+            for setting in self.best_first(rung, [s for s in last if last[s] == rung])
+        }
+        # Failures that reach into the middle half of its seeds outweigh a setting's rung too.
+        ranked = sorted(scores, key=lambda setting: seeds - len(scores[setting]) > seeds // 4)
+        return [
+            {"rank": rank, "setting": setting}
+            | self.design.settings[setting].values
+            | Estimate.of(scores[setting])._asdict()
+            | {"seeds": len(scores[setting]), "rung": last[setting] + 1}
+            | {"failed": seeds - len(scores[setting])}
+            for rank, setting in enumerate(ranked, 1)
+        ]

@@ -16,12 +16,13 @@ from jaxevo.evaluation.streams import Stream, seed_words, stream_key
 from jaxevo.sweeps.ranking import Estimate
 from jaxevo.sweeps.standings import Standings
 from jaxevo.trainers import Trainer
+from jaxevo.training.interrupts import Interrupts
 from jaxevo.training.preparing import examine, prepare
 
 _MOST_SEEDS_TESTED = 20
 
 
-def crown(standings: Standings, first: dict[str, Any]) -> dict[str, Any]:
+def crown(standings: Standings, first: dict[str, Any], interrupts: Interrupts) -> dict[str, Any]:
     """Save the best champion of the ranking's first row, and return winner.json."""
     setting, episodes = first["setting"], standings.design.spec.test_episodes
     values, config = standings.design.settings[setting]
@@ -36,7 +37,9 @@ def crown(standings: Standings, first: dict[str, Any]) -> dict[str, Any]:
     if not episodes:
         return winner
     test = _tester(config, episodes, standings.design.ranks_by_fitness)
-    scores = {number: test(champion, trials[number].seed) for number, champion in champions.items()}
+    (scores,) = interrupts.wait_for(
+        lambda: {number: test(one, trials[number].seed) for number, one in champions.items()}
+    )
     estimate = Estimate.of([scores[number] for number in tested])._asdict()
     figures = {"episodes": episodes, "seeds": len(tested), **estimate, "champion": scores[best]}
     return winner | {"test": figures}

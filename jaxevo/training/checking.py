@@ -12,7 +12,7 @@ from jaxevo.contracts import check_parts, kind_of
 from jaxevo.contracts.parts import PROTOCOLS
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.evaluation import claim_devices, computing_in
-from jaxevo.genomes.trees import whole_number_leaves
+from jaxevo.genomes.trees import unevolvable_leaves
 from jaxevo.training.preparing import examine, prepare
 from jaxevo.user_code import is_reference
 
@@ -74,8 +74,8 @@ def _kind_and_table(part: Any) -> tuple[str, dict[str, Any]]:
 
 def require_floats(like: Any) -> None:
     """Refuse a pytree with leaves that look like genes, and would never change."""
-    if leaves := whole_number_leaves(like):
+    if leaves := unevolvable_leaves(like):
         raise JaxevoError(
-            f"{', '.join(leaves)}: only floats evolve, and this is a whole number. Make it a "
+            f"{', '.join(leaves)}: only floats evolve, and this is of another type. Make it a "
             "float, or take it out of the genome."
         )

@@ -22,10 +22,10 @@ from jaxevo.runs.history import with_champion, write_history
 from jaxevo.runs.metrics import amend_last_row, append_rows, flush_rows, keep_rows
 from jaxevo.runs.tries import Try, append_tries, keep_tries, tries_of
 from jaxevo.trainers.trainer import SavesArchive
-from jaxevo.training.loop import MOST_GENERATIONS_PER_CALL, Log, Purpose, Request
+from jaxevo.training.compiled.loop import MOST_GENERATIONS_PER_CALL, Log, Purpose, Request
+from jaxevo.training.compiled.programs import Call
+from jaxevo.training.compiled.stepping import Incumbent, LoopState, Plan
 from jaxevo.training.preparing import Preparation
-from jaxevo.training.programs import Call
-from jaxevo.training.stepping import Incumbent, LoopState, Plan
 
 # Long enough to hide the trip through Python, and short enough for Ctrl-C and the progress bar.
 SECONDS_PER_CALL = 0.2
@@ -49,13 +49,21 @@ class Driver:
         now: The run after its last generation.
         history: The champions up to that generation.
         champion: The latest of them, or the winner of the closing validation.
+        keeps_champion_until: The generation of the folder's champion. A run that plays earlier
+            ones again, having lost a checkpoint, leaves that champion alone.
         is_closing: Whether the next call is that validation.
         is_finished: Whether the run has ended, and is saved.
     """
 
     def __init__(
-        self, run: Preparation, folder: RunFolder, now: Checkpoint, history: list[Champion]
+        self,
+        run: Preparation,
+        folder: RunFolder,
+        now: Checkpoint,
+        history: list[Champion],
+        keeps_champion_until: int,
     ) -> None:
+        self.keeps_champion_until = keeps_champion_until
         self.run, self.folder, self.now, self.history = run, folder, now, history
         self.blueprint = Blueprint.of(run.config.encoding)
         self.champion: Champion | None = None
@@ -134,7 +142,7 @@ class Driver:
         config, folder = self.run.config, self.folder
         now = self.now._replace(state=jax.device_get(self.now.state), is_closed=self.is_finished)
         flush_rows(folder.metrics)
-        if self.champion:
+        if self.champion and self.generation >= self.keeps_champion_until:
             history = with_champion(self.history, self.champion)
             if history != self._saved_history:
                 self.champion.save(folder.champion)

@@ -18,11 +18,12 @@ def drive(driver: Driver, interrupts: Interrupts, display: Display, callbacks: C
     """Train until the stopping rule is met, a callback returns True, or a signal comes."""
     if callable(callbacks):
         raise JaxevoError("callbacks: give a list of functions, even if there is only one.")
+    if python := driver.run.python:
+        python.after_each_call = interrupts.raise_if_repeated
 
     def call() -> list[Row]:
         advance = functools.partial(driver.run.program.advance, [driver.next_call()])
-        # A function that Python calls stays on the caller's thread, and hears signals itself.
-        (results,) = [advance()] if driver.run.python else interrupts.wait_for(advance)
+        (results,) = [python.serving(advance)] if python else interrupts.wait_for(advance)
         return driver.record(*results[0])
 
     def advance() -> list[Row]:
@@ -37,7 +38,7 @@ def drive(driver: Driver, interrupts: Interrupts, display: Display, callbacks: C
             display.show(rows[-1])
         return rows
 
-    if callbacks and driver.run.python:  # its calls cannot be taken back
+    if callbacks and python:  # its calls cannot be taken back
         driver.most_generations = 1
     while not driver.is_finished:
         before = driver.now, driver.history

@@ -9,7 +9,7 @@ import numpy as np
 from games_jax.component import as_plain, is_component
 from jaxevo import registry
 from jaxevo.config import Config
-from jaxevo.config.files import config_from, given, resolved_config
+from jaxevo.config.files import config_from, given
 from jaxevo.config.tables import Table, flatten
 from jaxevo.errors import JaxevoError
 from jaxevo.genomes.trees import genome_of
@@ -17,7 +17,7 @@ from jaxevo.policies import Policy
 from jaxevo.runs import Run
 from jaxevo.training.checking import require_floats
 from jaxevo.training.driving import Callbacks
-from jaxevo.training.resuming import is_free, resumed_config
+from jaxevo.training.resuming import resumed_config
 from jaxevo.training.starting import folder_to_resume, go_on, train
 from jaxevo.user_code import Reference
 
@@ -73,7 +73,7 @@ def evolve(
     """
     if not callable(fitness):
         raise JaxevoError(f"fitness must be a function of a key and a genome, not {fitness!r}.")
-    function = Reference.to(fitness, is_pure=False)
+    function = Reference.to(fitness, "problem.function")
     problem = given(function=function, minimise=minimise, bounds=_pairs(bounds))
     settings = {
         "problem": problem,
@@ -82,19 +82,17 @@ def evolve(
     if algorithm is not None:
         settings["algorithm.name"] = algorithm
     settings = flatten(settings) | _form_of(genome) | flatten(overrides or {})
+    limits = given(generations=generations, seconds=time_limit)
     if not resume:
-        limits = given(generations=generations, seconds=time_limit)
-        base = {"stop": limits or {"generations": _DEFAULT_GENERATIONS}}
+        has_budget = limits or settings.keys() & {"stop.seconds", "stop.steps"}
+        base = {"stop": limits if has_budget else {"generations": _DEFAULT_GENERATIONS}}
         config = config_from(base, settings | {"stop": limits})
         return train(config, out=out, callbacks=callbacks, progress=progress)
     folder = folder_to_resume(out)
     network, genes = settings.pop("policy", None), settings.pop("problem.genes", None)
-    config = resumed_config(folder, settings | _own_network(network))
+    config = resumed_config(folder, settings | _own_network(network), limits)
     _require_same_genome(config, network, genes, folder.path)
-    free = {key: value for key, value in settings.items() if is_free(key)}
-    return go_on(
-        resolved_config(config, generations, time_limit, free), folder, progress, callbacks
-    )
+    return go_on(config, folder, progress, callbacks)
 
 
 def _pairs(bounds: Any) -> Any:

@@ -44,6 +44,11 @@ class Interrupts:
         if self.received:
             raise KeyboardInterrupt
 
+    def raise_if_repeated(self) -> None:
+        """Raise a second signal again, which a bare `except:` may have swallowed."""
+        if len(self.received) > 1:
+            raise KeyboardInterrupt
+
     def wait_for(self, *works: Callable[[], Result]) -> list[Result]:
         """Do each piece of work in a thread, since Python handles no signal while XLA holds it."""
         futures: list[Future[Result]] = [Future() for _ in works]

@@ -10,7 +10,7 @@ from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Layout, computing_in
 from jaxevo.evaluation.devices import memory_of
 from jaxevo.runs.history import span_of
-from jaxevo.training.programs import Program
+from jaxevo.training.compiled.programs import Program
 
 _PROCESS_BYTES = 350 * 2**20  # Python, JAX and the compiler
 _COPIES_TO_SAVE = 2  # the arrays as they lie, and as a file's bytes

@@ -1,5 +1,6 @@
 """Opening a run's folder for training: the one way in, for `train`, `resume` and sweeps alike."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +9,7 @@ import jax
 import numpy as np
 
 from jaxevo.champions import Blueprint, Champion
+from jaxevo.champions.champion import read_champion
 from jaxevo.config import Stop
 from jaxevo.config.stored import config_text
 from jaxevo.errors import JaxevoError, option, shown_path, worded
@@ -17,11 +19,11 @@ from jaxevo.runs.checkpoint import Checkpoint, read_checkpoint
 from jaxevo.runs.history import read_history
 from jaxevo.runs.metrics import count_rows, read_metrics
 from jaxevo.storage import replacing
+from jaxevo.training.compiled.loop import Purpose, Request
+from jaxevo.training.compiled.stepping import Incumbent
 from jaxevo.training.driver import Driver, has_met_its_rule
-from jaxevo.training.loop import Purpose, Request
 from jaxevo.training.memory import require_memory
-from jaxevo.training.preparing import Preparation
-from jaxevo.training.stepping import Incumbent
+from jaxevo.training.preparing import Preparation, require_start_in_bounds
 
 
 def make_ready(run: Preparation, *in_background: Callable[[Callable[[], Any]], Any]) -> None:
@@ -48,15 +50,17 @@ def open_for_training(run: Preparation, folder: RunFolder) -> Driver:
     The caller holds the folder's lock. Nothing is written before all has been checked.
     """
     now, history = stored_checkpoint(run, folder), []
+    saved = read_champion(folder.champion, {}).generation if folder.champion.exists() else 0
     if now is None:
-        _require_full_replay(folder, run.config.stop)
+        require_start_in_bounds(run)
+        _require_full_replay(folder, max(count_rows(folder.metrics), saved), run.config.stop)
         now = Checkpoint(run.program.begin(run.plan))
     elif now.state.champion.generation > 0:
         now = _rechecked(run, folder, now)
         if folder.history.exists():
             history = read_history(folder.history, {}, Blueprint.of(run.config.encoding))
     run.program.warm_up(run.plan, now.state)
-    driver = Driver(run, folder, now, history)
+    driver = Driver(run, folder, now, history, keeps_champion_until=saved)
     driver.rewind()
     _write_preparations(run, folder)
     if has_met_its_rule(run, now):
@@ -72,9 +76,8 @@ def how_to_start_from(folder: RunFolder) -> str:
     return f"Put it back, or start a new run from this one's champion, with {how}."
 
 
-def _require_full_replay(folder: RunFolder, stop: Stop) -> None:
+def _require_full_replay(folder: RunFolder, played: int, stop: Stop) -> None:
     """Starting over must not replace a trained champion by a younger one."""
-    played = count_rows(folder.metrics)
     # A run saves after generation 1, so more rows than that mean its checkpoint was removed.
     if played > 1 and stop != Stop(generations=max(played, stop.generations or 0)):
         raise JaxevoError(
@@ -97,10 +100,12 @@ def _rechecked(run: Preparation, folder: RunFolder, now: Checkpoint) -> Checkpoi
     if run.python:
         run.python.has_chance = now.has_chance
     request = Request(purpose=np.int32(Purpose.RECHECKING))
-    new = jax.device_get(run.program.advance([(run.plan, blank, request)])[0][0].champion)
+    advance = functools.partial(run.program.advance, [(run.plan, blank, request)])
+    ((state, _),) = run.python.serving(advance) if run.python else advance()
+    new = jax.device_get(state.champion)
     if run.python and run.python.failure:
         raise run.python.failure
-    if run.config.problem and not (run.python and run.python.has_chance):
+    if _must_give_same_value(run, now):
         _require_same_value(run, folder, float(old.score), float(new.score))
     if not now.is_stale:
         return now
@@ -108,11 +113,22 @@ def _rechecked(run: Preparation, folder: RunFolder, now: Checkpoint) -> Checkpoi
     return now._replace(state=now.state._replace(champion=champion))
 
 
+def _must_give_same_value(run: Preparation, now: Checkpoint) -> bool:
+    problem = run.config.problem
+    if problem is None or (run.python and run.python.has_chance):
+        return False
+    # The first release drew other normal numbers, and compiled some functions that Python now
+    # calls. So there a file's function may differ without an edit, and is only scored again.
+    is_exact = run.traced is not None and not run.traced.reads_key
+    return not now.is_stale or is_exact or problem.function.file is None
+
+
 def _require_same_value(run: Preparation, folder: RunFolder, old: float, new: float) -> None:
     """A checksum of code does not cover the data that a function reads."""
     first = read_metrics(folder.metrics)["mean_fitness"][0]
-    rounding = 1e-6 * abs(first) if np.isfinite(first) else 0
-    if not math.isclose(old, new, rel_tol=1e-4, abs_tol=rounding):
+    share = 1e-5 if run.config.precision == 32 else 1e-10  # another machine may round otherwise
+    rounding = share / 10 * abs(first) if np.isfinite(first) else 0
+    if not math.isclose(old, new, rel_tol=share, abs_tol=rounding):
         sign = run.config.score_sign
         raise JaxevoError(
             f"problem.function: it has changed. It gave {sign * old:.7g} for this run's champion, "

@@ -1,14 +1,16 @@
 """From a config to all that a run needs besides its folder."""
 
 import dataclasses
+import inspect
 import math
 import warnings
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from games_jax.game import first_state_shapes, is_deterministic
+from games_jax.game import Game, first_state_shapes, is_deterministic
 from jaxevo.algorithms.algorithm import ArchiveAlgorithm
 from jaxevo.champions import Champion
 from jaxevo.config import Config
@@ -32,6 +34,7 @@ from jaxevo.evaluation.functions import (
     TracedFunction,
     Untraceable,
     faithful_trace,
+    watching_trace_of,
 )
 from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.evaluation.problem import rated_by
@@ -40,9 +43,9 @@ from jaxevo.genomes import Bounds, Space
 from jaxevo.genomes.trees import genome_of
 from jaxevo.policies import Policy
 from jaxevo.runs.generation import Sample
+from jaxevo.training.compiled.programs import Program
+from jaxevo.training.compiled.stepping import Plan
 from jaxevo.training.normalising import with_measured_observations
-from jaxevo.training.programs import Program
-from jaxevo.training.stepping import Plan
 from jaxevo.training.warm_start import starting_champion
 from jaxevo.user_code import place_of
 
@@ -59,6 +62,7 @@ class Preparation(NamedTuple):
         devices: What it runs on.
         start: The champion that it starts from, if any.
         python: The calls of its function, if Python makes them.
+        traced: Its function, if that is compiled.
     """
 
     config: Config
@@ -67,6 +71,7 @@ class Preparation(NamedTuple):
     devices: Devices
     start: Champion | None
     python: PythonCalls | None
+    traced: TracedFunction | None
 
 
 class Examined(NamedTuple):
@@ -84,7 +89,10 @@ def examine(config: Config) -> Examined:
     else:
         assert config.game is not None
         check_types(config.game)
-        examined = Examined(config.precision or _precision_of(config.game))
+        results = [first_state_shapes(config.game)] if current_precision() == 64 else []
+        if config.fitness:
+            results.append(_traced_fitness(config.game, load_code(config.fitness, "fitness")))
+        examined = Examined(config.precision or _precision_of(results))
     with computing_in(examined.precision):
         check_parts(config)
     return examined
@@ -124,15 +132,26 @@ def prepare(config: Config, examined: Examined, devices: Devices, width: int = 1
         problem = _problem_of(config, python.batched if python else examined.traced, devices, width)
         plan = plan_of(config, problem, _first_genome(config, start))
         check_built_trainer(config, plan.trainer)
-    return Preparation(
-        config, plan, Program.of(plan, config.precision, width), devices, start, python
-    )
+    program = Program.of(plan, config.precision, width)
+    return Preparation(config, plan, program, devices, start, python, examined.traced)
 
 
-def _precision_of(game: Any) -> Precision:
-    if current_precision() == 32:
-        return 32
-    dtypes = [leaf.dtype for leaf in jax.tree.leaves(first_state_shapes(game))]
+def _traced_fitness(game: Game, function: Any) -> Any:
+    """Return the shape of a user's fitness for a game, which has to be compiled."""
+    state, place = first_state_shapes(game), place_of(function)
+    try:
+        inspect.signature(function).bind(state)
+    except TypeError:
+        raise JaxevoError(f"{place}: a game's fitness takes only the final state.") from None
+    try:
+        with watching_trace_of(function):
+            return jax.eval_shape(lambda state: rated_by(game, function).fitness_of(state), state)
+    except Untraceable as reason:
+        raise JaxevoError(f"{place}: a game's fitness must be pure JAX, and {reason}.") from None
+
+
+def _precision_of(shapes: Any) -> Precision:
+    dtypes = [leaf.dtype for leaf in jax.tree.leaves(shapes)]
     return 64 if any(dtype in (np.float64, np.complex128) for dtype in dtypes) else 32
 
 
@@ -160,21 +179,27 @@ def _space_of(config: Config) -> Space:
     return config.problem.vector(centre)
 
 
-def _first_genome(config: Config, start: Champion | None) -> Any:
+def _given_start(config: Config, start: Champion | None) -> np.ndarray | None:
+    if start is not None:
+        return start.genome
     like = like_of(config.problem)
-    if start is None and like is None:
-        return None
-    genome = genome_of(like) if start is None else start.genome
-    if bounds := config.problem.bounds if config.problem else ():
-        low, high = np.array(bounds, np.float64).T
-        slack = 0 if start is None else np.spacing(abs(start.genome))
-        is_inside = bool(((genome >= low - slack) & (genome <= high + slack)).all())
-    else:
-        is_inside = bool(Bounds.of(config.space).contain(genome))
-    if not is_inside:
-        source = "the pytree to start from" if start is None else f"start_from: {config.start_from}"
+    return None if like is None else genome_of(like)
+
+
+def _first_genome(config: Config, start: Champion | None) -> Any:
+    genome = _given_start(config, start)
+    return None if genome is None else Bounds.of(config.space).clip(jnp.asarray(genome, float))
+
+
+def require_start_in_bounds(run: Preparation) -> None:
+    """Refuse to begin from another genome than the one that was given."""
+    if (genome := _given_start(run.config, run.start)) is None:
+        return
+    if not np.allclose(
+        np.asarray(run.plan.start), genome, rtol=1e-6, atol=np.finfo(np.float32).tiny
+    ):
+        source = f"start_from: {run.config.start_from}" if run.start else "the pytree to start from"
         raise JaxevoError(f"{source} has genes outside this run's bounds. Widen them.")
-    return Bounds.of(config.space).clip(jax.numpy.asarray(genome, float))
 
 
 def _problem_of(config: Config, function: Any, devices: Devices, width: int) -> Problem:

@@ -28,8 +28,11 @@ def settings_of(config: Config) -> Table:
     return {key: value for key, value in settings.items() if key not in _MEASURED or value}
 
 
-def resumed_config(folder: RunFolder, overrides: Mapping[str, Any]) -> Config:
-    """Return a run's config. The overrides may hand code over, and change nothing fixed."""
+def resumed_config(folder: RunFolder, overrides: Mapping[str, Any], limits: Table) -> Config:
+    """Return a run's config, with any `limits` as its stopping rule.
+
+    The overrides may hand code over, and change nothing fixed.
+    """
     stored = StoredConfig.read(folder.home)
     changes = flatten(overridden({}, trusted(overrides)))
     if isinstance(changes.get("game.fitness"), Reference):
@@ -47,20 +50,25 @@ def resumed_config(folder: RunFolder, overrides: Mapping[str, Any]) -> Config:
             raise JaxevoError(f"{key}: {file} is gone. Say where it is now, by setting {key}.")
         checksum = None if key == "problem.like" and key in given else stored.checksums.get(name)
         require_same_code(key, name, checksum, code[key], how_to_start_from(folder))
+    free = {key: value for key, value in changes.items() if is_free(key)}
+    table = overridden(table | ({"stop": limits} if limits else {}), free | {"stop": limits})
+    own = flatten(stored.settings)
     try:
-        config = build_config(table, flatten(stored.settings) if stored.format > 1 else ())
+        config = build_config(table, [*free, *(own if stored.format > 1 else ())])
     except JaxevoError as error:
-        raise JaxevoError(f"{folder.path / folder.config.name}: {error}") from None
-    _require_unchanged(config, {key: value for key, value in changes.items() if key not in given})
+        is_given = str(error).startswith(("stop.", *free)) and (free or limits)
+        place = "" if is_given else f"{folder.path / folder.config.name}: "
+        raise JaxevoError(f"{place}{error}") from None
+    fixed = {key: value for key, value in changes.items() if key not in given | free}
+    _require_unchanged(flatten(to_table(config)) | own, fixed)
     return config
 
 
-def _require_unchanged(config: Config, changes: Table) -> None:
-    settings = flatten(to_table(config))
+def _require_unchanged(settings: Table, changes: Table) -> None:
     for key, value in changes.items():
-        if key == "start_from" and config.start_from:
+        if key == "start_from" and key in settings:
             continue  # the run has its own copy
-        if not is_free(key) and settings.get(key) != as_plain(value):
+        if settings.get(key) != as_plain(value):
             raise JaxevoError(
                 f"{key} cannot change in mid-run, from {settings.get(key)} to {value}. Only "
                 f"{', '.join(FREE_SETTINGS)} can."

@@ -1,7 +1,6 @@
 """Starting and resuming runs."""
 
 import contextlib
-import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -13,8 +12,7 @@ from jaxevo.champions.blueprint import warn_about
 from jaxevo.config import Config
 from jaxevo.config.code import trusted_code
 from jaxevo.config.files import Source, given, resolved_config
-from jaxevo.config.stored import FREE_SETTINGS
-from jaxevo.config.tables import flatten, to_table
+from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError, option
 from jaxevo.evaluation import claim_devices
 from jaxevo.evaluation.devices import has_idle_cores
@@ -22,14 +20,14 @@ from jaxevo.runs import Run, RunFolder
 from jaxevo.runs.metrics import flush_rows
 from jaxevo.runs.run import open_run
 from jaxevo.training.checking import require_floats
+from jaxevo.training.compiled.staleness import watching_for_changes
 from jaxevo.training.driver import NO_CHAMPION, has_met_its_rule
 from jaxevo.training.driving import Callbacks, drive
 from jaxevo.training.interrupts import Interrupts, noting_interrupts
 from jaxevo.training.opening import make_ready, open_for_training, stored_checkpoint
 from jaxevo.training.preparing import Preparation, examine, like_of, prepare
 from jaxevo.training.progress import Display, showing_progress
-from jaxevo.training.resuming import is_free, resumed_config, settings_of
-from jaxevo.training.staleness import watching_for_changes
+from jaxevo.training.resuming import resumed_config, settings_of
 from jaxevo.user_code.handed_over import remember
 
 
@@ -80,18 +78,19 @@ def train(
     config = resolved_config(source, generations, time_limit, changes)
     if resume:
         files = folder_to_resume(out)
-        free = {key: vars(config)[key] for key in FREE_SETTINGS}
-        config = dataclasses.replace(resumed_config(files, settings_of(config)), **free)
+        config = resumed_config(files, settings_of(config), to_table(config.stop))
         return go_on(config, files, progress, callbacks, on_start)
     folder = None if out is None else RunFolder(Path(out))
     if folder:
         folder.require_unused()
     require_floats(like_of(config.problem))
+    here = Path.cwd()  # which a user's code may change
     with noting_interrupts() as interrupts, showing_progress(config.stop, progress) as display:
         with _before_training(config, interrupts, None):
             run = prepare(config, examine(config), claim_devices(config.devices))
             _make_ready(run, interrupts, display)
-        folder = folder or RunFolder.unused(Path("runs", _default_name(source, config)))
+        runs = Path("runs") if Path.cwd() == here else here / "runs"
+        folder = folder or RunFolder.unused(runs / _default_name(source, config))
         with folder.created(is_ours=out is None):
             _drive(run, folder, interrupts, display, callbacks, on_start)
     return _result(run.config, folder, interrupts)
@@ -124,9 +123,8 @@ def resume(
         The run, with its champion.
     """
     files = RunFolder.existing(Path(folder))
-    config = resumed_config(files, overrides or {})
-    free = {key: value for key, value in flatten(overrides or {}).items() if is_free(key)}
-    return go_on(resolved_config(config, generations, time_limit, free), files, progress, callbacks)
+    limits = given(generations=generations, seconds=time_limit)
+    return go_on(resumed_config(files, overrides or {}, limits), files, progress, callbacks)
 
 
 def folder_to_resume(out: str | os.PathLike[str] | None) -> RunFolder:

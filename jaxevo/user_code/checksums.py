@@ -1,5 +1,6 @@
 """Checksums that tell whether a user's code is still the code that a run began with."""
 
+import argparse
 import dis
 import functools
 import hashlib
@@ -7,12 +8,14 @@ import inspect
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
-from jaxevo.user_code.sources import is_installed
+from jaxevo.user_code.sources import OUR_PACKAGES, is_installed
 
 _BYTECODE = "python{}.{}".format(*sys.version_info)
+_NAMESPACES = (SimpleNamespace, argparse.Namespace)
+_LONGEST_COLLECTION_ENTERED = 100
 _TAKES_A_NAME = {*dis.hasname, *dis.haslocal, *dis.hasfree}
 
 
@@ -38,7 +41,7 @@ def checksum_of_object(thing: object, *, with_constants: bool = False) -> str:
     """
     pieces = reached_from(thing)
     codes = [piece.__code__ for piece in pieces if isinstance(piece, FunctionType)]
-    words = [word for code in codes for word in _words(code)]
+    words = sorted({digest(_words(code)) for code in codes})
     constants = {repr(piece) for piece in pieces if with_constants and _is_constant(piece)}
     return f"{_BYTECODE}:{digest([*words, *sorted(constants)])}"
 
@@ -67,6 +70,19 @@ def reached_from(thing: object) -> list[Any]:
     return list(found.values())
 
 
+def is_library_module(name: str) -> bool:
+    """Tell whether the module of this name is ours, Python's or an installed one."""
+    if name.partition(".")[0] in (*OUR_PACKAGES, *sys.builtin_module_names):
+        return True
+    file = vars(sys.modules[name]).get("__file__") if name in sys.modules else None
+    return name != "__main__" and file is not None and _is_installed(file)
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_installed(file: str) -> bool:
+    return is_installed(Path(file))
+
+
 def _is_library_code(piece: object) -> bool:
     if inspect.ismodule(piece):
         return True
@@ -74,11 +90,7 @@ def _is_library_code(piece: object) -> bool:
         return False
     if isinstance(piece, FunctionType) and "__wrapped__" in vars(piece):
         return False  # a library's decorator may hold the user's function
-    name = piece.__module__ or ""
-    if name.partition(".")[0] in ("builtins", "jaxevo", "games_jax", "viewer"):
-        return True
-    file = vars(sys.modules[name]).get("__file__") if name in sys.modules else None
-    return name != "__main__" and file is not None and is_installed(Path(file))
+    return is_library_module(piece.__module__ or "")
 
 
 def _parts_of(piece: Any) -> list[Any]:
@@ -93,17 +105,32 @@ def _parts_of(piece: Any) -> list[Any]:
         return [piece.__func__, piece.__self__]
     if isinstance(piece, functools.partial):
         return [piece.func, *piece.args, *piece.keywords.values()]
-    if not callable(piece):
-        return []
-    if (wrapped := inspect.unwrap(piece)) is not piece and not _is_users_wrapper(piece):
-        return [wrapped]
-    if not isinstance(piece, FunctionType):
-        return [type(piece)]
-    steps = (step for code in nested_code(piece.__code__) for step in dis.get_instructions(code))
-    names = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
-    cells = [cell for cell in piece.__closure__ or () if _is_filled(cell)]
-    read = [piece.__globals__[name] for name in names if name in piece.__globals__]
-    return [*read, *(cell.cell_contents for cell in cells), *(piece.__defaults__ or ())]
+    if callable(piece) and inspect.unwrap(piece) is not piece and not _is_users_wrapper(piece):
+        return [inspect.unwrap(piece)]
+    if isinstance(piece, FunctionType):
+        return _read_by(piece)
+    if isinstance(piece, dict | list | tuple) and len(piece) <= _LONGEST_COLLECTION_ENTERED:
+        items = piece.values() if isinstance(piece, dict) else piece
+        return [type(piece), *(item for item in items if not _is_constant(item))]
+    is_users = isinstance(piece, _NAMESPACES) or not _is_library_code(type(piece))
+    has_attributes = is_users and type(piece).__dictoffset__ != 0
+    return [type(piece), *(vars(piece).values() if has_attributes else ())]
+
+
+def _read_by(function: FunctionType) -> list[Any]:
+    """List the values that a function reads from outside itself, and does not assign."""
+    steps = [step for code in nested_code(function.__code__) for step in dis.get_instructions(code)]
+    assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    names = {step.argval: None for step in steps if step.opname == "LOAD_GLOBAL"}
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    outside = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    outside |= {name: cell.cell_contents for name, cell in cells if _is_filled(cell)}
+    read = [one for name, one in outside.items() if not (name in assigned and _is_constant(one))]
+    attributes = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")}
+    for module in filter(inspect.ismodule, outside.values()):
+        if not is_library_module(module.__name__):
+            read += [member for name, member in vars(module).items() if name in attributes]
+    return [*read, *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
 
 def _is_users_wrapper(piece: Any) -> bool:

@@ -27,6 +27,6 @@ def recalled(folder: Path, key: str, name: str) -> Reference | None:
     """Return the object that a run's setting names, if this program has it."""
     place = folder.resolve(), key
     thing = _latest.get(place, _objects.get(place))
-    reference = None if thing is None else Reference.to(thing)
+    reference = None if thing is None else Reference.to(thing, key)
     is_same = reference is not None and reference.rpartition(":")[2] == name.rpartition(":")[2]
     return reference if is_same else None

@@ -50,9 +50,10 @@ class Reference(str):
         return Reference(f"{(folder / file).resolve()}:{name}")
 
     @staticmethod
-    def to(thing: Any, *, is_pure: bool = True) -> "Reference":
-        """Name an object. Another program can follow the name only to a module's own member.
+    def to(thing: Any, key: str = "") -> "Reference":
+        """Name an object, for the setting `key`.
 
+        Another program can follow the name only to a module's own member.
         A script is no such module, since running it would train again. Nor is one whose file has
         been edited since it was imported.
         """
@@ -62,7 +63,7 @@ class Reference(str):
             vars(reference).update(checksum=checksum, _target=thing)
             return reference
         reference = Reference(_name_of(thing))
-        reference.given, reference.is_pure = thing, is_pure
+        reference.given, reference.is_pure = thing, key != "problem.function"
         if callable(thing):
             functions = (piece for piece in reached_from(thing) if isinstance(piece, FunctionType))
             user_files.update(function.__code__.co_filename for function in functions)

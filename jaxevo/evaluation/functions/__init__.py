@@ -2,8 +2,9 @@
 
 from jaxevo.evaluation.functions.calling import GenomeFunction
 from jaxevo.evaluation.functions.problem import FunctionProblem
+from jaxevo.evaluation.functions.purity import Untraceable, watching_trace_of
 from jaxevo.evaluation.functions.python import PythonCalls
-from jaxevo.evaluation.functions.tracing import TracedFunction, Untraceable, faithful_trace
+from jaxevo.evaluation.functions.tracing import TracedFunction, faithful_trace
 
 __all__ = [
     "FunctionProblem",
@@ -12,4 +13,5 @@ __all__ = [
     "TracedFunction",
     "Untraceable",
     "faithful_trace",
+    "watching_trace_of",
 ]

@@ -2,9 +2,12 @@
 
 import dataclasses
 import itertools
+import queue
+import threading
 import weakref
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +19,8 @@ from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.evaluation.devices import computing_in, current_precision
 from jaxevo.evaluation.functions.calling import GenomeFunction
 
+Result = TypeVar("Result")
+_SECONDS_BETWEEN_LOOKS = 0.2
 _live: weakref.WeakValueDictionary[int, "PythonCalls"] = weakref.WeakValueDictionary()
 _handles = itertools.count()
 _BUILT_IN_TRAITS = ("fitness", "score")
@@ -28,6 +33,7 @@ class PythonCalls:
         failure: What the function has raised. XLA would bury it, so the host asks after each call.
         has_chance: Whether one genome has been seen to give different values. None until the first
             validation. Once it is False, a validation needs only one call.
+        after_each_call: May raise an interrupt that the function has swallowed.
     """
 
     def __init__(self, function: GenomeFunction, trait_names: tuple[str, ...]) -> None:
@@ -36,6 +42,8 @@ class PythonCalls:
         self._function, self._precision = function, current_precision()
         self._trait_names = tuple(name for name in trait_names if name not in _BUILT_IN_TRAITS)
         self._latest_values: dict[int, float] = {}
+        self._jobs: queue.SimpleQueue[Callable[[], None]] | None = None
+        self.after_each_call: Callable[[], None] = lambda: None
         self._handle = next(_handles)
         _live[self._handle] = self
 
@@ -66,20 +74,48 @@ class PythonCalls:
 
     def _figures(self, key: np.ndarray, genome: np.ndarray) -> list[float]:
         value, traits = self._function(key.copy(), genome.copy())
+        self.after_each_call()
         for name in self._trait_names:
             if name not in traits:
                 known = [*_BUILT_IN_TRAITS, *traits]
                 raise JaxevoError(f"algorithm: {name!r} is not a trait. {suggestion(name, known)}")
         return [float(value), *(float(traits[name]) for name in self._trait_names)]
 
+    def serving(self, work: Callable[[], Result]) -> Result:
+        """Do compiled work in a thread, and make its calls of the function on this one.
+
+        XLA would make them on a thread of its choice, where Ctrl-C cannot reach them.
+        """
+        self._jobs = jobs = queue.SimpleQueue[Callable[[], None]]()
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(work)
+            future.add_done_callback(lambda _: jobs.put(lambda: None))
+            while not future.done():
+                try:
+                    jobs.get(timeout=_SECONDS_BETWEEN_LOOKS)()
+                except queue.Empty:
+                    continue
+                except KeyboardInterrupt as error:
+                    self.failure = error
+        self._jobs = None
+        return future.result()
+
     def guarded(self, method: Callable[..., None], *arguments: Any) -> None:
         """Call `score` or `validate` in the user's own precision, unless a call has failed."""
-        if self.failure is None:
+        is_done = threading.Event()
+
+        def job() -> None:
             try:
                 with computing_in(self._precision):
                     method(self, *arguments)
             except BaseException as error:
                 self.failure = error
+            is_done.set()
+
+        if self.failure is None:
+            job() if self._jobs is None else self._jobs.put(job)
+        while self.failure is None and not is_done.wait(_SECONDS_BETWEEN_LOOKS):
+            pass
 
 
 def _differ(*values: float) -> bool:

@@ -3,8 +3,6 @@
 import collections
 import dataclasses
 import functools
-import pickle
-import random as python_random
 from collections.abc import Hashable
 from typing import Any
 
@@ -21,19 +19,17 @@ from games_jax.native import equations_of
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation.devices import Precision, computing_in, current_precision
 from jaxevo.evaluation.functions.calling import GenomeFunction
+from jaxevo.evaluation.functions.purity import Untraceable, watching_trace_of
 from jaxevo.evaluation.means import mean
 from jaxevo.genomes import Bounds, Space, random_genomes
-from jaxevo.user_code.checksums import checksum_of_object, digest, reached_from
+from jaxevo.user_code.checksums import checksum_of_object, digest
 
 _GENOMES_AT_ONCE = 1024
 _PROBE_SCALES = (1.0, 0.5, 0.1)
 _SMALLEST_DIFFERENCE_KEPT = 1e-5  # as a share of that between the probes' values
+_LARGE_NUMBER = 1000
 _MOST_REMEMBERED = 64
 _found_faithful: collections.deque[Hashable] = collections.deque(maxlen=_MOST_REMEMBERED)
-
-
-class Untraceable(Exception):
-    """A function cannot be compiled, or not without changing it. The message says why."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +46,13 @@ class _Operations:
         read = [variable for equation in self.jaxpr.eqns for variable in equation.invars]
         return any(one is self.jaxpr.invars[argument] for one in (*read, *self.jaxpr.outvars))
 
+    @property
+    def has_large_numbers(self) -> bool:
+        """Whether it adds or subtracts one beside which float32 would lose small differences."""
+        sums = (one for one in equations_of(self.jaxpr) if one.primitive.name in ("add", "sub"))
+        terms = (term for one in sums for term in one.invars if isinstance(term, core.Literal))
+        return any(np.any(abs(np.asarray(term.val, float)) >= _LARGE_NUMBER) for term in terms)
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +67,11 @@ class TracedFunction:
         """The bits of its genes and values."""
         return self.operations.precision
 
+    @property
+    def reads_key(self) -> bool:
+        """Whether it has any chance in it."""
+        return self.operations.reads(0)
+
     def __call__(self, key: Array, genome: Array) -> tuple[Array, dict[str, Array]]:
         results = jax.core.eval_jaxpr(self.operations.jaxpr, self.constants, key, genome)
         return jax.tree.unflatten(self.operations.results, [jnp.asarray(r, float) for r in results])
@@ -74,7 +82,7 @@ class TracedFunction:
         return jax.tree.map(lambda column: column.reshape(keys.shape), results)
 
     def mean_value(self, keys: Array, genome: Array) -> tuple[Array, Array]:
-        keys = keys if self.operations.reads(0) else keys[:1]
+        keys = keys if self.reads_key else keys[:1]
         values = lax.map(lambda key: self(key, genome)[0], keys, batch_size=_GENOMES_AT_ONCE)
         return mean(values), jnp.int32(len(keys))
 
@@ -126,16 +134,17 @@ def _verified(
 
 
 def _trace(function: GenomeFunction, space: Space, precision: Precision) -> TracedFunction:
-    generators = _state_of_generators(function)
     with computing_in(precision):
         arguments = (
             jax.eval_shape(jax.random.key, 0),
             jax.ShapeDtypeStruct((space.genes,), _float()),
         )
-        first, second = (_trace_once(function, arguments, precision) for _ in range(2))
+        with watching_trace_of(function.function):
+            first = _trace_once(function, arguments, precision)
+        second = _trace_once(function, arguments, precision)
     is_same_text = str(first.operations.jaxpr) == str(second.operations.jaxpr)
     is_repeatable = is_same_text and _digest_of(first.constants) == _digest_of(second.constants)
-    if not is_repeatable or generators != _state_of_generators(function):
+    if not is_repeatable:
         raise Untraceable("it draws random numbers of its own, or keeps a state")
     if not first.operations.reads(1):
         raise Untraceable("its trace does not read the genome")
@@ -171,13 +180,6 @@ def _digest_of(constants: list[Any]) -> str:
     return digest(np.asarray(array).tobytes() for array in random.without_keys(constants))
 
 
-def _state_of_generators(function: GenomeFunction) -> bytes:
-    """Take down the random generators in the function's reach, whose draws a trace would freeze."""
-    kinds = (np.random.Generator, np.random.RandomState, python_random.Random)
-    own = [piece for piece in reached_from(function.function) if type(piece) in kinds]
-    return pickle.dumps([np.random.get_state(), python_random.getstate(), own])
-
-
 class _Probes:
     """A few random genomes, and what plain calls return for them."""
 
@@ -199,7 +201,7 @@ class _Probes:
         """Tell whether a trace is precise enough for a function that computes with NumPy."""
         with np.errstate(all="ignore"):
             narrow = self._function(jax.random.key(0), self._genomes[0].astype(np.float32))[0]
-            if isinstance(narrow, np.float64):  # it has 64-bit data of its own
+            if isinstance(narrow, np.float64) or traced.operations.has_large_numbers:
                 return False
             plain, ours = _table(self._plain)[:, 0], _table(self._through(traced))[:, 0]
             spread = np.ptp(plain[np.isfinite(plain)]) if np.isfinite(plain).any() else 0

@@ -20,7 +20,7 @@ from jaxevo.recipes.xpilot.board import SELECTOR, Board
 from jaxevo.recipes.xpilot.selector import Backpropagation
 from jaxevo.trainers import Report, RunSettings, Statistics
 from jaxevo.trainers.evolution import EvolutionSettings
-from jaxevo.training.stepping import (
+from jaxevo.training.compiled.stepping import (
     LoopState,
     Plan,
     candidate_of,

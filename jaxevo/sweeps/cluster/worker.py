@@ -20,8 +20,8 @@ from jaxevo.sweeps.cluster.deaths import announce
 from jaxevo.sweeps.cluster.tasks import Delivery, Job, Parcel, Turn, read_files, write_files
 from jaxevo.sweeps.local import LocalRunner
 from jaxevo.sweeps.trial import Trial, TrialResult
+from jaxevo.training.compiled.programs import forget_programs
 from jaxevo.training.interrupts import Interrupts
-from jaxevo.training.programs import forget_programs
 from jaxevo.user_code import pointed_at_user_code
 
 # A turn lasts `checkpoint_seconds`, but is worth its messages, and fits in a worker's life.

@@ -29,7 +29,7 @@ def test_a_config_holds_its_scene_and_needs_the_file_no_more(tmp_path):
     (tmp_path / "a.toml").write_text('preset = "jumpers"\ngame.scene = "a.json"')
     config = load_config(tmp_path / "a.toml")
     (tmp_path / "a.json").unlink()
-    (tmp_path / "b.toml").write_text(config_text(config))
+    (tmp_path / "b.toml").write_text(config_text(config, tmp_path))
     assert load_config(tmp_path / "b.toml") == config
     assert config.game.scene.bodies[0].material == (1.5, 0.1, 0, 3)
 

@@ -188,8 +188,8 @@ def test_a_damaged_file_gives_a_whole_map_or_a_value_error(at, cut, inserted):
 
 def test_a_config_holds_its_map(tmp_path):
     config = load_config("xpilot", {"game.map": CAVERN})
-    (tmp_path / "a.toml").write_text(config_text(config))
-    assert "cavern.xp" not in config_text(config)
+    (tmp_path / "a.toml").write_text(config_text(config, tmp_path))
+    assert "cavern.xp" not in config_text(config, tmp_path)
     assert load_config(tmp_path / "a.toml") == config
 
 

@@ -15,9 +15,14 @@ ADAPTIVE = ("operators.py", "OneFifthMutation", "algorithm.mutation")
 CROSSING = ("operators.py", "ArithmeticCrossover", "algorithm.crossover")
 SELECTING = ("operators.py", "ExponentialSelection", "algorithm.selection")
 NEAREST = ("prototypes.py", "Prototypes", "policy")
+RECORD = "    def record("
 CONVERGES = "    def has_converged(self, state):\n        return bool(state['sigma'][0] < 0)\n"
 ANNEALING = ("annealing.py", "Annealing", "algorithm")
 SLIPS = [
+    (CATCH, "observation_size: ClassVar[int]", "observation_size: int", "fixes a shape"),
+    (CATCH, RECORD, "    def lower_is_better(self): return False\n" + RECORD, "put @property"),
+    (CATCH, RECORD, "    longest_episode = float('inf')\n" + RECORD, "longest_episode must"),
+    (CATCH, RECORD, "    def traits_of(self, state): return ()\n" + RECORD, "must return a dict"),
     (CATCH, "balls: int = 20", "balls: int = 20\n    dials = ((0, 1),) * 3", "games_jax.Dial("),
     (
         ENTROPY,
@@ -73,7 +78,7 @@ SLIPS = [
     (
         CAUCHY,
         "jax.random.cauchy(key, genomes.shape)",
-        "__import__('random').random()",
+        "1e6 * __import__('random').random()",
         "from the key",
     ),
     (ADAPTIVE, "genomes.shape), sigma", "genomes.shape)", "the genomes and their parameters"),

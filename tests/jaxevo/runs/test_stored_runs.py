@@ -104,3 +104,26 @@ def test_a_sweep_folder_opens_and_makes_a_lost_trial_good(file, out, stored):
     (best / "champion.safetensors").unlink(), Path(out, "winner.json").unlink()
     again = jaxevo.sweep(file, out=out, plot=False, progress=False)
     assert (again.winner["trial"], again.failures) == (result.winner["trial"], [])
+
+
+@pytest.fixture
+def unusual(tmp_path, monkeypatch):
+    """These have settings that are now refused, or a function whose values have changed."""
+    shutil.unpack_archive(DATA / "format_1_unusual.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:.*JAX cannot trace")
+@pytest.mark.parametrize(
+    "name", ["ga_copies", "policy_scales", "treeb", "ours", "guarded", "catch"]
+)
+def test_a_run_that_could_not_be_started_today_opens_and_trains_on(name, unusual):
+    run = jaxevo.load_run(f"runs/{name}")
+    assert run.history()[-1].validation_score == pytest.approx(run.champion.validation_score)
+    assert_trains_on(run.folder)
+
+
+def test_a_sweep_with_a_setting_that_had_no_effect_goes_on(unusual):
+    Path("out_a/winner.json").unlink()
+    result = jaxevo.sweep("a.toml", out="out_a", plot=False, progress=False)
+    assert (len(result.ranking), result.failures) == (2, [])

@@ -108,6 +108,14 @@ def test_a_users_code_is_its_file_and_what_that_imports_from_beside_it():
     assert set(files_of(code)) == {Path(name).resolve() for name in files}
 
 
+def test_a_key_is_refused_only_if_no_setting_uses_it():
+    sweep = {"preset": "cartpole", "set": {"episodes": 2}}
+    design = read_design(sweep | {"grid": {"algorithm.name": ["ga", "q_learning"]}})
+    assert [setting.config.episodes for setting in design.settings] == [2, 1]
+    with pytest.raises(JaxevoError, match="episodes: QLearning has no use"):
+        read_design(sweep | {"grid": {"algorithm.name": ["q_learning"]}})
+
+
 def test_two_modules_of_one_name_are_refused():
     for folder in map(Path, "ab"):
         folder.mkdir()

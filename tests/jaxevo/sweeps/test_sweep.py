@@ -20,7 +20,7 @@ from jaxevo.evaluation import Layout, evaluate, gpu_layout
 from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.policies import MLP
 from jaxevo.storage import locked
-from jaxevo.training.programs import Program
+from jaxevo.training.compiled.programs import Program
 from tests.support import TINY_SNAKE, Countdown, assert_same_run, keys, wait_until
 
 SWEEP = {

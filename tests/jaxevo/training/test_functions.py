@@ -1,6 +1,7 @@
 """What runs is the function that was given, in its own precision, and every call is counted."""
 
 import random
+import sys
 import threading
 from pathlib import Path
 
@@ -189,9 +190,10 @@ def test_many_calls_compile_once_and_keep_no_memory():
     assert (compiles, mebibytes < 10) == (0, True)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads its peak memory from /proc")
 def test_a_large_genome_costs_no_more_than_twice_its_estimate():
     code = """
-    import re, resource, unittest.mock, jaxevo
+    import re, unittest.mock, jaxevo
 
     options = dict(population=8, generations=5, progress=False, out="run")
     fitness = lambda key, x: -(x**2).sum()
@@ -201,7 +203,7 @@ def test_a_large_genome_costs_no_more_than_twice_its_estimate():
         except jaxevo.JaxevoError as error:
             print(re.search(r"needs at least (\\S+)", str(error))[1])
     jaxevo.evolve(fitness, 2_000_000, **options)
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+    print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 2**20)
     """
     estimate, used = map(float, run_python(code).split())
     assert estimate / 2 < used < 2 * estimate

@@ -16,8 +16,8 @@ from jaxevo.runs.history import span_of
 from jaxevo.trainers.evolution import Evolution
 from jaxevo.trainers.report import StepCount
 from jaxevo.trainers.search import Search
-from jaxevo.training.loop import Request, run_generations
-from jaxevo.training.stepping import Incumbent, Plan, initial_state
+from jaxevo.training.compiled.loop import Request, run_generations
+from jaxevo.training.compiled.stepping import Incumbent, Plan, initial_state
 
 
 @component

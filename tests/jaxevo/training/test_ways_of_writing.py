@@ -76,6 +76,17 @@ def test_a_state_may_hold_an_optimiser_and_python_values():
     assert slow.metrics()["mean_fitness"].sum() < whole.metrics()["mean_fitness"].sum()
 
 
+def test_a_part_that_cannot_start_fails_only_its_own_trials():
+    class Broken(Adam):
+        def init(self, key, space, population, start=None):
+            raise KeyError("mine")
+
+    grid = {"algorithm": [Broken(), jaxevo.GA()]}
+    sweep = {"preset": "cartpole", "generations": 1, "set": {"population": 8}, "grid": grid}
+    result = jaxevo.sweep(sweep, out="sweep", plot=False, progress=False)
+    assert [row["status"] for row in result.trials] == ["failed", "done"]
+
+
 def test_a_whole_number_as_the_default_of_a_float_is_a_float():
     assert type(Adam().rate) is float
     drawn = {"samples": 8, "random": {"algorithm.rate": {"uniform": [1, 2]}}}

@@ -15,7 +15,7 @@ from games_jax.random import without_keys
 from jaxevo.config import Config
 from jaxevo.config.code import trusted_code
 from jaxevo.config.tables import to_table
-from jaxevo.training.programs import forget_programs
+from jaxevo.training.compiled.programs import forget_programs
 from jaxevo.user_code.checksums import checksum_of_object, digest, reached_from
 
 _as_compiled: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()

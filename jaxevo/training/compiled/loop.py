@@ -14,7 +14,7 @@ from jaxevo.evaluation.pooling import playing_only_if
 from jaxevo.runs.generation import Sample
 from jaxevo.runs.history import SPANS
 from jaxevo.trainers.report import Statistics, StepCount
-from jaxevo.training.stepping import (
+from jaxevo.training.compiled.stepping import (
     Incumbent,
     LoopState,
     Plan,

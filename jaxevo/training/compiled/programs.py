@@ -13,8 +13,8 @@ import numpy as np
 
 from jaxevo.evaluation import computing_in
 from jaxevo.evaluation.devices import Precision
-from jaxevo.training.loop import Log, Request, run_generations
-from jaxevo.training.stepping import LoopState, Plan, initial_state
+from jaxevo.training.compiled.loop import Log, Request, run_generations
+from jaxevo.training.compiled.stepping import LoopState, Plan, initial_state
 
 Call = tuple[Plan, LoopState, Request]
 _MOST_PROGRAMS_KEPT = 16
