@@ -1,5 +1,6 @@
 """The `jaxevo` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -16,6 +17,7 @@ from jaxevo.user_code import pointed_at_user_code
 
 _MISTAKE = 2
 _KILLED_BY_SIGNAL = 128
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # importing and tracing make many, and little garbage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,6 +59,7 @@ def _explanation(error: Exception) -> str:
 
 def program() -> int:
     """Run the command line as a process of its own, which keeps what it compiles."""
+    gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
     keep_compiled_programs()
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # a game's file may import pygame
     return main()

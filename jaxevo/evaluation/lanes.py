@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import Game
+from games_jax.component import LARGEST_COUNT
 from games_jax.indexing import put, take, where
 from games_jax.native import equations_of
 from jaxevo.evaluation.episode import Episode, Rollouts, advance, begin, blank_rollouts, conclude
@@ -20,6 +21,8 @@ _BUSY_SHARE_AT_REFILL = 0.75
 # Lanes left over from whole vectors would run as scalar code, which rounds differently.
 _WIDEST_VECTOR = 16
 STEPS_FUSED_ON_A_GPU, _MOST_OPERATIONS_FUSED = 4, 1200
+
+_Step = Callable[[Episode, Array], Episode]  # moves the lanes that the mask picks
 
 
 class Queue(NamedTuple):
@@ -79,26 +82,20 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
         fresh = jax.vmap(begin, (game_axes, None, 0, None))(games, policy, keys, queue.max_steps)
         episodes = where(lanes.idle, fresh, lanes.episodes)
 
-        def is_playing(episodes: Episode) -> Array:
-            return has_job & ~episodes.is_over
-
-        def step(episodes: Episode) -> Episode:
+        def step(episodes: Episode, is_playing: Array) -> Episode:
             moved, _ = jax.vmap(advance, (game_axes, None, -1, 0))(games, policy, weights, episodes)
-            return where(is_playing(episodes), moved, episodes)
+            return where(is_playing, moved, episodes)
 
         if layout.burst is None:
             few = jnp.where(jobs_taken < queue.length, int(width * _BUSY_SHARE_AT_REFILL), 0)
-            episodes = lax.while_loop(lambda now: is_playing(now).sum() > few, step, episodes)
+            episodes = _play_until_few_are_left(step, episodes, has_job, few)
         else:
-            unroll = 1 if layout.is_cpu else _steps_to_fuse(step, episodes)
-            episodes = lax.fori_loop(
-                0, layout.burst, lambda _, now: step(now), episodes, unroll=unroll
-            )
+            episodes = _play_a_burst(step, episodes, has_job, layout)
 
         slots = jnp.where(has_job & episodes.is_over, numbers, spare)
         results = jax.vmap(conclude, (game_axes, 0))(games, episodes)
         outcomes = _store_all(lanes.outcomes, slots, results, layout)
-        return _Lanes(numbers, episodes, ~is_playing(episodes), jobs_taken, outcomes)
+        return _Lanes(numbers, episodes, ~has_job | episodes.is_over, jobs_taken, outcomes)
 
     def has_work(lanes: _Lanes) -> Array:
         return (lanes.jobs_taken < queue.length) | ~lanes.idle.all()
@@ -114,6 +111,30 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
     )
     outcomes = lax.while_loop(has_work, refill_and_play, empty).outcomes
     return jax.tree.map(lambda column: column[:spare], outcomes)
+
+
+def _play_until_few_are_left(step: _Step, episodes: Episode, has_job: Array, few: Array) -> Episode:
+    """Stop too at the first lane's cut-off: one counter costs less than a test in every lane."""
+    began = has_job & ~episodes.is_over
+    steps_left = jnp.where(began, episodes.max_steps - episodes.steps, LARGEST_COUNT).min()
+
+    def goes_on(carry: tuple[Episode, Array]) -> Array:
+        episodes, steps_left = carry
+        return ((began & ~episodes.state.done).sum() > few) & (steps_left > 0)
+
+    def play(carry: tuple[Episode, Array]) -> tuple[Episode, Array]:
+        episodes, steps_left = carry
+        return step(episodes, began & ~episodes.state.done), steps_left - 1
+
+    return lax.while_loop(goes_on, play, (episodes, steps_left))[0]
+
+
+def _play_a_burst(step: _Step, episodes: Episode, has_job: Array, layout: Layout) -> Episode:
+    def play(episodes: Episode) -> Episode:
+        return step(episodes, has_job & ~episodes.is_over)
+
+    unroll = 1 if layout.is_cpu else _steps_to_fuse(play, episodes)
+    return lax.fori_loop(0, layout.burst, lambda _, now: play(now), episodes, unroll=unroll)
 
 
 def _steps_to_fuse(step: Callable[[Episode], Episode], episodes: Episode) -> int:

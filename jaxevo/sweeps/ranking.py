@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # it loads `stats` on first use, which takes half a second
 
 _RESAMPLES = 2000
 _MOST_DRAWS_AT_ONCE = 2**20
@@ -17,7 +17,7 @@ def interquartile_mean(scores: Sequence[float] | np.ndarray, axis: int = -1) -> 
     6.0
     """
     with np.errstate(invalid="ignore"):  # both infinities
-        return stats.trim_mean(scores, 0.25, axis=axis)
+        return scipy.stats.trim_mean(scores, 0.25, axis=axis)
 
 
 class Estimate(NamedTuple):
@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
         iqm = float(interquartile_mean(values))
         if len(values) == 1 or not np.isfinite(values).all():
             return Estimate(iqm, None, None)
-        interval = stats.bootstrap(
+        interval = scipy.stats.bootstrap(
             [values],
             interquartile_mean,
             n_resamples=_RESAMPLES,

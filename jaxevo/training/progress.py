@@ -23,9 +23,13 @@ class Display(NamedTuple):
 
     def list_tries(self, tries: list[dict[str, float]]) -> None:
         """Print a line for each individual."""
-        for one in tries:
-            figures = (f"{name} {value:.5g}" for name, value in list(one.items())[1:-1])
-            self.console.print("  tried", *figures, sep="  ", soft_wrap=True, markup=False)
+        if tries and not self.console.quiet:
+            self.console.out("\n".join(map(_try_line, tries)))
+
+
+def _try_line(tried: dict[str, float]) -> str:
+    _generation, *shown, _fitness = tried.items()
+    return "  ".join(["  tried", *(f"{name} {value:.5g}" for name, value in shown)])
 
 
 @contextlib.contextmanager
