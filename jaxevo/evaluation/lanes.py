@@ -12,7 +12,7 @@ from jax import Array, lax
 from games_jax import Game
 from games_jax.component import LARGEST_COUNT
 from games_jax.indexing import put, take, where
-from games_jax.native import equations_of
+from games_jax.native import cpu_barrier, equations_of
 from jaxevo.evaluation.episode import Episode, Rollouts, advance, begin, blank_rollouts, conclude
 from jaxevo.evaluation.layout import Layout
 from jaxevo.policies import Policy
@@ -124,7 +124,7 @@ def _play_until_few_are_left(step: _Step, episodes: Episode, has_job: Array, few
 
     def play(carry: tuple[Episode, Array]) -> tuple[Episode, Array]:
         episodes, steps_left = carry
-        return step(episodes, began & ~episodes.state.done), steps_left - 1
+        return step(episodes, cpu_barrier(began & ~episodes.state.done)), steps_left - 1
 
     return lax.while_loop(goes_on, play, (episodes, steps_left))[0]
 
