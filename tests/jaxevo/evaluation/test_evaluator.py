@@ -167,3 +167,15 @@ def test_64_bit_mode_changes_no_episode(lanes):
     narrow = evaluate(*job)
     with jax.enable_x64():
         np.testing.assert_array_equal(evaluate(*job).score, narrow.score)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_a_limit_cuts_off_each_episode_that_reaches_it_and_no_other(layout):
+    genomes, layout = jax.vmap(POLE_POLICY.init)(keys(90)), layout_of(*layout)
+    whole, cut = (
+        evaluate(CartPole(), POLE_POLICY, genomes, keys(2), layout, max_steps=limit).steps
+        for limit in (500, 23)
+    )
+    assert (whole < 23).sum() > 20
+    assert (whole > 23).sum() > 20
+    np.testing.assert_array_equal(cut, np.minimum(whole, 23))
