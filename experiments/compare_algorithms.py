@@ -15,7 +15,8 @@ GAMES: dict[str, dict[str, Any]] = {
     "flappy-gl": {"stop.steps": 5_000_000, "validation.episodes": 10, "game.max_score": 200},
 }
 ALGORITHMS: dict[str, dict[str, Any]] = {
-    **{name: {} for name in ("ga", "open_es", "pgpe", "snes", "sep_cma_es", "cma_es")},
+    "ga": {"algorithm.average": 0, "algorithm.mutation.scale": 0.3},  # the defaults, not a preset's
+    **{name: {} for name in ("open_es", "pgpe", "snes", "sep_cma_es", "cma_es")},
     **{
         name: {}
         for name in ("differential_evolution", "nsga2", "zoom", "beam_search", "random_search")
@@ -25,6 +26,16 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
     "q_learning": {},
 }
 _FLAPPY_TRAITS = {"algorithm.descriptors": ["steps"], "algorithm.ranges": [[0, 15_000]]}
+
+
+def settings_of(algorithm: str, game: str) -> dict[str, Any]:
+    """Return how one cell's runs differ from the game's preset."""
+    settings = {"algorithm.name": algorithm, "restart_after": 0, "validation.every": 5}
+    if algorithm != "beam_search":  # which decides its own
+        settings["population"] = 128
+    if (algorithm, game) == ("map_elites", "flappy-gl"):
+        settings |= _FLAPPY_TRAITS
+    return settings | ALGORITHMS[algorithm] | GAMES[game]
 
 
 def main(seeds: int = 5, quick: bool = False) -> None:
@@ -37,25 +48,12 @@ def main(seeds: int = 5, quick: bool = False) -> None:
     rows = {}
     with tempfile.TemporaryDirectory() as scratch:
         study = Study(Path(scratch), quick)
-        for name, own in study.sides(ALGORITHMS).items():
-            cells = []
-            for game, budget in GAMES.items():
-                settings = {
-                    "algorithm.name": name,
-                    "population": 128,
-                    "restart_after": 0,
-                    "validation.every": 5,
-                }
-                settings |= (
-                    {"algorithm.average": 0, "algorithm.mutation.scale": 0.3}
-                    if name == "ga"
-                    else own
-                )
-                settings |= _FLAPPY_TRAITS if (name, game) == ("map_elites", "flappy-gl") else {}
-                cells.append(
-                    spread(scores(study.trials(game, seeds, settings | budget, generations=3000)))
-                )
-            rows[f"`{name}`"] = cells
+        for name in study.sides(ALGORITHMS):
+            runs = (
+                study.trials(game, seeds, settings_of(name, game), generations=3000)
+                for game in GAMES
+            )
+            rows[f"`{name}`"] = [spread(scores(trials)) for trials in runs]
     print(table(("Algorithm", "Snake 10x10: apples of 97", "Flappy-GL: pipes of 200"), rows))
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import jaxevo
 from experiments import compare_algorithms
 from experiments.reproduce.__main__ import PROJECTS, main
 from experiments.reproduce.tables import spread
@@ -22,6 +23,13 @@ def test_the_comparison_of_algorithms_prints_a_row_for_each(capsys):
         " `ga` ",
         " `open_es` ",
     ]
+
+
+@pytest.mark.parametrize("game", compare_algorithms.GAMES)
+def test_every_algorithm_of_the_comparison_takes_its_settings(game):
+    for name in compare_algorithms.ALGORITHMS:
+        config = jaxevo.load_config(game, compare_algorithms.settings_of(name, game))
+        assert config.algorithm.name == name
 
 
 def test_seeds_that_never_reach_a_goal_count_in_the_median():
