@@ -25,9 +25,17 @@ Result = TypeVar("Result")
 _SWITCH = "JAXEVO_NATIVE_LOOP"
 
 
+def default_platform() -> str:
+    """Return what JAX computes on here, such as "cpu" or "gpu". `jax.default_device` changes it."""
+    device = jax.default_device.value
+    if device is None:
+        return jax.default_backend()
+    return device if isinstance(device, str) else device.platform
+
+
 def cpu_barrier(values: Result) -> Result:
     """Have a CPU compute these once, not again for each reader. On a GPU that costs a kernel."""
-    return lax.optimization_barrier(values) if jax.default_backend() == "cpu" else values
+    return lax.optimization_barrier(values) if default_platform() == "cpu" else values
 
 
 def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -49,7 +57,7 @@ def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
     3072
     """
     is_on = _is_switched_on()
-    if jax.default_backend() != "cpu":
+    if default_platform() != "cpu":
         return function(*arguments)
 
     @jax.jit

@@ -15,6 +15,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job sta
 gc.set_threshold(100_000)  # tracing makes many small objects, and the default looks too often
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+IS_PRETENDING = jax.make_user_context(False)  # keeps those traces apart in JAX's caches
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,3 +45,19 @@ def finished_run(tmp_path_factory):
     """A small Snake run that tests may read, or copy and then change."""
     out = tmp_path_factory.mktemp("finished") / "run"
     return jaxevo.train("snake", out=out, generations=30, overrides=TINY_SNAKE, progress=False)
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    """JAX seems to have a GPU as its default, so code takes its GPU's schedule. Cores run it."""
+    cores = jax.local_devices()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(jax, "local_devices", lambda backend=None: cores)
+    with IS_PRETENDING(True):
+        yield
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def either_schedule(request):
+    if request.param == "gpu":
+        request.getfixturevalue("pretend_gpu")

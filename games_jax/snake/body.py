@@ -5,11 +5,15 @@ add a word for each column and diagonal, so that the nearest segment is a count 
 `trail` is a ring of the latest moves, two bits each, which the tail follows.
 """
 
+import itertools
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from games_jax.indexing import take, toggle
+from games_jax.native import default_platform
 from games_jax.snake.state import Cell, Lines
 
 WORD_BITS = 32
@@ -72,9 +76,14 @@ def nearness(lines: Lines, head: Cell) -> list[Array]:
 
 def free_cell(rows: Array, draw: Array) -> Cell:
     """Turn a random word into one of the uncovered cells, each as likely as any other."""
-    size = len(rows)
+    free = ~rows & np.uint32(2 ** len(rows) - 1)
+    # Each sum over an array would be a kernel of its own on a GPU.
+    return (_found_by_sums if default_platform() == "cpu" else _found_in_scalars)(free, draw)
+
+
+def _found_by_sums(free: Array, draw: Array) -> Cell:
+    size = len(free)
     first_bits = ((2 << np.arange(size)) - 1).astype(np.uint32)
-    free = ~rows & first_bits[-1]
     in_row = lax.population_count(free).astype(np.float32)
     # A running sum as a product with a triangle: exact for such small counts, and vectorised.
     up_to_row = (in_row @ np.tri(size, dtype=np.float32).T).astype(np.uint32)
@@ -84,6 +93,30 @@ def free_cell(rows: Array, draw: Array) -> Cell:
     rank_in_row = rank + lax.population_count(row) - take(up_to_row, y)
     x = jnp.sum(lax.population_count(row & first_bits) <= rank_in_row, dtype=np.int32)
     return Cell(x, y)
+
+
+@jax.jit
+def _found_in_scalars(rows: Array, draw: Array) -> Cell:
+    size, free = len(rows), list(rows)
+    counts = [lax.population_count(row) for row in free]
+    before = list(itertools.accumulate(counts, initial=jnp.uint32(0)))
+    rank = lax.rem(draw, jnp.maximum(before[-1], 1))
+    y, row, skipped = jnp.int32(0), free[0], before[0]
+    for later in range(1, size):
+        is_reached = before[later] <= rank
+        y = lax.select(is_reached, np.int32(later), y)
+        row = lax.select(is_reached, free[later], row)
+        skipped = lax.select(is_reached, before[later], skipped)
+    return Cell(_place_of_set_bit(row, rank - skipped), y)
+
+
+def _place_of_set_bit(word: Array, rank: Array) -> Array:
+    """Find the set bit that has `rank` others below it, by bisection."""
+    place = jnp.uint32(0)
+    for stride in (16, 8, 4, 2, 1):
+        below = lax.population_count(word << _shift(WORD_BITS - place - stride))
+        place = lax.select(below <= rank, place + stride, place)
+    return place.astype(np.int32)
 
 
 def _place_in_trail(trail: Array, move: Array) -> tuple[Array, Array]:

@@ -1,14 +1,18 @@
 """One frame of flight and combat, in the server's order."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from games_jax.indexing import where
+from games_jax.native import default_platform
 from games_jax.xpilot.maps import Options
+from games_jax.xpilot.rays import Hits, cast
 from games_jax.xpilot.state import (
     HEADINGS,
     HULL,
@@ -20,7 +24,7 @@ from games_jax.xpilot.state import (
     unit,
     within_a_turn,
 )
-from games_jax.xpilot.terrain import Hits, Terrain
+from games_jax.xpilot.terrain import Terrain
 
 TURN_RESISTANCE = 0.12
 SHOT_HIT, SHIP_HIT = 16, 26  # pixels between centres
@@ -50,7 +54,7 @@ def fly(terrain: Terrain, ships: Ships, shots: Shots, command: Command, movers: 
     ships, shots = _fire(options, ships, shots, command.fire)
     if options.shots_gravity:
         shots = shots._replace(velocity=shots.velocity + terrain.gravity_at(shots.position))
-    reach = terrain.cast(shots.position.ravel(), shots.velocity.ravel()).share
+    reach = cast(terrain, shots.position.ravel(), shots.velocity.ravel()).share
     ends = shots.position + shots.velocity
     flies = (
         (shots.age < options.shot_life) & (reach.reshape(ends.shape) >= 1) & terrain.contains(ends)
@@ -112,14 +116,26 @@ def _turned(terrain: Terrain, ships: Ships, impulse: Array) -> Ships:
         )
 
     # A turn that would swing the hull into a wall stops short of it.
-    turn = spin
-    if terrain.walls.any():
-        turn = lax.while_loop(
+    turn = _shortened(spin, is_stuck) if terrain.walls.any() else spin
+    return ships._replace(heading=within_a_turn(ships.heading + turn), spin=spin)
+
+
+def _shortened(turn: Array, is_stuck: Callable[[Array], Array]) -> Array:
+    """Take one heading step after another off each turn, for as long as it `is_stuck`."""
+    if default_platform() == "cpu":
+        return lax.while_loop(
             lambda turn: is_stuck(turn).any(),
             lambda turn: jnp.where(is_stuck(turn), turn - jnp.clip(turn, -1, 1), turn),
-            spin,
+            turn,
         )
-    return ships._replace(heading=within_a_turn(ships.heading + turn), spin=spin)
+
+    def size_if_free(steps_less: Array) -> Array:
+        size = jnp.maximum(abs(turn) - steps_less, 0)
+        return jnp.where(is_stuck(jnp.sign(turn) * size), 0, size)
+
+    # A GPU would wait in a loop, so it tries them all. No ship turns by more than a half.
+    sizes = jax.vmap(size_if_free, out_axes=-1)(lax.iota(np.float32, HEADINGS // 2))
+    return jnp.sign(turn) * sizes.max(axis=-1)
 
 
 def is_bounce(options: Options, speed: Any, nose: Any, normal: Any) -> Any:
@@ -167,7 +183,7 @@ def _within_edges(terrain: Terrain, position: Array, velocity: Array) -> tuple[A
 def _first_contact(terrain: Terrain, ships: Ships, move: Array) -> Hits:
     """Return the earliest hit on a wall by any corner of each ship's hull."""
     corners = _hulls(ships.position, ships.heading)
-    hits = terrain.cast(corners.ravel(), jnp.repeat(move, len(HULL)))
+    hits = cast(terrain, corners.ravel(), jnp.repeat(move, len(HULL)))
     first, *others = (
         Hits(hits.share[corner :: len(HULL)], hits.normal[corner :: len(HULL)])
         for corner in range(len(HULL))

@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax.indexing import take
+from games_jax.xpilot.rays import LONGEST_RAY, cast
 from games_jax.xpilot.state import (
     HALF_VIEW,
     HEADINGS,
@@ -20,7 +21,7 @@ from games_jax.xpilot.state import (
 from games_jax.xpilot.terrain import Terrain
 
 SensesName = Literal["advisors", "pilot"]
-FEELER = 500
+FEELER = LONGEST_RAY
 COMPASS_FEELERS = np.exp(1j * np.radians([67, 112, 157, 202, 247, 292, 337, 22])).astype(
     np.complex64
 )
@@ -85,7 +86,7 @@ def threats(terrain: Terrain, state: XPilotState, ship: int) -> Threats:
 def feel(terrain: Terrain, place: Array, directions: Array) -> Array:
     """Return the whole pixels to the first wall along each unit vector, up to `FEELER`."""
     start = jnp.broadcast_to(place, directions.shape)
-    return jnp.floor(FEELER * terrain.cast(start, FEELER * directions, feels=True).share + 1e-3)
+    return jnp.floor(FEELER * cast(terrain, start, FEELER * directions, feels=True).share + 1e-3)
 
 
 def velocity_reading(velocity: Array) -> Array:

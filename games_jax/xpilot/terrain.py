@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,14 +15,6 @@ from games_jax.xpilot.state import BLOCK, dot
 
 # Each slope's normal, which points away from its solid corner.
 _SLOPES = {"s": 1 - 1j, "a": -1 - 1j, "w": 1 + 1j, "q": -1 + 1j}
-_NUDGE = 0.01  # pixels past an edge, to be sure of being in the next block
-
-
-class Hits(NamedTuple):
-    """Where rays met a wall, as a share of their length: 1 for none. And its outward normal."""
-
-    share: Array
-    normal: Array
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -66,7 +58,7 @@ class Terrain:
         return find_bases(self.options, self.letters, self.gravity)
 
     @functools.cached_property
-    def _clearings(self) -> np.ndarray:
+    def clearings(self) -> np.ndarray:
         """For each block, a large rectangle with no wall: its reach left, down, right and up.
 
         A ray crosses a whole clearing in one go, so most take a step or two.
@@ -128,58 +120,16 @@ class Terrain:
         """Tell whether each place is inside a wall."""
         if not self.walls.any():
             return jnp.zeros(place.shape, bool)
-        is_under = dot(self.at(self.slopes, place), place - _middle(place)) <= 0
+        is_under = dot(self.at(self.slopes, place), place - middle_of_block(place)) <= 0
         return self.at(self.walls, place) & is_under & self.contains(place)
-
-    def cast(self, start: Array, move: Array, *, feels: bool = False) -> Hits:
-        """Follow a vector of rays. A feeler takes a slope for a full block."""
-        nothing = Hits(jnp.ones(start.shape, np.float32), jnp.zeros_like(start))
-        if not self.walls.any():
-            return nothing
-        rightward, upward = move.real >= 0, move.imag >= 0
-        one = np.float32(1)
-        way = lax.complex(jnp.where(rightward, one, -one), jnp.where(upward, one, -one))
-        per_x, per_y = (1 / jnp.maximum(abs(part), 1e-9) for part in (move.real, move.imag))
-
-        def cross_a_clearing(carry: tuple[Hits, Array]) -> tuple[Hits, Array]:
-            (share, entry), is_going = carry
-            place = start + share * move - _NUDGE * entry
-            offset, is_wall = start - _middle(place), self.at(self.walls, place)
-            left, down, right, up = (self.at(reach, place) + 0.5 for reach in self._clearings)
-            exit_x = (BLOCK * jnp.where(rightward, right, left) - way.real * offset.real) * per_x
-            exit_y = (BLOCK * jnp.where(upward, up, down) - way.imag * offset.imag) * per_y
-            side = jnp.where(exit_x < exit_y, -way.real, -1j * way.imag).astype(np.complex64)
-            # Moving on by at least a little keeps rounding from holding a ray at a corner.
-            onward = Hits(jnp.maximum(jnp.minimum(exit_x, exit_y), share + 1e-5), side)
-            hit, stops = Hits(share, entry), is_wall
-            if not feels and self.slopes.any():
-                slope = self.at(self.slopes, place)
-                height, fall = dot(slope, offset), -dot(slope, move)
-                is_open = height - share * fall > 0
-                hit = _either(is_open, Hits(height / jnp.maximum(fall, 1e-9), slope), hit)
-                stops &= ~is_open | ((fall > 0) & (hit.share <= onward.share))
-            is_on_map = self.contains(place)
-            now = _either(
-                stops & is_on_map, hit, onward._replace(share=jnp.where(is_on_map, onward.share, 1))
-            )
-            now = _either(is_going, now, carry[0])
-            return now, is_going & ~stops & (now.share < 1)
-
-        at_start = nothing._replace(share=jnp.zeros_like(nothing.share))
-        start_carry = at_start, jnp.ones(start.shape, bool)
-        hits, _ = lax.while_loop(lambda carry: carry[1].any(), cross_a_clearing, start_carry)
-        return hits._replace(share=jnp.minimum(hits.share, 1))
-
-
-def _either(condition: Array, chosen: Hits, otherwise: Hits) -> Hits:
-    return Hits(*(jnp.where(condition, a, b) for a, b in zip(chosen, otherwise, strict=True)))
 
 
 def _block(place: Array) -> Array:
     return lax.complex(jnp.floor(place.real / BLOCK), jnp.floor(place.imag / BLOCK))
 
 
-def _middle(place: Array) -> Array:
+def middle_of_block(place: Array) -> Array:
+    """Return the centre of the block that holds each place."""
     return BLOCK * (_block(place) + (0.5 + 0.5j))
 
 

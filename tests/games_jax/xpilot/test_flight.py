@@ -11,6 +11,7 @@ from games_jax import XPilot
 from games_jax.xpilot import senses
 from games_jax.xpilot.flight import fly
 from games_jax.xpilot.maps import ARENAS
+from games_jax.xpilot.rays import cast
 from games_jax.xpilot.senses import Readings
 from games_jax.xpilot.state import Command, Ships, Shots, turn_toward
 from games_jax.xpilot.terrain import terrain_of
@@ -109,12 +110,14 @@ def test_a_ships_own_shot_is_harmless_at_first_but_comes_round_a_wrapped_map():
     ("speed", "heading", "survives"),
     [(5, 0, True), (5.1, 0, False), (4, 10, True), (4, 11, False), (1, 64, False)],
 )
+@pytest.mark.usefixtures("either_schedule")
 def test_only_backing_gently_into_a_wall_is_a_bounce(speed, heading, survives):
     fleet, _ = play(BOX, ships([55 + 500j, 900 + 900j], (-speed, 0), (heading, 0)), 6)
     assert fleet.alive[0] == survives
     assert not survives or fleet.velocity[0] == pytest.approx(0.89 * speed)
 
 
+@pytest.mark.usefixtures("either_schedule")
 def test_a_turn_stops_short_of_a_wall():
     fleet, _ = play(BOX, ships([48 + 500j, 900 + 900j]), 12, turn=60)
     assert fleet.alive[0]
@@ -150,6 +153,7 @@ def test_a_ship_cannot_slide_along_an_edge_through_a_wall():
     assert not fleet.alive[0]
 
 
+@pytest.mark.usefixtures("either_schedule")
 def test_a_slope_turns_a_fall_aside_and_a_bouncing_edge_turns_a_ship_back():
     terrain = terrain_of(map_of("     ", "     ", " w   ", " xw  ", gravity=0))
     fleet, _ = play(terrain, ships([52 + 90j, 170 + 100j], (-3j, 4), (16, 0)), 12)
@@ -159,6 +163,7 @@ def test_a_slope_turns_a_fall_aside_and_a_bouncing_edge_turns_a_ship_back():
 
 @pytest.mark.parametrize("wraps", ["yes", "no"])
 @pytest.mark.parametrize("feels", [True, False])
+@pytest.mark.usefixtures("either_schedule")
 def test_rays_end_where_small_steps_first_meet_a_wall(wraps, feels):
     chance = np.random.default_rng(0)
     rows = ["".join(chance.choice(list("xsawq" + " " * 45), 17)) for _ in range(13)]
@@ -166,7 +171,7 @@ def test_rays_end_where_small_steps_first_meet_a_wall(wraps, feels):
     start = np.complex64(chance.uniform(0, 595, 300) + 1j * chance.uniform(0, 455, 300))
     angles = np.concatenate([np.arange(40) * np.pi / 4, chance.uniform(0, 7, 260)])
     move = np.complex64(500 * np.exp(1j * angles))
-    hits = jax.jit(functools.partial(terrain.cast, feels=feels))(start, move)
+    hits = jax.jit(functools.partial(cast, terrain, feels=feels))(start, move)
     points = start[:, None] + move[:, None] * np.linspace(0, 1, 10_001)[None]
     (column, x), (row, y) = np.divmod(points.real, 35), np.divmod(points.imag, 35)
     letters = np.array([list(text) for text in rows])[
