@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import functools
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -120,6 +120,8 @@ class Config:
             `longest_episode`, or else 100,000.
         precision: The bits of genes and values, 32 or 64. By default, what the game or function
             computes in.
+        platform: Where the run computes. "auto" takes a GPU only for work that can fill it.
+        layout: "fused" plays all the steps of a generation in one GPU kernel.
 
     >>> from games_jax import CartPole
     >>> Config(CartPole(gravity=12), population=64, stop=Stop(generations=20)).space.genes
@@ -146,6 +148,8 @@ class Config:
     start_from: Annotated[str, Meta(min_length=1)] | None = static(default=None)
     max_episode_steps: Count | None = static(default=None)
     precision: Precision | None = static(default=None)
+    platform: Literal["auto", "cpu", "gpu"] = static(default="auto")
+    layout: Literal["fused"] | None = static(default=None)
 
     @functools.cached_property
     def encoding(self) -> Encoding:
@@ -193,7 +197,7 @@ class Config:
         trainer = f"{type(self.algorithm).__name__} has no use for it"
         unused = dict.fromkeys(self.trainer.unused_settings(self), trainer)
         if self.problem:
-            for_games = ("lanes", "max_episode_steps", "stop.win_rate", "fitness")
+            for_games = ("lanes", "layout", "max_episode_steps", "stop.win_rate", "fitness")
             unused |= dict.fromkeys(for_games, "it is for games, and this is a function")
             if self.problem.genes:
                 unused["policy"] = "this function's genome is no network"

@@ -12,9 +12,11 @@ import jax.extend.backend
 import loky
 import psutil
 
+from games_jax.native import default_platform
 from jaxevo.errors import JaxevoError
 
 Precision = Literal[32, 64]
+Platform = Literal["cpu", "gpu"]
 
 # By default XLA ends the process when one core has waited a minute for another.
 _PATIENT_CORES = (
@@ -43,7 +45,7 @@ def claim_devices(count: int | None = None) -> tuple[jax.Device, ...]:
         JaxevoError: There are not so many.
     """
     _start_jax()
-    devices = jax.local_devices()
+    devices = jax.local_devices(backend=default_platform())
     if count is not None and count < 1:
         raise JaxevoError(f"devices: {count} is not valid: expected 1 or more.")
     if count is not None and count > len(devices):
@@ -55,9 +57,52 @@ def claim_devices(count: int | None = None) -> tuple[jax.Device, ...]:
     return tuple(devices[:count])
 
 
+def current_platform() -> Platform:
+    """Return what JAX computes on here. Any accelerator counts as a GPU."""
+    _start_jax()
+    return "cpu" if default_platform() == "cpu" else "gpu"
+
+
+def devices_of(platform: Platform) -> list[jax.Device]:
+    """Return a platform's devices. `JAX_PLATFORMS` can hide even the cores."""
+    _start_jax()
+    try:
+        return jax.local_devices(backend=platform)
+    except RuntimeError:
+        return []
+
+
+def computing_on(platform: Platform | Literal["auto"]) -> contextlib.AbstractContextManager[object]:
+    """Have this thread trace for a platform, compute there, and claim its devices.
+
+    With "auto", that is whatever JAX would use.
+
+    Raises:
+        JaxevoError: JAX has no such device.
+    """
+    if platform == "auto" or platform == current_platform():
+        return contextlib.nullcontext()
+    if not (devices := devices_of(platform)):
+        cure = "install jaxevo[cuda] and " if platform == "gpu" else ""
+        raise JaxevoError(
+            f"platform: JAX finds no {platform.upper()}. Set platform to auto, or {cure}see that "
+            "JAX_PLATFORMS does not hide it."
+        )
+    return jax.default_device(devices[0])
+
+
+def described(devices: tuple[jax.Device, ...]) -> str:
+    """Name some devices, as in "2 CPU cores"."""
+    plural = "" if len(devices) == 1 else "s"
+    if devices[0].platform == "cpu":
+        return f"{len(devices)} CPU core{plural}"
+    kinds = ", ".join(dict.fromkeys(device.device_kind for device in devices))
+    return f"{len(devices)} GPU{plural} ({kinds})"
+
+
 def has_idle_cores() -> bool:
     """Tell whether JAX started with one CPU device only because nobody asked for more in time."""
-    is_one_core = jax.default_backend() == "cpu" and jax.local_device_count() == 1
+    is_one_core = current_platform() == "cpu" and len(devices_of("cpu")) == 1
     return is_one_core and not _is_count_arranged() and usable_cores() > 1
 
 
@@ -91,9 +136,9 @@ def _xla_flags(flags: tuple[str, ...]) -> Iterator[None]:
 
 
 def memory_of(devices: tuple[jax.Device, ...]) -> int:
-    """Count the bytes of the GPUs, or else those that this process may use."""
+    """Count the bytes of the smallest of the GPUs, or else those that this process may use."""
     limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
-    return sum(limits) or min([psutil.virtual_memory().total, *_container_limits()])
+    return min(limits) or min([psutil.virtual_memory().total, *_container_limits()])
 
 
 @functools.cache

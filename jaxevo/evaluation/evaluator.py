@@ -15,6 +15,7 @@ from games_jax import Game
 from games_jax.game import name_of
 from games_jax.native import call_natively
 from jaxevo.evaluation.episode import Rollouts
+from jaxevo.evaluation.fused import play_fused
 from jaxevo.evaluation.lanes import Queue, play_in_turn, play_together
 from jaxevo.evaluation.layout import DEVICE_AXIS, Layout, choose_layout
 from jaxevo.policies import Policy
@@ -106,6 +107,9 @@ def _evaluate(
 
 
 def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
+    if layout.is_fused:
+        return play_fused(policy, queue, layout)
+
     def play(policy: Policy, queue: Queue) -> Rollouts:
         if layout.lanes == 1 and layout.burst is None:
             return play_in_turn(policy, queue)

@@ -1,5 +1,6 @@
 """Working through a queue of episodes on one device, with lanes that are refilled as they end."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from jaxevo.policies import Policy
 _BUSY_SHARE_AT_REFILL = 0.75
 # Lanes left over from whole vectors would run as scalar code, which rounds differently.
 _WIDEST_VECTOR = 16
-STEPS_FUSED_ON_A_GPU, _MOST_OPERATIONS_FUSED = 4, 1200
+_STEPS_FUSED_ON_A_GPU, _MOST_OPERATIONS_FUSED = 4, 1200
 
 _Step = Callable[[Episode, Array], Episode]  # moves the lanes that the mask picks
 
@@ -134,13 +135,19 @@ def _play_a_burst(step: _Step, episodes: Episode, has_job: Array, layout: Layout
         return step(episodes, has_job & ~episodes.is_over)
 
     unroll = 1 if layout.is_cpu else _steps_to_fuse(play, episodes)
-    return lax.fori_loop(0, layout.burst, lambda _, now: play(now), episodes, unroll=unroll)
+    with naming_steps(layout.burst):
+        return lax.fori_loop(0, layout.burst, lambda _, now: play(now), episodes, unroll=unroll)
+
+
+def naming_steps(count: int | None) -> contextlib.AbstractContextManager[object]:
+    """Mark a loop of so many game steps, by which a profile or a count of kernels can find it."""
+    return jax.named_scope(f"{count}_steps")
 
 
 def _steps_to_fuse(step: Callable[[Episode], Episode], episodes: Episode) -> int:
     """Unrolled steps share GPU kernels, but long ones would take minutes to compile."""
     operations = sum(1 for _ in equations_of(jax.make_jaxpr(step)(episodes).jaxpr))
-    return STEPS_FUSED_ON_A_GPU if operations <= _MOST_OPERATIONS_FUSED else 1
+    return _STEPS_FUSED_ON_A_GPU if operations <= _MOST_OPERATIONS_FUSED else 1
 
 
 def _store_all(outcomes: Rollouts, slots: Array, results: Rollouts, layout: Layout) -> Rollouts:

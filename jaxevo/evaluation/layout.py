@@ -9,6 +9,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from games_jax import Game
 from games_jax.game import first_state_shapes
+from games_jax.native import default_platform
 from jaxevo.policies import Policy
 
 Tree = TypeVar("Tree")
@@ -18,6 +19,7 @@ _CPU_TILE_LANES = 16
 _LARGEST_CPU_TILE_GENOME = 512
 _GPU_LANES = 2**17
 _GPU_WEIGHTS = 2**26
+_FUSED_LANES = 2**15  # the threads that an H100 holds at once, if each uses all its registers
 GPU_BURST = 32
 
 
@@ -31,11 +33,14 @@ class Layout:
             One lane without bursts is not batched at all.
         burst: Steps between refills, or None to refill as soon as a share of the lanes is idle.
             A GPU needs bursts, because each look at the lanes makes it wait for the host.
+        is_fused: Whether one GPU kernel plays all the steps, with a thread for each lane. On a CPU,
+            Pallas imitates that, which is only fast enough for tests.
     """
 
     devices: tuple[jax.Device, ...] = ()
     lanes: int = 1
     burst: int | None = None
+    is_fused: bool = False
 
     def __post_init__(self) -> None:
         if self.lanes < 1 or (self.burst is not None and self.burst < 1):
@@ -44,7 +49,7 @@ class Layout:
     @property
     def is_cpu(self) -> bool:
         """Whether the devices are processor cores."""
-        return (self.devices or jax.devices())[0].platform == "cpu"
+        return (self.devices[0].platform if self.devices else default_platform()) == "cpu"
 
     @property
     def mesh(self) -> Mesh:
@@ -86,3 +91,8 @@ def gpu_layout(
     return Layout(
         devices, lanes or min(_GPU_LANES, max(2, _GPU_WEIGHTS // policy.genes)), GPU_BURST
     )
+
+
+def fused_layout(devices: tuple[jax.Device, ...] = (), lanes: int | None = None) -> Layout:
+    """Return the layout in which one GPU kernel plays all the steps."""
+    return Layout(devices, lanes or _FUSED_LANES, GPU_BURST, is_fused=True)

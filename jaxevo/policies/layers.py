@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
-from games_jax.native import cpu_barrier
+from games_jax.native import cpu_barrier, default_platform
 
 Activation = Callable[[Array], Array]
 
@@ -76,7 +76,7 @@ def forward(layers: list[Layer], inputs: Array, activation: Activation) -> Array
 def exact_dot(left: Array, right: Array) -> Array:
     """Multiply matrices in full float32, where a GPU's default would round them to ten bits."""
     # A CPU's default is exact, and asking for more there gets scalar code.
-    precision = None if jax.default_backend() == "cpu" else lax.Precision.HIGHEST
+    precision = None if default_platform() == "cpu" else lax.Precision.HIGHEST
     return jnp.dot(left, right, precision=precision)
 
 

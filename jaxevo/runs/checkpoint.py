@@ -14,6 +14,7 @@ from jaxevo.config.code import code_settings
 from jaxevo.config.stored import FREE_SETTINGS, stored_table
 from jaxevo.config.tables import Table, flatten, with_values
 from jaxevo.errors import JaxevoError, shown_path
+from jaxevo.evaluation.devices import Platform
 from jaxevo.runs import migrations
 from jaxevo.storage import reading_arrays, write_arrays
 
@@ -29,6 +30,7 @@ class Checkpoint(NamedTuple):
         has_chance: What is known of a function that Python calls.
         is_closed: Whether the folder's champion has been compared with the last candidate.
         is_stale: Whether the champion was validated by an earlier release, or on other rules.
+        platform: What the run began on, unless an earlier release began it.
     """
 
     state: Any
@@ -38,6 +40,7 @@ class Checkpoint(NamedTuple):
     has_chance: bool | None = None
     is_closed: bool = False
     is_stale: bool = False
+    platform: Platform | None = None
 
 
 def fixed_settings(config: Config) -> Table:
@@ -94,7 +97,16 @@ def read_checkpoint(
             has_chance=details.get("has_chance"),
             is_closed=details.get("is_closed", True),
             is_stale=details.get("rules_version") != rules_version_of(config.game),
+            platform=details.get("platform"),
         )
+
+
+def stored_platform(path: Path) -> Platform | None:
+    """Return what a run began on, if it has a checkpoint that says so."""
+    if not path.exists():
+        return None
+    with reading_arrays(path, "checkpoint") as (_, details):
+        return details.get("platform")
 
 
 def _name(place: Any) -> str:

@@ -12,7 +12,7 @@ import jax
 
 from jaxevo.config import Config
 from jaxevo.evaluation import Layout, claim_devices, computing_in
-from jaxevo.evaluation.devices import current_precision
+from jaxevo.evaluation.devices import computing_on, current_precision
 from jaxevo.runs import RunFolder
 from jaxevo.storage import make_folder
 from jaxevo.sweeps.room import choose_width, trials_that_fit
@@ -53,7 +53,7 @@ class LocalRunner:
     """A trial has one device, unless its config sets `devices`. A thread serves each such set."""
 
     def __init__(self, devices: int | None = None, side_by_side: int | None = None) -> None:
-        self._devices = claim_devices(devices)
+        self._most_devices = devices
         self._side_by_side = side_by_side
         self._examined: dict[Any, Examined] = {}
         self._widths: dict[Any, int] = {}
@@ -63,16 +63,25 @@ class LocalRunner:
 
     def room_for(self, config: Config) -> int:
         """Return how many such trials it can train at once."""
-        seats, each = self._seats(config)
-        return seats * choose_width(config, MOST_TRIALS, self._devices[:each], self._side_by_side)
+        seats = self._seats(config)
+        return len(seats) * choose_width(config, MOST_TRIALS, seats[0], self._side_by_side)
 
-    def _seats(self, config: Config) -> tuple[int, int]:
-        """Return the number of threads, and each one's number of devices."""
-        each = min(config.devices or 1, len(self._devices))
-        seats = len(self._devices) // each
-        if Layout(self._devices).is_cpu:  # they share one memory
-            seats = min(seats, trials_that_fit(config, self._devices))
-        return seats, each
+    def devices_for(self, config: Config) -> Devices:
+        """Return what such trials share. Together they fill a GPU, so "auto" takes any there is."""
+        with computing_on(config.platform):
+            return claim_devices(self._most_devices)
+
+    def _seats(self, config: Config) -> tuple[Devices, ...]:
+        """Return the devices of each thread."""
+        devices = self.devices_for(config)
+        each = min(config.devices or 1, len(devices))
+        count = len(devices) // each
+        if Layout(devices).is_cpu:
+            count = min(count, trials_that_fit(config, devices))  # they share one memory
+            if each == 1:
+                # One CPU device runs many threads' calls at once, so they can share its program.
+                return (devices[:1],) * count
+        return tuple(devices[seat * each : (seat + 1) * each] for seat in range(count))
 
     def train(
         self,
@@ -85,25 +94,22 @@ class LocalRunner:
         by_seats = collections.defaultdict(list)
         for key, members in grouped(trials).items():
             config = members[0].setting_config
-            seats, each = self._seats(config)
-            share = math.ceil(len(members) / seats)
-            width = choose_width(config, share, self._devices[:each], self._side_by_side)
+            seats = self._seats(config)
+            share = math.ceil(len(members) / len(seats))
+            width = choose_width(config, share, seats[0], self._side_by_side)
             is_compiled = width <= self._widths.get(key, 0)
             # A wider program that is compiled already will do: its spare slots play nothing.
             width = self._widths[key] = max(width, self._widths.get(key, 1))
             group = _Group(key, collections.deque(members), width, seconds, is_compiled)
-            by_seats[seats, each].append(group)
+            by_seats[seats].append(group)
         self._has_failed = False
-        for (seats, each), groups in by_seats.items():
-            serve = functools.partial(self._serve, each, groups, report, interrupts)
-            interrupts.wait_for(*(functools.partial(serve, seat) for seat in range(seats)))
+        for seats, groups in by_seats.items():
+            serve = functools.partial(self._serve, groups, report, interrupts)
+            interrupts.wait_for(*(functools.partial(serve, devices) for devices in seats))
 
     def _serve(
-        self, each: int, groups: list[_Group], report: Reporter, interrupts: Interrupts, seat: int
+        self, groups: list[_Group], report: Reporter, interrupts: Interrupts, devices: Devices
     ) -> None:
-        # One CPU device runs many threads' calls at once, so all cores can share its program.
-        first = 0 if each == 1 and Layout(self._devices).is_cpu else seat * each
-        devices = self._devices[first : first + each]
         try:
             with jax.default_device(devices[0]), computing_in(self._precision):
                 for group in groups:

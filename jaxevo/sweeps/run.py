@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from jaxevo.champions.blueprint import warn_about
 from jaxevo.config.code import trusted_code
 from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError
+from jaxevo.evaluation.devices import computing_on, described, devices_of
 from jaxevo.runs import Run, RunFolder, plot
 from jaxevo.runs.run import Axis, open_run
 from jaxevo.sweeps.cluster import Scheduler, on_cluster
@@ -99,7 +101,20 @@ def sweep(
         JaxevoError: The sweep or its folder is at fault. A trial's own failure raises nothing.
         Interrupted: Ctrl-C or SIGTERM came. The same call goes on.
     """
-    folder = SweepFolder(Path(out))
+    # A cluster's client leaves this machine's GPU to any worker here.
+    is_client = scheduler is not None and devices_of("cpu")
+    with computing_on("cpu" if is_client else "auto"):
+        return _sweep(source, SweepFolder(Path(out)), scheduler, devices, plot, progress)
+
+
+def _sweep(
+    source: SweepSource,
+    folder: SweepFolder,
+    scheduler: "Scheduler | None",
+    devices: int | None,
+    plot: bool,
+    progress: bool,
+) -> SweepResult:
     design = read_design(source, allows_unused=folder.is_of_first_format())
     code = code_of(setting.config for setting in design.settings)
     manifest = manifest_of(design, code)
@@ -114,12 +129,13 @@ def sweep(
     with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
         width = design.spec.side_by_side
         try:
-            runner: Runner = (
-                LocalRunner(devices, width)
-                if scheduler is None
-                else stack.enter_context(on_cluster(scheduler, code, devices, width, progress))
-            )
-            warn_about(design.settings[0].config.game)
+            if scheduler is None:
+                runner = _local_runner(design, devices, progress)
+            else:
+                runner = stack.enter_context(on_cluster(scheduler, code, devices, width, progress))
+            first = design.settings[0].config
+            with computing_on(first.platform if scheduler is None else "auto"):
+                warn_about(first.game)
             stack.enter_context(folder.held(manifest))
             interrupts.defer()
             standings = Standings(design, folder, folder.read_journal())
@@ -132,6 +148,16 @@ def sweep(
     if interrupts.received:
         raise Interrupted(folder.path, interrupts.first, _GOING_ON)
     return result
+
+
+def _local_runner(design: Design, devices: int | None, progress: bool) -> Runner:
+    """Refuse devices that are missing before anything is written, and say which are used."""
+    runner = LocalRunner(devices, design.spec.side_by_side)
+    by_platform = {setting.config.platform: setting.config for setting in design.settings}
+    names = dict.fromkeys(described(runner.devices_for(config)) for config in by_platform.values())
+    if progress:
+        print(f"training on {' and '.join(names)}", file=sys.stderr)
+    return runner
 
 
 def _due(standings: Standings, rung: int) -> list[Trial]:

@@ -12,6 +12,7 @@ from jaxevo.champions.champion import open_champion
 from jaxevo.config import Config, Validation
 from jaxevo.config.tables import to_table
 from jaxevo.evaluation import claim_devices, computing_in
+from jaxevo.evaluation.devices import computing_on, current_platform, devices_of
 from jaxevo.evaluation.streams import Stream, seed_words, stream_key
 from jaxevo.sweeps.ranking import Estimate
 from jaxevo.sweeps.standings import Standings
@@ -37,9 +38,13 @@ def crown(standings: Standings, first: dict[str, Any], interrupts: Interrupts) -
     if not episodes:
         return winner
     test = _tester(config, episodes, standings.design.ranks_by_fitness)
-    (scores,) = interrupts.wait_for(
-        lambda: {number: test(one, trials[number].seed) for number, one in champions.items()}
-    )
+    platform = "cpu" if config.platform == "cpu" and devices_of("cpu") else current_platform()
+
+    def test_all() -> dict[int, float]:
+        with computing_on(platform):  # a new thread would not see the caller's
+            return {number: test(one, trials[number].seed) for number, one in champions.items()}
+
+    (scores,) = interrupts.wait_for(test_all)
     estimate = Estimate.of([scores[number] for number in tested])._asdict()
     figures = {"episodes": episodes, "seeds": len(tested), **estimate, "champion": scores[best]}
     return winner | {"test": figures}

@@ -28,6 +28,7 @@ from games_jax.game import (
 )
 from games_jax.indexing import where
 from jaxevo.evaluation import GameProblem, Problem, Scores
+from jaxevo.evaluation.lanes import naming_steps
 from jaxevo.policies import MLP
 from jaxevo.trainers.q_network import Feedback, QWeights, action_values, q_lambda_returns
 from jaxevo.trainers.report import Report, Statistics
@@ -83,7 +84,8 @@ class QLearning:
             )
 
     def unused_settings(self, run: RunSettings) -> tuple[str, ...]:
-        unused = ("episodes", "shared_episodes", "restart_after", "lanes", "stop.converged")
+        for_evaluator = ("episodes", "shared_episodes", "lanes", "layout")
+        unused = (*for_evaluator, "restart_after", "stop.converged")
         has_deaths = self.death_penalty == QLearning.death_penalty or (
             run.game is not None and is_winnable(run.game)
         )
@@ -218,7 +220,9 @@ class QTrainer:
             return carry, Moves(observations, chosen, feedback)
 
         carry = self._games(state), state.results, state.steps
-        (games, results, steps), moves = lax.scan(move, carry, random.split(key, settings.horizon))
+        keys = random.split(key, settings.horizon)
+        with naming_steps(settings.horizon):
+            (games, results, steps), moves = lax.scan(move, carry, keys)
         return state._replace(games=random.without_keys(games), results=results, steps=steps), moves
 
     def _ending(self, game_state: Any, best_value: Array) -> tuple[Array, Array]:

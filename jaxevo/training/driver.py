@@ -172,7 +172,9 @@ class Driver:
         best = float(max(_or_lowest(before.best_score), *(sign * row.best_score for row in rows)))
         has_chance = self.run.python.has_chance if self.run.python else None
         self.steps, self._last_row = rows[-1].steps, rows[-1]
-        self.now = now = Checkpoint(state, self.steps, rows[-1].seconds, best, has_chance)
+        self.now = now = Checkpoint(
+            state, self.steps, rows[-1].seconds, best, has_chance, platform=self.now.platform
+        )
         self._sample, self._is_validated = log.sample, bool(log.is_validated)
         for span in np.flatnonzero(log.crowned.generation >= first):
             self._crown(Incumbent(*(column[span] for column in log.crowned)))

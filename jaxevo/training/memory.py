@@ -18,13 +18,16 @@ _GENERATIONS_WITHOUT_A_LIMIT = 1000
 
 
 def bytes_needed(config: Config, program: Program, devices: tuple[jax.Device, ...]) -> int:
-    """Estimate a run's memory: from its arrays' shapes, and once it is compiled, from XLA."""
+    """Estimate a run's memory: from its arrays' shapes, and once it is compiled, from XLA.
+
+    Cores share one memory. On GPUs this is the need of each, since each holds the whole state.
+    """
     state = _bytes_of(program.state_shapes)
     with computing_in(config.precision):
-        training = state + config.trainer.working_bytes(config)
-    training = max(training, program.bytes_needed * len(devices) // program.width)
+        working = config.trainer.working_bytes(config)
     if not Layout(devices).is_cpu:
-        return training
+        return max(state + working // len(devices), program.bytes_needed // program.width)
+    training = max(state + working, program.bytes_needed * len(devices) // program.width)
     kept = span_of(config.stop.generations or _GENERATIONS_WITHOUT_A_LIMIT)
     history = kept * _bytes_of(program.state_shapes.champion)
     return history + max(training, state + _COPIES_TO_SAVE * max(state, history))
@@ -36,8 +39,9 @@ def require_memory(config: Config, program: Program, devices: tuple[jax.Device, 
     needed += _PROCESS_BYTES if Layout(devices).is_cpu else 0
     if needed > available:
         advice = config.trainer.memory_advice(config)
+        place = "" if Layout(devices).is_cpu else " on each GPU"
         raise JaxevoError(
-            f"this run needs at least {needed / 2**30:,.1f} GiB of memory, and there is "
+            f"this run needs at least {needed / 2**30:,.1f} GiB of memory{place}, and there is "
             f"{available / 2**30:.1f} GiB. {advice[0].upper()}{advice[1:]}."
         )
 

@@ -14,6 +14,7 @@ from jaxevo.config import Stop
 from jaxevo.config.stored import config_text
 from jaxevo.errors import JaxevoError, option, shown_path, worded
 from jaxevo.evaluation import computing_in
+from jaxevo.evaluation.devices import current_platform
 from jaxevo.runs import RunFolder
 from jaxevo.runs.checkpoint import Checkpoint, read_checkpoint
 from jaxevo.runs.history import read_history
@@ -54,7 +55,7 @@ def open_for_training(run: Preparation, folder: RunFolder) -> Driver:
     if now is None:
         require_start_in_bounds(run)
         _require_full_replay(folder, max(count_rows(folder.metrics), saved), run.config.stop)
-        now = Checkpoint(run.program.begin(run.plan))
+        now = Checkpoint(run.program.begin(run.plan), platform=current_platform())
     elif now.state.champion.generation > 0:
         now = _rechecked(run, folder, now)
         if folder.history.exists():

@@ -25,6 +25,7 @@ from jaxevo.evaluation import (
     choose_layout,
     claim_devices,
     computing_in,
+    fused_layout,
 )
 from jaxevo.evaluation.devices import Precision, current_precision
 from jaxevo.evaluation.functions import (
@@ -221,10 +222,16 @@ def game_problem(config: Config, devices: Devices, *, pooled: bool = False) -> G
     game, policy, needs_one = config.game, config.space, is_deterministic(config.game)
     assert game is not None
     assert isinstance(policy, Policy)
+    if config.layout is None:
+        layout = choose_layout(game, policy, devices, config.lanes)
+    elif Layout(devices).is_cpu:
+        raise JaxevoError("layout: the fused kernel needs a GPU, and this run has none. Unset it.")
+    else:
+        layout = fused_layout(devices, config.lanes)
     return (PooledProblem if pooled else GameProblem)(
         game=rated_by(game, load_code(config.fitness, "fitness")) if config.fitness else game,
         policy=policy,
-        layout=choose_layout(game, policy, devices, config.lanes),
+        layout=layout,
         episodes=1 if needs_one else config.episodes,
         shared_episodes=config.shared_episodes,
         validation_episodes=1 if needs_one else config.validation.episodes,

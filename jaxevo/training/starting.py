@@ -15,7 +15,7 @@ from jaxevo.config.files import Source, given, resolved_config
 from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError, option
 from jaxevo.evaluation import claim_devices
-from jaxevo.evaluation.devices import has_idle_cores
+from jaxevo.evaluation.devices import computing_on, described, has_idle_cores
 from jaxevo.runs import Run, RunFolder
 from jaxevo.runs.metrics import flush_rows
 from jaxevo.runs.run import open_run
@@ -25,6 +25,7 @@ from jaxevo.training.driver import NO_CHAMPION, has_met_its_rule
 from jaxevo.training.driving import Callbacks, drive
 from jaxevo.training.interrupts import Interrupts, noting_interrupts
 from jaxevo.training.opening import make_ready, open_for_training, stored_checkpoint
+from jaxevo.training.platforms import choose_platform
 from jaxevo.training.preparing import Preparation, examine, like_of, prepare
 from jaxevo.training.progress import Display, showing_progress
 from jaxevo.training.resuming import resumed_config, settings_of
@@ -85,9 +86,12 @@ def train(
         folder.require_unused()
     require_floats(like_of(config.problem))
     here = Path.cwd()  # which a user's code may change
-    with noting_interrupts() as interrupts, showing_progress(config.stop, progress) as display:
+    with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
+        display = stack.enter_context(showing_progress(config.stop, progress))
         with _before_training(config, interrupts, None):
-            run = prepare(config, examine(config), claim_devices(config.devices))
+            examined = examine(config)
+            stack.enter_context(computing_on(choose_platform(config, examined)))
+            run = prepare(config, examined, claim_devices(config.devices))
             _make_ready(run, interrupts, display)
         runs = Path("runs") if Path.cwd() == here else here / "runs"
         folder = folder or RunFolder.unused(runs / _default_name(source, config))
@@ -114,8 +118,8 @@ def resume(
         folder: The run folder.
         generations: The total to stop at. With `time_limit`, it replaces the stopping rule.
         time_limit: The total of training time to stop at.
-        overrides: Changes to `stop`, `devices` and `checkpoint_seconds`, and where the run's code
-            is now, if that has moved.
+        overrides: Changes to `stop`, `platform`, `devices` and `checkpoint_seconds`, and where the
+            run's code is now, if that has moved.
         progress: As for `train`.
         callbacks: As for `train`.
 
@@ -145,6 +149,7 @@ def go_on(
     with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
         with _before_training(config, interrupts, folder):
             examined = examine(config)
+            stack.enter_context(computing_on(choose_platform(config, examined, folder)))
             run = prepare(config, examined, claim_devices()[: config.devices])
             # Looking needs no lock, so a finished run stays untouched, even on a read-only disk.
             is_done = _is_done(run, folder)
@@ -184,6 +189,7 @@ def _before_training(
 def _make_ready(run: Preparation, interrupts: Interrupts, display: Display) -> None:
     make_ready(run, lambda work: interrupts.wait_for(work)[0])
     warn_about(run.config.game)
+    display.console.print(f"training on {described(run.devices)}", soft_wrap=True)
     if run.config.game is not None and run.config.devices is None and has_idle_cores():
         display.console.print(
             "JAX was started before jaxevo could give it every core, so this run uses one. Call "

@@ -56,7 +56,7 @@ class AdvisoryBoard:
             EvolutionSettings(algorithm.suited_to(run.game, advisor)).check(run)
 
     def unused_settings(self, run: RunSettings) -> tuple[str, ...]:
-        return ()
+        return ("layout",)
 
     def genomes_per_generation(self, run: RunSettings) -> int:
         return 1

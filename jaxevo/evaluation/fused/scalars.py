@@ -1,0 +1,108 @@
+"""Rewriting a function of small arrays as arithmetic on scalars."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.extend import core
+
+from jaxevo.evaluation.fused.entries import Entries, each, entries, is_constant, pick
+from jaxevo.evaluation.fused.refusal import refusal
+from jaxevo.evaluation.fused.rules import ARITHMETIC, REARRANGEMENTS, RULES
+
+_CALLED = {
+    "jit": "jaxpr",
+    "closed_call": "call_jaxpr",
+    "custom_jvp_call": "call_jaxpr",
+    "custom_vmap_call": "call",
+}
+_HINTS = ("optimization_barrier", "copy", "stop_gradient")
+_PLAIN_NAMES = {
+    "while": "a loop",
+    "scan": "a loop",
+    "gather": "indexing by an array",
+    "scatter": "`.at[index]`, in place of games_jax.indexing.put",
+    "random": "jax.random, in place of games_jax.random",
+}
+
+
+def on_scalars(function: Callable[..., Array], *shapes: Any) -> Callable[..., list[Array]]:
+    """Turn a function of vectors into one that takes a list of scalars for each, and returns one.
+
+    The result raises `JaxevoError` if it meets an operation that a kernel cannot hold.
+    """
+    jaxpr = jax.jit(function).trace(*shapes).lojax.jaxpr
+
+    def rewritten(*vectors: Sequence[Array]) -> list[Array]:
+        (result,) = _run(jaxpr, [entries(vector, [len(vector)]) for vector in vectors])
+        return [jnp.asarray(entry) for entry in result.flat]
+
+    return rewritten
+
+
+def _run(closed: core.ClosedJaxpr, arguments: list[Entries]) -> list[Entries]:
+    jaxpr = closed.jaxpr
+    values = dict(zip(jaxpr.invars, arguments, strict=True))
+    values.update(zip(jaxpr.constvars, map(_constant, closed.consts), strict=True))
+
+    def read(atom: Any) -> Entries:
+        if isinstance(atom, core.Literal):
+            return _constant(np.asarray(atom.val, _dtype_of(atom)))
+        return values[atom]
+
+    for equation in jaxpr.eqns:
+        results = _apply(equation, [read(atom) for atom in equation.invars])
+        values.update(zip(equation.outvars, results, strict=True))
+    return [read(atom) for atom in jaxpr.outvars]
+
+
+def _apply(equation: core.JaxprEqn, operands: list[Entries]) -> list[Entries]:
+    name, parameters = equation.primitive.name, equation.params
+    if name in _CALLED:
+        return _run(parameters[_CALLED[name]], operands)
+    if name in _HINTS:
+        return operands
+    if name == "cond":  # every branch runs, as under `vmap`
+        outcomes = [_run(branch, operands[1:]) for branch in parameters["branches"]]
+        return [pick(operands[0].item(), options) for options in zip(*outcomes, strict=True)]
+    if name in REARRANGEMENTS:
+        return _rearranged(equation, operands)
+    if name != "random_wrap" and all(all(map(is_constant, one.flat)) for one in operands):
+        types = map(_dtype_of, equation.invars)
+        return [_constant(one) for one in _computed(equation, map(np.array, operands, types))]
+    if name in RULES:
+        return [RULES[name](*operands, **parameters)]
+    if name in ARITHMETIC:
+        return [each(functools.partial(equation.primitive.bind, **parameters), *operands)]
+    family = name.replace("-", "_").partition("_")[0]
+    raise refusal(f"a step uses {_PLAIN_NAMES.get(family, f'the operation `{name}`')}")
+
+
+def _rearranged(equation: core.JaxprEqn, operands: list[Entries]) -> list[Entries]:
+    """Do the operation to the entries' numbers, to see where each goes."""
+    everything = np.concatenate([operand.ravel() for operand in operands])
+    ends = np.cumsum([operand.size for operand in operands])
+    numbers = [
+        np.arange(end - operand.size, end, dtype=np.int32).reshape(operand.shape)
+        for operand, end in zip(operands, ends, strict=True)
+    ]
+    return [everything[one.ravel()].reshape(one.shape) for one in _computed(equation, numbers)]
+
+
+def _computed(equation: core.JaxprEqn, operands: Any) -> list[np.ndarray]:
+    with jax.ensure_compile_time_eval():
+        results = equation.primitive.bind(*operands, **equation.params)
+    return [np.asarray(result) for result in jax.tree.leaves(results)]
+
+
+def _dtype_of(atom: Any) -> np.dtype:
+    return atom.aval.dtype
+
+
+def _constant(value: Any) -> Entries:
+    array = np.asarray(value)
+    return entries(array.flat, array.shape)

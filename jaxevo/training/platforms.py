@@ -1,0 +1,67 @@
+"""Choosing between a machine's cores and its GPUs."""
+
+import operator
+from typing import Any
+
+import jax
+
+from jaxevo.config import Config
+from jaxevo.evaluation.devices import (
+    Platform,
+    computing_in,
+    computing_on,
+    current_platform,
+    devices_of,
+)
+from jaxevo.evaluation.episode import advance, begin
+from jaxevo.policies import Policy
+from jaxevo.runs import RunFolder
+from jaxevo.runs.checkpoint import stored_platform
+from jaxevo.training.preparing import Examined
+
+# An estimate: about what a few cores get done while a GPU launches the kernels of one step.
+OPERATIONS_THAT_FILL_A_GPU = 2**23
+
+
+def choose_platform(
+    config: Config, examined: Examined, folder: RunFolder | None = None
+) -> Platform:
+    """Return where a run computes. One that goes on in a `folder` stays where it began."""
+    if config.platform != "auto":
+        return config.platform
+    if current_platform() == "cpu" or not devices_of("cpu"):
+        return current_platform()
+    if config.layout == "fused":
+        return "gpu"
+    if folder and (began_on := stored_platform(folder.checkpoint)):
+        return began_on
+    is_large = operations_side_by_side(config, examined) >= OPERATIONS_THAT_FILL_A_GPU
+    return "gpu" if is_large else "cpu"
+
+
+def operations_side_by_side(config: Config, examined: Examined) -> float:
+    """Count the arithmetic in one step of all of a generation's episodes, or calls of a function.
+
+    A loop's body counts once, as it should: a GPU launches its kernels anew for each trip.
+    """
+    game, policy = config.game, config.space
+    with computing_on("cpu"), computing_in(examined.precision):
+        key = jax.random.key(0)
+        genome = jax.ShapeDtypeStruct((policy.genes,), jax.dtypes.canonicalize_dtype(float))
+        if game is not None:
+            assert isinstance(policy, Policy)
+            weights = jax.eval_shape(policy.decode, genome)
+            episode = jax.eval_shape(begin, game, policy, key)
+            each = _operations_in(advance, game, policy, weights, episode)
+        elif examined.traced is not None:
+            each = _operations_in(operator.call, examined.traced, key, genome)
+        else:
+            return 0  # Python calls it
+    has_own_size = "population" in config.unused_settings
+    players = config.genomes_per_generation if has_own_size else config.population
+    return each * players * config.episodes
+
+
+def _operations_in(function: Any, *arguments: Any) -> float:
+    costs = jax.jit(function).lower(*arguments).cost_analysis() or {}
+    return float(costs.get("flops", 0))

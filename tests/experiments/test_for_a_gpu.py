@@ -1,0 +1,25 @@
+"""Compiling for an H100, which needs the `cuda` extra and no card."""
+
+import importlib.util
+
+import pytest
+
+from experiments.benchmarks.fused_kernel import compiled_kernel
+from experiments.benchmarks.gpu_kernels import cost_of
+
+pytestmark = pytest.mark.skipif(
+    not importlib.util.find_spec("jax_cuda13_plugin"), reason="it needs the cuda extra"
+)
+
+
+@pytest.mark.parametrize("preset", ["flappy", "flappy-gl", "snake", "xpilot-maneuver"])
+def test_no_step_waits_for_the_host(preset):
+    assert cost_of(preset, 4096).waits == 0
+
+
+@pytest.mark.parametrize("preset", ["cartpole", "flappy", "flappy-gl", "snake"])
+def test_the_fused_kernel_compiles(preset):
+    kernel = compiled_kernel(preset)
+    assert "for 'sm_90a'" in kernel.log
+    assert "warning" not in kernel.log
+    assert preset == "snake" or kernel.bytes_spilled == 0
