@@ -6,7 +6,7 @@ VENV := $(call venv_of,$(PYTHON))
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test test-experiments test-interop lint wheel-check reproduce performance benchmark-gpu
+.PHONY: demo install test test-experiments test-interop test-cuda lint wheel-check reproduce performance benchmark-gpu
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
@@ -28,6 +28,12 @@ test-interop: pyproject.toml
 		--requirement experiments/benchmarks/peer-requirements.txt
 	$(VENV)-interop/bin/pytest --quiet --numprocesses 2 tests/jaxevo/interop tests/jaxevo/contracts \
 		--ignore tests/jaxevo/interop/test_onnx.py -k "interop or gymnax or evosax"
+
+# XLA compiles for an H100 without the card.
+test-cuda: $(VENV)-cuda
+	$(VENV)-cuda/bin/pip install --quiet pytest hypothesis
+	JAX_PLATFORMS=cpu JAX_ENABLE_COMPILATION_CACHE=false \
+		$(VENV)-cuda/bin/pytest --quiet tests/experiments/test_for_a_gpu.py
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
@@ -59,7 +65,7 @@ docs/images/snake.gif: install
 	$(BIN)/jaxevo watch $$run --out $@ --seconds 5 --width 720
 
 benchmark-gpu: $(VENV)-cuda
-	$(VENV)-cuda/bin/python -m experiments.benchmarks.speed --gpu
+	$(VENV)-cuda/bin/python -m experiments.benchmarks.on_card
 
 $(VENV)/has-jaxevo: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

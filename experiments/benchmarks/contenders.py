@@ -18,10 +18,11 @@ HERE = Path(__file__).parent
 
 
 class Finished(NamedTuple):
-    """What a process printed, when its first generation ended, and its peak memory."""
+    """What a process printed, when its first generation and its work ended, and its peak memory."""
 
     lines: list[str]
     seconds_to_first_generation: float
+    seconds: float
     peak_gib: float
 
 
@@ -46,13 +47,18 @@ class Bench:
     cores: int | None
     compile_cache: Path | None = None
 
-    def run(self, *command: object) -> Finished:
-        """Run a command to its end."""
-        environment = os.environ | {
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that a contender gets."""
+        return os.environ | {
             "JAX_PLATFORMS": "cpu" if self.cores else "cuda",
             "JAX_ENABLE_COMPILATION_CACHE": str(bool(self.compile_cache)),
             "XDG_CACHE_HOME": str(self.compile_cache or self.scratch),
+            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # so that processes can share a card
         }
+
+    def run(self, *command: object) -> Finished:
+        """Run a command to its end."""
         lines, first, start = [], np.nan, time.perf_counter()
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[: self.cores]))
         with subprocess.Popen(
@@ -61,7 +67,7 @@ class Bench:
             stderr=subprocess.STDOUT,
             text=True,
             cwd=HERE.parents[1],
-            env=environment,
+            env=self.environment,
         ) as process:
             for line in process.stdout or ():
                 if np.isnan(first) and line.startswith(("gen 1 ", "{")):
@@ -70,7 +76,7 @@ class Bench:
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{''.join(lines[-15:])}")
-        return Finished(lines, first, usage.ru_maxrss / 2**20)
+        return Finished(lines, first, time.perf_counter() - start, usage.ru_maxrss / 2**20)
 
     def jaxevo(self, options: str) -> Training:
         """Train through the command line, as a user would."""

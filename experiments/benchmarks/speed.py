@@ -1,9 +1,7 @@
 """Time jaxevo beside tuned C, a plain `vmap` and `scan`, and evosax with gymnax."""
 
 import dataclasses
-import importlib.metadata
 import os
-import shutil
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -15,28 +13,19 @@ from experiments.benchmarks.contenders import Bench, peer_python
 
 SNAKE = "snake-rays --set policy.activation=sigmoid"
 FLAPPY = "flappy --set policy.hidden=[6]"
-GPU_POPULATIONS = (4096, 65_536, 524_288)
 
 
-def main(*, gpu: bool = False, seconds: float = 10, peer: Path | None = None) -> None:
+def main(*, seconds: float = 10, peer: Path | None = None) -> None:
     """Print a Markdown table of rates and ratios. Needs Linux and a C compiler.
 
     Args:
-        gpu: Use one CUDA GPU, at several populations, in place of one and two cores.
         seconds: How long each Snake contender trains.
         peer: A Python that has evosax and gymnax. By default, one is set up in the checkout.
     """
-    if gpu and not shutil.which("nvidia-smi"):
-        raise SystemExit("--gpu needs an NVIDIA GPU and its driver, and nvidia-smi was not found.")
-    python = peer.absolute() if peer else peer_python(gpu=gpu)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        query = "import jax; print(jax.devices()[0].device_kind)"
-        device = Bench(scratch, None if gpu else 1).run(python, "-c", query).lines[-1].strip()
-        if gpu:
-            print(f"{device}, JAX {importlib.metadata.version('jax')}\n")
+    python = peer.absolute() if peer else peer_python(gpu=False)
+    with tempfile.TemporaryDirectory() as scratch:
         print("| Work | jaxevo | Peer | Its figure | Ratio |\n|---|---|---|---|---|", flush=True)
-        for row in (_on_gpu if gpu else _on_cpu)(scratch, seconds, python):
+        for row in _rows(Path(scratch), seconds, python):
             print(f"| {row} |", flush=True)
 
 
@@ -44,7 +33,7 @@ def _rates(work: str, ours: float, peer: str, theirs: float) -> str:
     return f"{work} | {ours / 1e6:.1f}M/s | {peer} | {theirs / 1e6:.2f}M/s | {ours / theirs:.2f}"
 
 
-def _on_cpu(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
+def _rows(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
     one, two = Bench(scratch, 1), Bench(scratch, 2)
     has_two = len(os.sched_getaffinity(0)) > 1
     snake = one.jaxevo(f"{SNAKE} --set population=400 --time-limit {seconds}")
@@ -58,29 +47,14 @@ def _on_cpu(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
     yield _rates("Flappy, 1 core", flappy.rate(), "tuned C's Snake", tuned_c)
     attack = one.jaxevo("xpilot-attack --generations 3000")
     yield f"XPilot's attack task, 1 core | {attack.rate() / 1e6:.1f}M/s | | |"
-    yield from _cartpole(one, "1 core", 4096, python)[0]
+    yield from _cartpole(one, "1 core", 4096, python)
     if has_two:
-        yield from _cartpole(two, "2 cores", 4096, python)[0]
+        yield from _cartpole(two, "2 cores", 4096, python)
     million = (two if has_two else one).jaxevo(f"{SNAKE} --set population=1e6 --generations 2")
     yield f"Snake, a million genomes, peak memory | {million.process.peak_gib:.1f} GiB | | |"
 
 
-def _on_gpu(scratch: Path, seconds: float, python: Path) -> Iterator[str]:
-    bench = Bench(scratch, None)
-    tuned_c = Bench(scratch, 1).tuned_c(seconds)
-    for population in GPU_POPULATIONS:
-        label = f"population {population:,}"
-        rows, peer_rate = _cartpole(bench, label, population, python)
-        yield from rows
-        snake = bench.jaxevo(f"{SNAKE} --set population={population} --time-limit {seconds}")
-        work = f"Snake, {label}"
-        yield _rates(work, snake.rate(), "evosax + gymnax's CartPole, padded", peer_rate)
-        yield _rates(work, snake.rate(), "tuned C, 1 core", tuned_c)
-        yield _rates(work, snake.rate(), "plain vmap + scan", bench.plain_scan(snake))
-
-
-def _cartpole(bench: Bench, label: str, population: int, python: Path) -> tuple[list[str], float]:
-    """Return the table's rows, and the peer's padded rate."""
+def _cartpole(bench: Bench, label: str, population: int, python: Path) -> list[str]:
     ours = bench.jaxevo(f"cartpole --set population={population} --generations 60")
     theirs, process = bench.evosax(python, population)
     peer = f"evosax + gymnax, JAX {theirs[0]['jax']}"
@@ -92,13 +66,12 @@ def _cartpole(bench: Bench, label: str, population: int, python: Path) -> tuple[
         cached.jaxevo(f"cartpole --set population={population} --generations 1") for _ in range(2)
     )
     warm = again.process.seconds_to_first_generation
-    rows = [
+    return [
         _rates(f"CartPole trained, {label}", ours.rate(after=40), f"{peer}, padded", padded),
         _rates(f"CartPole generation 1, {label}", ours.rate(until=1), peer, first),
         f"Cold start, {label} | {cold:.1f} s | {peer} | {peers:.1f} s | {cold / peers:.2f}",
         f"Repeated start, {label} | {warm:.1f} s | the same | {peers:.1f} s | {warm / peers:.2f}",
     ]
-    return rows, padded
 
 
 if __name__ == "__main__":
