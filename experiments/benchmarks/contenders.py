@@ -51,11 +51,17 @@ class Bench:
     def environment(self) -> dict[str, str]:
         """The variables that a contender gets."""
         return os.environ | {
-            "JAX_PLATFORMS": "cpu" if self.cores else "cuda",
+            "JAX_PLATFORMS": "cpu" if self.cores else "cuda,cpu",
             "JAX_ENABLE_COMPILATION_CACHE": str(bool(self.compile_cache)),
             "XDG_CACHE_HOME": str(self.compile_cache or self.scratch),
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # so that processes can share a card
         }
+
+    @property
+    def device_options(self) -> list[str]:
+        """What makes `jaxevo train` use this hardware."""
+        settings = f"platform={'cpu' if self.cores else 'gpu'}", f"devices={self.cores or 1}"
+        return [word for setting in settings for word in ("--set", setting)]
 
     def run(self, *command: object) -> Finished:
         """Run a command to its end."""
@@ -81,7 +87,7 @@ class Bench:
     def jaxevo(self, options: str) -> Training:
         """Train through the command line, as a user would."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        words = [*options.split(), "--out", folder, "--set", f"devices={self.cores or 1}"]
+        words = [*options.split(), "--out", folder, *self.device_options]
         process = self.run(sys.executable, "-m", "jaxevo", "train", *words)
         return Training(folder, read_metrics(folder / "metrics.csv"), process)
 

@@ -74,7 +74,7 @@ def killed_and_resumed(machine: Machine) -> str:
     """Compare a run that is killed after its first checkpoint with one that is left alone."""
     card, options = machine.card, "cartpole --generations 400 --set checkpoint_seconds=0"
     whole, folder = card.jaxevo(options).folder, card.scratch / "killed"
-    command = [*_JAXEVO, "train", *options.split(), "--set", "devices=1", "--out", str(folder)]
+    command = [*_JAXEVO, "train", *options.split(), *card.device_options, "--out", str(folder)]
     with subprocess.Popen(command, env=card.environment, stderr=subprocess.PIPE) as process:
         next(line for line in process.stderr or () if line.startswith(b"gen 1 "))
         process.kill()
@@ -124,10 +124,24 @@ def sweep(machine: Machine) -> str:
     return f"A sweep of {machine.extent.trials} `cartpole` runs takes {finished.seconds:.1f} s."
 
 
+def automatic_choice(machine: Machine) -> str:
+    """Train a small run and a large one, and leave the platform to them."""
+    rows = {}
+    for population in dict.fromkeys(
+        [min(machine.extent.populations), max(machine.extent.populations)]
+    ):
+        out = machine.card.scratch / f"auto-{population}"
+        options = "--generations", 1, "--set", f"population={population}", "--out", out
+        lines = machine.card.run(*_JAXEVO, "train", "cartpole", *options).lines
+        rows[f"{population:,}"] = [line.strip() for line in lines if line.startswith("training on")]
+    return table(("Population", "Its choice"), rows)
+
+
 _PARTS: dict[str, Callable[[Machine], str]] = {
     "speeds": speeds,
     "resume": killed_and_resumed,
     "sweep": sweep,
+    "auto": automatic_choice,
     "presets": every_preset,
 }
 
@@ -138,7 +152,7 @@ def main(
     """Print a report in Markdown. Needs Linux.
 
     Args:
-        parts: Which of speeds, resume, sweep and presets to run.
+        parts: Which of speeds, resume, sweep, auto and presets to run.
         peer: A Python that has evosax and gymnax. By default, one is set up in the checkout.
         dry_run: Try a little of each part on one core, with no peer unless one is given.
     """

@@ -119,7 +119,7 @@ class Jumpers:
     def review(self) -> str | None:
         """Return a warning if the structure falls with no bird thrown, or the device is unfit."""
         if default_platform() != "cpu":
-            return "Jumpers' solver makes a GPU wait at every contact. Set platform to cpu."
+            return "Jumpers' solver makes a GPU wait at every contact. Set JAX_PLATFORMS=cpu."
         return self._settled.warning
 
     def reset(self, key: Array) -> JumpersState:

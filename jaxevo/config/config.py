@@ -149,7 +149,7 @@ class Config:
     max_episode_steps: Count | None = static(default=None)
     precision: Precision | None = static(default=None)
     platform: Literal["auto", "cpu", "gpu"] = static(default="auto")
-    layout: Literal["fused"] | None = static(default=None)
+    layout: Literal["auto", "fused"] = static(default="auto")
 
     @functools.cached_property
     def encoding(self) -> Encoding:

@@ -19,7 +19,7 @@ from jaxevo.user_code import Reference, is_reference
 from jaxevo.user_code.checksums import checksum_of_object, differ, digest
 from jaxevo.user_code.references import without_folder
 
-_FREE_KEYS = ("side_by_side", "set.platform", "set.devices", "set.checkpoint_seconds")
+_FREE_KEYS = ("side_by_side", "set.platform", "set.layout", "set.devices", "set.checkpoint_seconds")
 _LONGEST_VALUE_SHOWN = 80
 _SETTINGS_READ = "a file that a setting names"
 

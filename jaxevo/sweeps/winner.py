@@ -37,8 +37,9 @@ def crown(standings: Standings, first: dict[str, Any], interrupts: Interrupts) -
     winner = {"setting": setting, "values": values, "trial": best, "seed": trials[best].seed}
     if not episodes:
         return winner
-    test = _tester(config, episodes, standings.design.ranks_by_fitness)
     platform = "cpu" if config.platform == "cpu" and devices_of("cpu") else current_platform()
+    with computing_on(platform):
+        test = _tester(config, episodes, standings.design.ranks_by_fitness)
 
     def test_all() -> dict[int, float]:
         with computing_on(platform):  # a new thread would not see the caller's
@@ -54,7 +55,7 @@ def _tester(config: Config, episodes: int, by_fitness: bool) -> Callable[[Champi
     if config.game is not None and not by_fitness:
         episodes = 1 if is_deterministic(config.game) else episodes
         return lambda champion, seed: champion.evaluate(episodes, seed=seed).score_mean
-    config = dataclasses.replace(config, validation=Validation(episodes))
+    config = dataclasses.replace(config, validation=Validation(episodes), layout="auto")
     examined = examine(config)
 
     def test(champion: Champion, seed: int) -> float:

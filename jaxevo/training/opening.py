@@ -116,6 +116,8 @@ def _rechecked(run: Preparation, folder: RunFolder, now: Checkpoint) -> Checkpoi
 
 def _must_give_same_value(run: Preparation, now: Checkpoint) -> bool:
     problem = run.config.problem
+    if now.platform not in (None, current_platform()):
+        return False  # a GPU multiplies matrices far less exactly
     if problem is None or (run.python and run.python.has_chance):
         return False
     # The first release drew other normal numbers, and compiled some functions that Python now

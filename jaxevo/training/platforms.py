@@ -1,6 +1,8 @@
 """Choosing between a machine's cores and its GPUs."""
 
+import contextlib
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -17,20 +19,34 @@ from jaxevo.evaluation.episode import advance, begin
 from jaxevo.policies import Policy
 from jaxevo.runs import RunFolder
 from jaxevo.runs.checkpoint import stored_platform
-from jaxevo.training.preparing import Examined
+from jaxevo.training.preparing import Examined, examine
 
 # An estimate: about what a few cores get done while a GPU launches the kernels of one step.
 OPERATIONS_THAT_FILL_A_GPU = 2**23
+
+
+@contextlib.contextmanager
+def on_its_platform(config: Config, folder: RunFolder | None = None) -> Iterator[Examined]:
+    """Compute where a run does, and yield its code as it was examined there."""
+    # Examining runs the code, and JAX takes most of a GPU's memory at its first use.
+    first = "cpu" if _has_a_choice(config) else config.platform
+    with computing_on(first):
+        examined = examine(config)
+    platform = choose_platform(config, examined, folder)
+    with computing_on(platform):
+        yield examined if first in ("auto", platform) else examine(config)
+
+
+def _has_a_choice(config: Config) -> bool:
+    return config.platform == "auto" and current_platform() == "gpu" and bool(devices_of("cpu"))
 
 
 def choose_platform(
     config: Config, examined: Examined, folder: RunFolder | None = None
 ) -> Platform:
     """Return where a run computes. One that goes on in a `folder` stays where it began."""
-    if config.platform != "auto":
-        return config.platform
-    if current_platform() == "cpu" or not devices_of("cpu"):
-        return current_platform()
+    if not _has_a_choice(config):
+        return current_platform() if config.platform == "auto" else config.platform
     if config.layout == "fused":
         return "gpu"
     if folder and (began_on := stored_platform(folder.checkpoint)):

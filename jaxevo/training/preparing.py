@@ -222,10 +222,10 @@ def game_problem(config: Config, devices: Devices, *, pooled: bool = False) -> G
     game, policy, needs_one = config.game, config.space, is_deterministic(config.game)
     assert game is not None
     assert isinstance(policy, Policy)
-    if config.layout is None:
+    if config.layout == "auto":
         layout = choose_layout(game, policy, devices, config.lanes)
     elif Layout(devices).is_cpu:
-        raise JaxevoError("layout: the fused kernel needs a GPU, and this run has none. Unset it.")
+        raise JaxevoError("layout: the fused kernel needs a GPU. Set layout to auto.")
     else:
         layout = fused_layout(devices, config.lanes)
     return (PooledProblem if pooled else GameProblem)(

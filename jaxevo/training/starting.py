@@ -15,7 +15,7 @@ from jaxevo.config.files import Source, given, resolved_config
 from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError, option
 from jaxevo.evaluation import claim_devices
-from jaxevo.evaluation.devices import computing_on, described, has_idle_cores
+from jaxevo.evaluation.devices import described, has_idle_cores
 from jaxevo.runs import Run, RunFolder
 from jaxevo.runs.metrics import flush_rows
 from jaxevo.runs.run import open_run
@@ -25,8 +25,8 @@ from jaxevo.training.driver import NO_CHAMPION, has_met_its_rule
 from jaxevo.training.driving import Callbacks, drive
 from jaxevo.training.interrupts import Interrupts, noting_interrupts
 from jaxevo.training.opening import make_ready, open_for_training, stored_checkpoint
-from jaxevo.training.platforms import choose_platform
-from jaxevo.training.preparing import Preparation, examine, like_of, prepare
+from jaxevo.training.platforms import on_its_platform
+from jaxevo.training.preparing import Preparation, like_of, prepare
 from jaxevo.training.progress import Display, showing_progress
 from jaxevo.training.resuming import resumed_config, settings_of
 from jaxevo.user_code.handed_over import remember
@@ -89,8 +89,7 @@ def train(
     with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
         display = stack.enter_context(showing_progress(config.stop, progress))
         with _before_training(config, interrupts, None):
-            examined = examine(config)
-            stack.enter_context(computing_on(choose_platform(config, examined)))
+            examined = stack.enter_context(on_its_platform(config))
             run = prepare(config, examined, claim_devices(config.devices))
             _make_ready(run, interrupts, display)
         runs = Path("runs") if Path.cwd() == here else here / "runs"
@@ -118,8 +117,8 @@ def resume(
         folder: The run folder.
         generations: The total to stop at. With `time_limit`, it replaces the stopping rule.
         time_limit: The total of training time to stop at.
-        overrides: Changes to `stop`, `platform`, `devices` and `checkpoint_seconds`, and where the
-            run's code is now, if that has moved.
+        overrides: Changes to `stop`, `platform`, `layout`, `devices` and `checkpoint_seconds`, and
+            where the run's code is now, if that has moved.
         progress: As for `train`.
         callbacks: As for `train`.
 
@@ -148,8 +147,7 @@ def go_on(
     """Resume a run with the config that its folder has, but for the settings that are free."""
     with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
         with _before_training(config, interrupts, folder):
-            examined = examine(config)
-            stack.enter_context(computing_on(choose_platform(config, examined, folder)))
+            examined = stack.enter_context(on_its_platform(config, folder))
             run = prepare(config, examined, claim_devices()[: config.devices])
             # Looking needs no lock, so a finished run stays untouched, even on a read-only disk.
             is_done = _is_done(run, folder)

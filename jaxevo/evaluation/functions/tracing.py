@@ -166,7 +166,7 @@ def _trace_once(
         raise
     except Exception as error:
         raise Untraceable(type(error).__name__) from error
-    constants = [jnp.asarray(constant) for constant in closed.consts]
+    constants = [_on_any_device(jnp.asarray(constant)) for constant in closed.consts]
     if any("callback" in equation.primitive.name for equation in equations_of(closed.jaxpr)):
         identity: Hashable = object()  # the program's text would not show what is called
     else:
@@ -174,6 +174,11 @@ def _trace_once(
         identity = digest([alone.lower(constants, *arguments).as_text()])
     operations = _Operations(identity, closed.jaxpr, jax.tree.structure(shapes), precision)
     return TracedFunction(constants, operations)
+
+
+def _on_any_device(array: Array) -> Array:
+    """A program for one device refuses an array that the user has committed to another."""
+    return jnp.asarray(jax.device_get(array)) if array.committed else array
 
 
 def _digest_of(constants: list[Any]) -> str:

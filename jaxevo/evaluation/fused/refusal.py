@@ -5,4 +5,4 @@ from jaxevo.errors import JaxevoError
 
 def refusal(cause: str) -> JaxevoError:
     """Return the error to raise."""
-    return JaxevoError(f"layout: this run cannot be fused, because {cause}. Leave layout unset.")
+    return JaxevoError(f"layout: this run cannot be fused, because {cause}. Set layout to auto.")

@@ -3,22 +3,23 @@
 import types
 
 import jax
+import numpy as np
 import pytest
 
 import jaxevo
 from jaxevo import JaxevoError, claim_devices, load_config
-from jaxevo.evaluation.devices import described
+from jaxevo.evaluation.devices import current_platform, described
 from jaxevo.runs import RunFolder
 from jaxevo.runs.checkpoint import stored_platform
 from jaxevo.training.memory import require_memory
-from jaxevo.training.platforms import choose_platform
+from jaxevo.training.platforms import on_its_platform
 from jaxevo.training.preparing import examine, prepare
 from tests.support import TINY_SNAKE, assert_same_run
 
 
 def chosen(source, overrides, folder=None):
-    config = load_config(source, overrides)
-    return choose_platform(config, examine(config), folder)
+    with on_its_platform(load_config(source, overrides), folder):
+        return current_platform()
 
 
 def card(gibibytes):
@@ -76,6 +77,28 @@ def test_a_run_from_a_gpu_goes_on_without_one_and_remembers_it(tmp_path, monkeyp
     assert stored_platform(tmp_path / "a" / "checkpoint.safetensors") == "gpu"
     jaxevo.resume(tmp_path / "a", generations=5, overrides={"platform": "cpu"})
     assert 'platform = "cpu"' in (tmp_path / "a" / "config.toml").read_text()
+
+
+def test_a_small_function_beside_a_gpu_is_traced_for_the_cpu(tmp_path, pretend_gpu):
+    def fitness(key, x):
+        return x.sum() * 0 + (1 if current_platform() == "cpu" else 2)
+
+    assert jaxevo.evolve(fitness, 2, generations=1, out=tmp_path).champion.validation_score == 1
+
+
+def test_a_function_may_read_data_that_is_pinned_to_another_device(tmp_path):
+    target = jax.device_put(np.float32([1, 2]), jax.devices()[2])
+    run = jaxevo.evolve(lambda key, x: -((x - target) ** 2).sum(), 2, generations=30, out=tmp_path)
+    assert run.best == pytest.approx([1, 2], abs=0.1)
+
+
+def test_a_fused_run_goes_on_in_another_layout(tmp_path):
+    jaxevo.train("snake", out=tmp_path, generations=2, overrides=TINY_SNAKE)
+    config = tmp_path / "config.toml"
+    config.write_text(config.read_text().replace('layout = "auto"', 'layout = "fused"'))
+    with pytest.raises(JaxevoError, match="Set layout to auto"):
+        jaxevo.resume(tmp_path, generations=3)
+    assert jaxevo.resume(tmp_path, generations=3, overrides={"layout": "auto"}).generations == 3
 
 
 def test_a_missing_gpu_is_refused_before_anything_is_written(tmp_path):
