@@ -26,7 +26,10 @@ _SWITCH = "JAXEVO_NATIVE_LOOP"
 
 
 def default_platform() -> str:
-    """Return what JAX computes on here, such as "cpu" or "gpu". `jax.default_device` changes it."""
+    """Return what JAX computes on here, such as "cpu" or "gpu". `jax.default_device` changes it.
+
+    This starts JAX, so keep it out of a game's `reset`, which loading a config may trace.
+    """
     device = jax.default_device.value
     if device is None:
         return jax.default_backend()

@@ -13,7 +13,6 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax.indexing import take, toggle
-from games_jax.native import default_platform
 from games_jax.snake.state import Cell, Lines
 
 WORD_BITS = 32
@@ -74,11 +73,13 @@ def nearness(lines: Lines, head: Cell) -> list[Array]:
     return onward + backward
 
 
-def free_cell(rows: Array, draw: Array) -> Cell:
-    """Turn a random word into one of the uncovered cells, each as likely as any other."""
+def free_cell(rows: Array, draw: Array, *, in_scalars: bool = False) -> Cell:
+    """Turn a random word into one of the uncovered cells, each as likely as any other.
+
+    `in_scalars` finds the same cell without sums over arrays, each of which is a kernel on a GPU.
+    """
     free = ~rows & np.uint32(2 ** len(rows) - 1)
-    # Each sum over an array would be a kernel of its own on a GPU.
-    return (_found_by_sums if default_platform() == "cpu" else _found_in_scalars)(free, draw)
+    return _found_in_scalars(free, draw) if in_scalars else _found_by_sums(free, draw)
 
 
 def _found_by_sums(free: Array, draw: Array) -> Cell:

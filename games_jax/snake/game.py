@@ -12,7 +12,7 @@ from games_jax import random
 from games_jax.component import component, static
 from games_jax.game import Dial
 from games_jax.indexing import take
-from games_jax.native import cpu_barrier
+from games_jax.native import cpu_barrier, default_platform
 from games_jax.precision import in_32_bits
 from games_jax.snake import body
 from games_jax.snake.fitness import FITNESS, FitnessName
@@ -64,9 +64,9 @@ class Snake:
         place = random.below(key, self.size, (2,))
         return Cell(place[0], place[1])
 
-    def draw_food(self, key: Array, rows: Array, eaten: Array) -> Cell:
+    def draw_food(self, key: Array, rows: Array, eaten: Array, *, in_scalars: bool = False) -> Cell:
         """Choose where the food lies after `eaten` apples."""
-        return body.free_cell(rows, random.bits(random.fold_in(key, eaten)))
+        return body.free_cell(rows, random.bits(random.fold_in(key, eaten)), in_scalars=in_scalars)
 
     def reset(self, key: Array) -> SnakeState:
         start = self.draw_start(key)
@@ -112,8 +112,11 @@ class Snake:
 
         score = state.score + ate
         won = score == self.size**2 - START_LENGTH
+        in_scalars = default_platform() != "cpu"
         food = lax.cond(
-            ate & ~won, lambda: self.draw_food(state.key, lines[0], score), lambda: state.food
+            ate & ~won,
+            lambda: self.draw_food(state.key, lines[0], score, in_scalars=in_scalars),
+            lambda: state.food,
         )
         fitness = FITNESS[self.fitness]
         food_distance = state.food_distance

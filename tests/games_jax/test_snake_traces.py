@@ -24,7 +24,7 @@ class ScriptedSnake(Snake):
     def draw_start(self, key):
         return self._cell(0)
 
-    def draw_food(self, key, lines, eaten):
+    def draw_food(self, key, lines, eaten, **_):
         return self._cell(eaten + 1)
 
 

@@ -19,7 +19,7 @@ def test_train_resume_and_eval_match_the_python_interface(finished_run, tmp_path
     assert main(["train", "snake", "--out", str(tmp_path), "--generations", "9", *settings]) == 0
     printed = capsys.readouterr()
     assert printed.out.startswith("stopped at generation 9:")
-    assert printed.err.startswith("gen 1 ")
+    assert printed.err.startswith("training on 1 CPU core\ngen 1 ")
     assert main(["resume", str(tmp_path), "--generations", "30"]) == 0
     assert_same_run(tmp_path, finished_run.folder)
 
