@@ -21,5 +21,7 @@ def test_no_step_waits_for_the_host(preset):
 def test_the_fused_kernel_compiles(preset):
     kernel = compiled_kernel(preset)
     assert "for 'sm_90a'" in kernel.log
-    assert "warning" not in kernel.log
-    assert preset == "snake" or kernel.bytes_spilled == 0
+    warnings = [line for line in kernel.log.splitlines() if "warning" in line]
+    if kernel.genes > 255:  # more than a thread has registers
+        warnings = [line for line in warnings if "Registers are spilled" not in line]
+    assert warnings == []
