@@ -18,7 +18,6 @@ from games_jax.jumpers.scene import Scene
 from games_jax.jumpers.settling import Settled, rules_of, settled
 from games_jax.jumpers.state import JumpersState
 from games_jax.jumpers.tables import WALLS, rows_of_bodies, tables
-from games_jax.native import default_platform
 from games_jax.precision import in_32_bits
 
 TOPPLED = 0.7  # of the height as built
@@ -117,9 +116,7 @@ class Jumpers:
         return rows_of_bodies(self.scene)[[body.role == "pig" for body in self.scene.bodies]]
 
     def review(self) -> str | None:
-        """Return a warning if the structure falls with no bird thrown, or the device is unfit."""
-        if default_platform() != "cpu":
-            return "Jumpers' solver makes a GPU wait at every contact. Set JAX_PLATFORMS=cpu."
+        """Return a warning if the structure falls with no bird thrown."""
         return self._settled.warning
 
     def reset(self, key: Array) -> JumpersState:

@@ -1,5 +1,6 @@
 """Letting a structure settle once, with no bird, so that every throw can start from that."""
 
+import contextlib
 import functools
 from typing import NamedTuple
 
@@ -29,7 +30,25 @@ class Settled(NamedTuple):
 def rules_of(scene: Scene, destructible: bool) -> Rules:
     """Return the constants that the solver takes."""
     shapes = tables(scene, destructible)[0]
-    return Rules(shapes, scene.gravity, scene.dt, scene.restitution_threshold)
+    return Rules(shapes, scene.gravity, scene.dt, scene.restitution_threshold, _top_speed(scene))
+
+
+def _top_speed(scene: Scene) -> float:
+    """Return the fastest that a circle gets by falling, the bird after the hardest throw."""
+    (shapes, bodies), walls, (pull_x, pull_y) = tables(scene), scene.walls, scene.gravity
+    lowest_x = walls.right if pull_x > 0 else walls.left
+    lowest_y = walls.ceiling if pull_y > 0 else walls.floor
+    squared_speeds = 2 * (pull_x * (lowest_x - bodies.x) + pull_y * (lowest_y - bodies.y))
+    squared_speeds[-1] += (scene.launch.force_range[1] * shapes.inverse_mass[-1]) ** 2
+    return float(np.sqrt(squared_speeds[shapes.first_circle :].max()))
+
+
+def _on_a_core() -> contextlib.AbstractContextManager[object]:
+    """Have every platform start from the same world, unless `JAX_PLATFORMS` hides the cores."""
+    try:
+        return jax.default_device(jax.local_devices(backend="cpu")[0])
+    except RuntimeError:
+        return contextlib.nullcontext()
 
 
 @functools.lru_cache(maxsize=64)
@@ -47,7 +66,7 @@ def settled(scene: Scene, destructible: bool, contact_slots: int) -> Settled:
         return where(tick < _HELD_STEPS, held, moved)
 
     wait = functools.partial(lax.fori_loop, 0, _HELD_STEPS + scene.steps, step)
-    with jax.core.eval_context():
+    with jax.core.eval_context(), _on_a_core():
         built = jax.device_get(new_world(tables(scene)[1], contact_slots))
         end = jax.device_get(jax.jit(functools.partial(call_natively, wait))(built))
     rows, bodies = rows_of_bodies(scene), end.bodies

@@ -1,7 +1,7 @@
 """Rigid boxes and circles in two dimensions, for one world.
 
-It is written as loops over the contacts that there are, not as arrays over those that there might
-be. On a CPU the loops compile to one native function, and a world pays only for what moves.
+`collision` compares two bodies, and `solver` corrects one contact. A CPU goes through them by the
+schedule in `sequential`, and a GPU by the one in `simultaneous`.
 """
 
 from games_jax.jumpers.physics.bodies import Bodies, Shapes

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from games_jax.indexing import take
+from games_jax.native import cpu_barrier
 
 Table = TypeVar("Table")
 
@@ -34,6 +35,11 @@ class Shapes(NamedTuple):
         """The number of boxes, fixed or not."""
         return int(np.sum(self.radius == 0))
 
+    @property
+    def can_break(self) -> bool:
+        """Whether any body has a strength."""
+        return bool(np.isfinite(self.strength).any())
+
 
 class Velocities(NamedTuple):
     """Metres and radians a second."""
@@ -59,7 +65,7 @@ class Bodies(NamedTuple):
         half = 0.5 * seconds * velocity.spin
         tangent = half * (1 + half * half * (1 / 3))
         along, across = 1 - tangent * tangent, 2 * tangent
-        cosine, sine = jax.lax.optimization_barrier(
+        cosine, sine = cpu_barrier(
             (self.cosine * along - self.sine * across, self.sine * along + self.cosine * across)
         )
         shrink = 1 / jnp.sqrt(cosine * cosine + sine * sine)

@@ -8,10 +8,11 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax.jumpers.physics.bodies import Bodies, Shapes
+from games_jax.native import cpu_barrier
 
 TOUCHING = 0.001  # metres
 _SAME_FACE_BONUS = 0.0005  # keeps two parallel faces from trading roles at every step
-_APART = 1.0
+APART = 1.0  # a gap at which nothing touches
 
 
 class Manifold(NamedTuple):
@@ -28,6 +29,11 @@ class Manifold(NamedTuple):
     side_2: Array
     gap_1: Array
     gap_2: Array
+
+    @property
+    def gap(self) -> Array:
+        """The lesser of the two gaps."""
+        return jnp.minimum(self.gap_1, self.gap_2)
 
 
 def collide(first: Bodies, second: Bodies, first_shape: Shapes, second_shape: Shapes) -> Manifold:
@@ -54,12 +60,12 @@ def _with_circle(box: Bodies, circle: Bodies, shape: Shapes, circle_shape: Shape
     away_x = jnp.where(is_inside, out_x > out_y, jnp.maximum(out_x, 0))
     away_y = jnp.where(is_inside, out_x <= out_y, jnp.maximum(out_y, 0))
     length = jnp.sqrt(away_x * away_x + away_y * away_y)
-    away_x, away_y = lax.optimization_barrier((_sign(x) * away_x, _sign(y) * away_y))
+    away_x, away_y = cpu_barrier((_sign(x) * away_x, _sign(y) * away_y))
     normal_x, normal_y = (v / length for v in _in_frame(box.cosine, -box.sine, away_x, away_y))
     gap = jnp.where(is_inside, inside, length) - shape.radius - circle_shape.radius
     depth, side = _in_frame(normal_x, normal_y, dx, dy)
     depth -= circle_shape.radius + gap / 2
-    return Manifold(normal_x, normal_y, depth, side, side, gap, jnp.float32(_APART))
+    return Manifold(normal_x, normal_y, depth, side, side, gap, jnp.float32(APART))
 
 
 class _Face(NamedTuple):
@@ -89,8 +95,8 @@ def _nearest_face(box: Bodies, other: Bodies, shape: Shapes, other_shape: Shapes
 def _boxes(first: Bodies, second: Bodies, first_shape: Shapes, second_shape: Shapes) -> Manifold:
     ours = _nearest_face(first, second, first_shape, second_shape)
     theirs = _nearest_face(second, first, second_shape, first_shape)
-    is_ours = lax.optimization_barrier(ours.gap + _SAME_FACE_BONUS >= theirs.gap)
-    face, box, shape, way = lax.optimization_barrier(
+    is_ours = cpu_barrier(ours.gap + _SAME_FACE_BONUS >= theirs.gap)
+    face, box, shape, way = cpu_barrier(
         _either(is_ours, (ours, second, second_shape, 1.0), (theirs, first, first_shape, -1.0))
     )
     # From here on, in the frame of the face: how far the other box is out, and along.
@@ -98,7 +104,7 @@ def _boxes(first: Bodies, second: Bodies, first_shape: Shapes, second_shape: Sha
     out, along = way * out, way * along
     cosine, sine = _in_frame(face.normal_x, face.normal_y, box.cosine, box.sine)
     # Its edge that faces us most squarely: the axis across it, and its two half sizes.
-    cosine, sine, half_across, half_length = lax.optimization_barrier(
+    cosine, sine, half_across, half_length = cpu_barrier(
         _either(
             abs(cosine) > abs(sine),
             (cosine, sine, shape.half_width, shape.half_height),
@@ -110,7 +116,7 @@ def _boxes(first: Bodies, second: Bodies, first_shape: Shapes, second_shape: Sha
     reach, slope = abs(cosine) * half_length, -sine / cosine
     low = jnp.maximum(middle - reach, -face.half_length)
     high = jnp.minimum(middle + reach, face.half_length)
-    misses = jnp.where(low > high, _APART, 0)
+    misses = jnp.where(low > high, APART, 0)
     low_gap, high_gap = (middle_gap + slope * (end - middle) + misses for end in (low, high))
     depth = face.height + jnp.minimum(low_gap, high_gap) / 2
     return Manifold(

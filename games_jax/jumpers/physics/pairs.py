@@ -1,14 +1,13 @@
-"""Finding the pairs of bodies whose bounding boxes meet."""
+"""Pairs of bodies, and whether their bounding boxes meet."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from games_jax.indexing import put
-from games_jax.jumpers.physics.bodies import Bodies, Shapes, row
+from games_jax.indexing import take
+from games_jax.jumpers.physics.bodies import Bodies, Shapes
 from games_jax.jumpers.physics.collision import TOUCHING
 
 _INDEX_BITS = 16
@@ -31,33 +30,41 @@ class Pairs(NamedTuple):
         return jnp.minimum(self.length, len(self.packed))
 
 
+def pair_of(lower: Any, higher: Any) -> Any:
+    """Pack two bodies' rows in a word."""
+    return (higher << _INDEX_BITS) | lower
+
+
 def unpacked(pair: Array) -> tuple[Array, Array]:
     """Return a pair's lower and higher body."""
     return pair & (2**_INDEX_BITS - 1), pair >> _INDEX_BITS
 
 
-def near_pairs(shapes: Shapes, bodies: Bodies, first: Array) -> Pairs:
-    """List the near pairs whose higher body is `first` or later."""
-    cosine, sine, pad = abs(bodies.cosine), abs(bodies.sine), shapes.radius + TOUCHING / 2
-    reach_x = cosine * shapes.half_width + sine * shapes.half_height + pad
-    reach_y = sine * shapes.half_width + cosine * shapes.half_height + pad
-    bounds = lax.optimization_barrier(
-        (bodies.x, bodies.y, jnp.where(bodies.exists, reach_x, -np.inf), reach_y)
-    )
+class BoundingBoxes(NamedTuple):
+    """Centres and half sizes. A body that does not exist has a box that meets no other."""
 
-    def with_lower_bodies(higher: Array, pairs: Pairs) -> Pairs:
-        x, y, reach_x, reach_y = row(bounds, higher)
+    x: Array
+    y: Array
+    reach_x: Array
+    reach_y: Array
 
-        def note(lower: Array, pairs: Pairs) -> Pairs:
-            other_x, other_y, other_reach_x, other_reach_y = row(bounds, lower)
-            is_near = abs(other_x - x) <= other_reach_x + reach_x
-            is_near &= abs(other_y - y) <= other_reach_y + reach_y
-            # Always written, and kept only by moving on, so that there is no branch to miss.
-            packed = put(pairs.packed, pairs.length, (higher << _INDEX_BITS) | lower)
-            return Pairs(packed, pairs.length + is_near)
+    @staticmethod
+    def of(shapes: Shapes, bodies: Bodies) -> "BoundingBoxes":
+        """Return each body's."""
+        cosine, sine, pad = abs(bodies.cosine), abs(bodies.sine), shapes.radius + TOUCHING / 2
+        reach_x = cosine * shapes.half_width + sine * shapes.half_height + pad
+        reach_y = sine * shapes.half_width + cosine * shapes.half_height + pad
+        return BoundingBoxes(
+            bodies.x, bodies.y, jnp.where(bodies.exists, reach_x, -np.inf), reach_y
+        )
 
-        return lax.fori_loop(np.uint32(0), higher, note, pairs)
+    def meets(self, other: "BoundingBoxes") -> Array:
+        """Tell whether two bodies are near each other."""
+        meets_across = abs(other.x - self.x) <= other.reach_x + self.reach_x
+        return meets_across & (abs(other.y - self.y) <= other.reach_y + self.reach_y)
 
-    everyone = np.uint32(len(bodies.x))
-    slots = math.comb(len(bodies.x), 2) + 1  # tilted boards can all be near each other
-    return lax.fori_loop(first.astype(np.uint32), everyone, with_lower_bodies, Pairs.none(slots))
+
+def disturbs(shapes: Shapes, is_still: Array, pair: Array) -> Array:
+    """Tell whether a near pair has a sleeper to wake: one of two movable bodies is still."""
+    lower, higher = unpacked(pair)
+    return (take(is_still, lower) != take(is_still, higher)) & (lower >= shapes.first_moving)

@@ -1,16 +1,14 @@
-"""Sequential impulses: each contact in turn corrects its two bodies, until none has to."""
+"""One contact: the impulses that keep its two bodies apart, and what they do to them."""
 
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from games_jax.indexing import put
-from games_jax.jumpers.physics.bodies import Bodies, Shapes, Velocities, row
+from games_jax.jumpers.physics.bodies import Bodies, Shapes, Velocities
 from games_jax.jumpers.physics.collision import TOUCHING, Manifold
-from games_jax.jumpers.physics.pairs import unpacked
+from games_jax.native import cpu_barrier
 
 _WORST_CONDITION = 1000
 
@@ -64,9 +62,7 @@ def prepare(
     def response(one: int, other: int) -> Array:
         return a.inverse_mass + b.inverse_mass + turning(one, other)
 
-    first, second, coupling = lax.optimization_barrier(
-        (response(0, 0), response(1, 1), response(0, 1))
-    )
+    first, second, coupling = cpu_barrier((response(0, 0), response(1, 1), response(0, 1)))
     touches_1, touches_2 = manifold.gap_1 < TOUCHING, manifold.gap_2 < TOUCHING
     determinant = first * second - coupling * coupling
     are_distinct = touches_1 & touches_2 & (first * first < _WORST_CONDITION * determinant)
@@ -100,19 +96,39 @@ def relative_speeds(contact: Contact, a: Velocities, b: Velocities) -> Impulses:
     )
 
 
-def kicked(shapes: Shapes, velocities: Velocities, contact: Contact, push: Impulses) -> Velocities:
-    """Return all velocities after impulses act at one contact."""
+def kick(contact: Contact, push: Impulses, levers: Impulses, shape: Shapes) -> Velocities:
+    """Return the velocity that a push gives the second body, or takes from the first."""
     normal = push.first + push.second
     x = normal * contact.normal_x - push.friction * contact.normal_y
     y = normal * contact.normal_y + push.friction * contact.normal_x
-    sides = (contact.levers_a, jnp.subtract), (contact.levers_b, jnp.add)
-    for index, (levers, change) in zip(unpacked(contact.pair), sides, strict=True):
-        body, shape = row((velocities, shapes), index)
-        torque = push.friction * levers.friction + push.first * levers.first
-        torque += push.second * levers.second
-        gains = shape.inverse_mass * x, shape.inverse_mass * y, shape.inverse_inertia * torque
-        velocities = put(velocities, index, Velocities(*map(change, body, gains)))
-    return velocities
+    torque = push.friction * levers.friction + push.first * levers.first
+    torque += push.second * levers.second
+    return Velocities(
+        shape.inverse_mass * x, shape.inverse_mass * y, shape.inverse_inertia * torque
+    )
+
+
+def corrected(
+    contact: Contact,
+    before: Impulses,
+    targets: tuple[Array, Array],
+    a: Velocities,
+    b: Velocities,
+    with_friction: bool,
+) -> Impulses:
+    """Return the impulses at which each point parts at least as fast as its target.
+
+    `a` and `b` are the two bodies' velocities, after the impulses `before` have acted.
+    """
+    speeds = relative_speeds(contact, a, b)
+    grip, lack_1, lack_2 = before.friction, targets[0] - speeds.first, targets[1] - speeds.second
+    if with_friction:
+        limit = contact.friction * (before.first + before.second)
+        grip = jnp.clip(grip - contact.masses.friction * speeds.friction, -limit, limit)
+        lack_1 -= contact.drag_1 * (grip - before.friction)
+        lack_2 -= contact.drag_2 * (grip - before.friction)
+    first, second = _normal_impulses(contact, before, lack_1, lack_2)
+    return Impulses(first, second, grip)
 
 
 def _normal_impulses(contact: Contact, before: Impulses, lack_1: Array, lack_2: Array) -> Any:
@@ -122,70 +138,3 @@ def _normal_impulses(contact: Contact, before: Impulses, lack_1: Array, lack_2: 
     first = jnp.maximum(before.first + contact.masses.first * lack_1, 0)
     lack_2 -= contact.coupling * (first - before.first)
     return first, jnp.maximum(before.second + contact.masses.second * lack_2, 0)
-
-
-class _Sweep(NamedTuple):
-    """A contact's new impulses are worked out in one turn of the loop, and act in the next.
-
-    Within one turn, XLA would copy the tables, or work the impulses out again for each velocity.
-    """
-
-    velocities: Velocities
-    impulses: Impulses
-    slot: Array
-    before: Impulses
-    after: Impulses
-    has_settled: Array
-
-
-def solve(
-    shapes: Shapes,
-    velocities: Velocities,
-    contacts: Contact,
-    count: Array,
-    targets: tuple[Array, Array],
-    impulses: Impulses,
-    *,
-    most_sweeps: Any,
-    ends_early: bool,
-    with_friction: bool,
-) -> tuple[Velocities, Impulses]:
-    """Make each point part at least as fast as its target. `impulses` have acted already.
-
-    With `ends_early`, a sweep that changes no contact by more than its tolerance is the last.
-    """
-
-    def acted(now: _Sweep) -> _Sweep:
-        contact, change = row(contacts, now.slot), jax.tree.map(jnp.subtract, now.after, now.before)
-        size = abs(change.first + change.second) + abs(change.friction)
-        return now._replace(
-            velocities=kicked(shapes, now.velocities, contact, change),
-            impulses=put(now.impulses, now.slot, now.after),
-            has_settled=now.has_settled & (size <= contact.tolerance) & ends_early,
-        )
-
-    def correct(slot: Array, now: _Sweep) -> _Sweep:
-        now = acted(now)
-        now = now._replace(has_settled=now.has_settled | (slot == 0))
-        contact, before, target = row((contacts, now.impulses, targets), slot)
-        a, b = (row(now.velocities, index) for index in unpacked(contact.pair))
-        speeds = relative_speeds(contact, a, b)
-        grip, lack_1, lack_2 = before.friction, target[0] - speeds.first, target[1] - speeds.second
-        if with_friction:
-            limit = contact.friction * (before.first + before.second)
-            grip = jnp.clip(grip - contact.masses.friction * speeds.friction, -limit, limit)
-            lack_1 -= contact.drag_1 * (grip - before.friction)
-            lack_2 -= contact.drag_2 * (grip - before.friction)
-        first, second = _normal_impulses(contact, before, lack_1, lack_2)
-        return now._replace(slot=slot, before=before, after=Impulses(first, second, grip))
-
-    def sweep(carry: tuple[_Sweep, Array]) -> tuple[_Sweep, Array]:
-        return lax.fori_loop(np.uint32(0), count, correct, carry[0]), carry[1] + 1
-
-    def goes_on(carry: tuple[_Sweep, Array]) -> Array:
-        return ~acted(carry[0]).has_settled & (carry[1] < most_sweeps) & (count > 0)
-
-    first = row(impulses, jnp.uint32(0))
-    start = _Sweep(velocities, impulses, jnp.uint32(0), first, first, jnp.bool(False))
-    end, _ = lax.while_loop(goes_on, sweep, (start, jnp.int32(0)))
-    return acted(end)[:2]

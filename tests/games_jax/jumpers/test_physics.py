@@ -14,6 +14,8 @@ from games_jax.jumpers.settling import rules_of, settled
 from games_jax.jumpers.tables import rows_of_bodies, tables
 from games_jax.native import call_natively
 
+pytestmark = pytest.mark.usefixtures("either_schedule")
+
 DT = 1 / 60
 
 
@@ -31,6 +33,8 @@ def simulate(bodies, speeds, steps, **settings):
     rules, rows, start = rules_of(scene, False), rows_of_bodies(scene), tables(scene)[1]
     velocity = np.zeros((3, len(start.x)), np.float32)
     velocity[:, rows[: len(speeds)]] = np.reshape(speeds, (-1, 3)).T
+
+    rules = rules._replace(top_speed=abs(velocity).max() if speeds else rules.top_speed)
 
     def play(world):
         return jax.lax.scan(

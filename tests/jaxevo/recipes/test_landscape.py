@@ -8,6 +8,7 @@ from PIL import Image
 
 from experiments.benchmarks.box2d import Agreement
 from games_jax import Jumpers
+from games_jax.native import default_platform
 from jaxevo.cli import main
 from jaxevo.landscape import Survey, landscape
 from tests.support import DATA, EXAMPLES
@@ -16,8 +17,12 @@ BOX2D = json.loads((DATA / "box2d_landscapes.json").read_text())["landscapes"]
 SCENES = EXAMPLES / "scenes"
 
 
-@functools.cache
 def surveyed(name, **settings):
+    return surveyed_for(default_platform(), name, **settings)
+
+
+@functools.cache
+def surveyed_for(platform, name, **settings):
     scene = name if name.startswith("tower") else SCENES / f"{name}.json"
     return landscape(Jumpers(scene, **settings), Survey(24, 16, devices=2))
 
@@ -26,6 +31,7 @@ def shares(found):
     return found.mean_height / found.undisturbed_height
 
 
+@pytest.mark.usefixtures("either_schedule")
 @pytest.mark.parametrize("name", BOX2D)
 def test_landscapes_agree_with_box2d(name):
     theirs = np.array(BOX2D[name]["mean_height"]) / BOX2D[name]["undisturbed_height"]
@@ -35,6 +41,7 @@ def test_landscapes_agree_with_box2d(name):
     assert alike.same_verdict >= 0.92
 
 
+@pytest.mark.usefixtures("either_schedule")
 def test_sleep_and_early_sweeps_change_no_more_than_chaos_does():
     quick, full = surveyed("tower3"), surveyed("tower3", shortcuts=False)
     alike = Agreement.of(shares(quick), shares(full))
@@ -47,6 +54,7 @@ def test_sleep_and_early_sweeps_change_no_more_than_chaos_does():
     )
 
 
+@pytest.mark.usefixtures("either_schedule")
 def test_a_flat_throw_hits_the_near_post_and_a_miss_does_no_damage():
     found = surveyed("tower3")
     assert set(found.first_hit[0, 8:]) == {0}
@@ -99,6 +107,7 @@ def test_a_scene_that_falls_unaided_is_reported_and_falls(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["mean_height"] == [[pytest.approx(0.5, abs=0.011)]]
 
 
+@pytest.mark.usefixtures("either_schedule")
 def test_running_out_of_contact_slots_is_an_error(capsys):
     assert main(["landscape", "tower2", "--angles", "4", "--set", "game.contact_slots=8"]) == 2
     assert "Raise game.contact_slots" in capsys.readouterr().err
