@@ -12,6 +12,7 @@ from msgspec import Meta
 from games_jax.component import SettingError, component, parsed, static
 from games_jax.game import Dial
 from games_jax.indexing import where
+from games_jax.native import cpu_barrier
 from games_jax.random import Draws
 from games_jax.xpilot import bots, senses
 from games_jax.xpilot.flight import SHOT_HIT, fly, shot_slots
@@ -160,8 +161,8 @@ class XPilot:
         )
 
     def step(self, state: XPilotState, action: Array) -> XPilotState:
-        task, command = TASKS[self.task], lax.optimization_barrier(self._commands(state, action))
-        ships, shots, closest = lax.optimization_barrier(
+        task, command = TASKS[self.task], cpu_barrier(self._commands(state, action))
+        ships, shots, closest = cpu_barrier(
             fly(self.terrain, state.ships, state.shots, command, self._movers)
         )
         died, foes_are_dead = ~ships.alive[0], ~ships.alive[1:].any() & (self.ship_count > 1)

@@ -56,8 +56,8 @@ def _block_by_block(terrain: Terrain, rays: _Rays, feels: bool) -> Hits:
 
     def cross_a_clearing(carry: tuple[Hits, Array]) -> tuple[Hits, Array]:
         entry, is_going = carry
-        now, stops = _through_block(terrain, rays, entry, rays.just_past(entry), feels)
-        now = _either(is_going, now, entry)
+        hit, stops, onward = _through_block(terrain, rays, entry, rays.just_past(entry), feels)
+        now = _either(is_going, _either(stops, hit, onward), entry)
         return now, is_going & ~stops & (now.share < 1)
 
     start = _at_start(rays), jnp.ones(rays.start.shape, bool)
@@ -81,7 +81,7 @@ def _all_blocks_at_once(terrain: Terrain, rays: _Rays, feels: bool) -> Hits:
         entry = entry._replace(share=jnp.minimum(entry.share, 1))
         # Through a corner, one of the two lines has to lead into the block that lies opposite.
         aside = jnp.where(is_upright & (number > 0), -_PAST_A_CORNER * _side_y(rays), 0)
-        hit, stops = _through_block(terrain, rays, entry, rays.just_past(entry) + aside, feels)
+        hit, stops, _ = _through_block(terrain, rays, entry, rays.just_past(entry) + aside, feels)
         return hit._replace(share=jnp.where(stops & terrain.contains(rays.start), hit.share, 1))
 
     hits = jax.vmap(enter, out_axes=-1)(number)
@@ -91,8 +91,8 @@ def _all_blocks_at_once(terrain: Terrain, rays: _Rays, feels: bool) -> Hits:
 
 def _through_block(
     terrain: Terrain, rays: _Rays, entry: Hits, place: Array, feels: bool
-) -> tuple[Hits, Array]:
-    """Return where each ray hits the block at `place`, or leaves its clearing, and if it stops."""
+) -> tuple[Hits, Array, Hits]:
+    """Return each ray's hit on the block at `place`, if it stops there, and else where it leaves."""
     way, offset = rays.way, rays.start - middle_of_block(place)
     left, down, right, up = (terrain.at(reach, place) + 0.5 for reach in terrain.clearings)
     rightward, upward = rays.move.real >= 0, rays.move.imag >= 0
@@ -110,7 +110,7 @@ def _through_block(
         stops &= ~is_open | ((fall > 0) & (hit.share <= onward.share))
     is_on_map = terrain.contains(place)
     onward = onward._replace(share=jnp.where(is_on_map, onward.share, 1))
-    return _either(stops & is_on_map, hit, onward), stops
+    return hit, stops & is_on_map, onward
 
 
 def _at_start(rays: _Rays) -> Hits:

@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax.indexing import take
+from games_jax.native import cpu_barrier
 from games_jax.xpilot.rays import LONGEST_RAY, cast
 from games_jax.xpilot.state import (
     HALF_VIEW,
@@ -64,7 +65,10 @@ def nearest_enemy(
     is_foe = ships.alive & ((np.arange(len(offsets)) == 0) != (ship == 0))
     if in_view:
         is_foe &= _in_view(offsets)
-    index = jnp.argmin(jnp.where(is_foe, dot(offsets, offsets), np.inf))
+    if len(offsets) == 2:
+        index = jnp.int32(1 - ship)
+    else:
+        index = jnp.argmin(jnp.where(is_foe, dot(offsets, offsets), np.inf))
     offset, velocity, nose, exists = (
         take(c, index) for c in (offsets, ships.velocity, ships.nose, is_foe)
     )
@@ -150,7 +154,7 @@ def for_advisors(terrain: Terrain, state: XPilotState, ship: int) -> Array:
     bearing = jnp.floor(
         jnp.arctan2(enemy.offset.imag, enemy.offset.real) * (HEADINGS / (2 * np.pi)) + 1e-3
     )
-    alert = lax.optimization_barrier(shots.alert)
+    alert = cpu_barrier(shots.alert)
     comes_before = (alert[None] < alert[:, None]) | (
         (alert[None] == alert[:, None]) & np.tri(len(alert), k=-1, dtype=bool)
     )
@@ -167,7 +171,7 @@ def for_advisors(terrain: Terrain, state: XPilotState, ship: int) -> Array:
         jnp.where(is_listed, rank, UNSEEN),
         *(jnp.where(is_listed, part, 0) for part in parts),
     ]
-    pieces = lax.optimization_barrier([_vector(scalars), felt[3:], *columns])
+    pieces = cpu_barrier([_vector(scalars), felt[3:], *columns])
     return jnp.concatenate(pieces, dtype=np.float32)
 
 
@@ -176,7 +180,7 @@ def _whole_degrees(step: Array) -> Array:
 
 
 def _vector(values: list[Any]) -> Array:
-    return jnp.stack(lax.optimization_barrier([jnp.float32(value) for value in values]))
+    return jnp.stack(cpu_barrier([jnp.float32(value) for value in values]))
 
 
 PILOT_SENSES = (

@@ -120,8 +120,10 @@ class Terrain:
         """Tell whether each place is inside a wall."""
         if not self.walls.any():
             return jnp.zeros(place.shape, bool)
-        is_under = dot(self.at(self.slopes, place), place - middle_of_block(place)) <= 0
-        return self.at(self.walls, place) & is_under & self.contains(place)
+        is_solid = self.at(self.walls, place) & self.contains(place)
+        if self.slopes.any():
+            is_solid &= dot(self.at(self.slopes, place), place - middle_of_block(place)) <= 0
+        return is_solid
 
 
 def _block(place: Array) -> Array:

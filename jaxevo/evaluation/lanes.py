@@ -62,7 +62,7 @@ def play_in_turn(policy: Policy, queue: Queue) -> Rollouts:
 class _Lanes(NamedTuple):
     numbers: Array  # each lane's job; past the queue's end for a lane with nothing left to do
     episodes: Episode
-    idle: Array
+    is_fresh: Array  # whether a lane's job has yet to begin
     jobs_taken: Array
     outcomes: Rollouts
 
@@ -74,14 +74,12 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
     game_axes = jax.tree.map(lambda leaf: 0 if leaf.ndim else None, queue.game)
 
     def refill_and_play(lanes: _Lanes) -> _Lanes:
-        idle_so_far = jnp.cumsum(lanes.idle, dtype=np.int32)
-        numbers = jnp.where(lanes.idle, lanes.jobs_taken + idle_so_far - 1, lanes.numbers)
-        jobs_taken = jnp.minimum(lanes.jobs_taken + lanes.idle.sum(dtype=np.int32), queue.length)
+        numbers, jobs_taken = lanes.numbers, lanes.jobs_taken
         has_job = numbers < queue.length
         games, genomes, keys = jax.vmap(queue.job, out_axes=(game_axes, 0, 0))(numbers)
         weights = lax.optimization_barrier(jax.vmap(policy.decode, out_axes=-1)(genomes))
         fresh = jax.vmap(begin, (game_axes, None, 0, None))(games, policy, keys, queue.max_steps)
-        episodes = where(lanes.idle, fresh, lanes.episodes)
+        episodes = where(lanes.is_fresh, fresh, lanes.episodes)
 
         def step(episodes: Episode, is_playing: Array) -> Episode:
             moved, _ = jax.vmap(advance, (game_axes, None, -1, 0))(games, policy, weights, episodes)
@@ -96,21 +94,25 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
         slots = jnp.where(has_job & episodes.is_over, numbers, spare)
         results = jax.vmap(conclude, (game_axes, 0))(games, episodes)
         outcomes = _store_all(lanes.outcomes, slots, results, layout)
-        return _Lanes(numbers, episodes, ~has_job | episodes.is_over, jobs_taken, outcomes)
+        # Jobs are dealt last: at the start, XLA would redo the running sum for each gene it reads.
+        idle = ~has_job | episodes.is_over
+        numbers = jnp.where(idle, jobs_taken + jnp.cumsum(idle, dtype=np.int32) - 1, numbers)
+        jobs_taken = jnp.minimum(jobs_taken + idle.sum(dtype=np.int32), queue.length)
+        return _Lanes(numbers, episodes, idle, jobs_taken, outcomes)
 
     def has_work(lanes: _Lanes) -> Array:
-        return (lanes.jobs_taken < queue.length) | ~lanes.idle.all()
+        return (lanes.numbers < queue.length).any()
 
     game, _, key = queue.job(jnp.int32(0))
     episode = jax.eval_shape(begin, game, policy, key)
-    empty = _Lanes(
-        numbers=jnp.zeros(width, np.int32),
+    first = _Lanes(
+        numbers=jnp.arange(width, dtype=np.int32),
         episodes=jax.tree.map(lambda leaf: jnp.zeros((width, *leaf.shape), leaf.dtype), episode),
-        idle=jnp.ones(width, bool),
-        jobs_taken=jnp.int32(0),
+        is_fresh=jnp.ones(width, bool),
+        jobs_taken=jnp.minimum(width, queue.length),
         outcomes=blank_rollouts(game, policy, spare + 1),
     )
-    outcomes = lax.while_loop(has_work, refill_and_play, empty).outcomes
+    outcomes = lax.while_loop(has_work, refill_and_play, first).outcomes
     return jax.tree.map(lambda column: column[:spare], outcomes)
 
 

@@ -9,7 +9,7 @@ from jax import Array
 from games_jax import Game, SettingError, XPilot, random
 from games_jax.component import component, static
 from games_jax.xpilot.senses import UNSEEN, Readings, direction_of
-from games_jax.xpilot.state import degrees, length, turn_toward
+from games_jax.xpilot.state import Command, degrees, length, turn_toward
 
 AdvisorName = Literal["maneuver", "attack", "defend"]
 Constants = dict[str, Any]
@@ -38,11 +38,14 @@ class Cockpit(NamedTuple):
         return Cockpit(jnp.float32(45), jnp.float32(35), jnp.float32(0))
 
 
-def _action(turn: Any, thrust: Any, cockpit: Cockpit, fire: Any = False) -> tuple[Array, Cockpit]:
-    return jnp.stack([jnp.float32(part) for part in (turn, thrust, cockpit.power, fire)]), cockpit
+Advice = tuple[Command, Cockpit]
 
 
-def maneuver(genes: Constants, cockpit: Cockpit, seen: Readings) -> tuple[Array, Cockpit]:
+def _advice(turn: Any, thrust: Any, cockpit: Cockpit, fire: Any = False) -> Advice:
+    return Command(*map(jnp.float32, (turn, thrust, cockpit.power, fire))), cockpit
+
+
+def maneuver(genes: Constants, cockpit: Cockpit, seen: Readings) -> Advice:
     """Keep moving, and turn away from each wall that is near."""
     cockpit = cockpit._replace(power=genes["power"], turn_speed=jnp.float32(160 / 3))
     north, west, south, east = (seen.walls < genes["react"]).reshape(4, 2).sum(axis=1)
@@ -53,10 +56,10 @@ def maneuver(genes: Constants, cockpit: Cockpit, seen: Readings) -> tuple[Array,
         for way, count in calls.items()
     )
     thrust = (seen.speed < genes["speed_limit"]) | (seen.wall_behind < genes["rear_distance"])
-    return _action(turn, thrust, cockpit)
+    return _advice(turn, thrust, cockpit)
 
 
-def attack(genes: Constants, cockpit: Cockpit, seen: Readings) -> tuple[Array, Cockpit]:
+def attack(genes: Constants, cockpit: Cockpit, seen: Readings) -> Advice:
     """Aim ahead of the enemy's bearing, by how fast that changes, and fire when on it."""
     # The original swallows a division by zero when both ships read as still.
     aims = (seen.enemy_distance < UNSEEN) & (seen.speed + seen.enemy_speed > 0)
@@ -67,7 +70,7 @@ def attack(genes: Constants, cockpit: Cockpit, seen: Readings) -> tuple[Array, C
     )
     turn = jnp.where(aims, 3 * turn_toward(seen.heading, aim, cockpit.turn_speed), 0)
     fire = aims & (abs(aim - seen.heading) < genes["tolerance"])
-    return _action(turn, seen.speed < genes["speed_limit"], cockpit, fire)
+    return _advice(turn, seen.speed < genes["speed_limit"], cockpit, fire)
 
 
 def shot_distances(seen: Readings, slots: Any) -> Array:
@@ -79,7 +82,7 @@ def shot_distances(seen: Readings, slots: Any) -> Array:
 
 def defend(
     genes: Constants, cockpit: Cockpit, seen: Readings, calls: int = 10
-) -> tuple[Array, Cockpit]:
+) -> Advice:
     """Dodge the nearest alarming shot, or else brake."""
     offsets = seen.shot_x + 1j * seen.shot_y
     velocities = seen.shot_velocity_x + 1j * seen.shot_velocity_y
@@ -111,7 +114,7 @@ def defend(
         chosen = [jnp.where(holds, new, old) for new, old in zip(instead, chosen, strict=True)]
     target, count, thrust, power = chosen
     cockpit = cockpit._replace(power=jnp.clip(jnp.floor(power), 5, 55))
-    return _action(count * turn_toward(seen.heading, target, cockpit.turn_speed), thrust, cockpit)
+    return _advice(count * turn_toward(seen.heading, target, cockpit.turn_speed), thrust, cockpit)
 
 
 RULES: dict[AdvisorName, Any] = {"maneuver": maneuver, "attack": attack, "defend": defend}
@@ -177,7 +180,8 @@ class Advisor:
         return Cockpit.untouched()
 
     def act(self, weights: Constants, memory: Cockpit, observation: Array) -> tuple[Array, Cockpit]:
-        return RULES[self.role](weights, memory, Readings.of(observation))
+        command, cockpit = RULES[self.role](weights, memory, Readings.of(observation))
+        return jnp.stack(command), cockpit
 
 
 @component

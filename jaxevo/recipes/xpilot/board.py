@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from games_jax import Game, XPilot, random
 from games_jax.component import component, static
+from games_jax.native import cpu_barrier
 from games_jax.xpilot.senses import Readings
 from jaxevo.champions import Blueprint, Champion
 from jaxevo.config import Encoding
@@ -39,7 +40,7 @@ def flags_of(seen: Readings) -> Array:
     """Return the selector's inputs."""
     walls = seen.wall_on_track <= 250, seen.wall_ahead <= 250, seen.wall_behind <= 75
     near = advisors.shot_distances(seen, 8).min() <= 100, seen.enemy_distance <= 100
-    return jnp.stack(lax.optimization_barrier([*walls, *near]), dtype=np.float32)
+    return jnp.stack(cpu_barrier([*walls, *near]), dtype=np.float32)
 
 
 def helm_for(weights: Any, flags: Array) -> Array:
@@ -104,8 +105,8 @@ class Board:
         (genes, selector), seen = weights, Readings.of(observation)
         rules = advisors.RULES | {"defend": functools.partial(advisors.defend, calls=5)}
         branches = [functools.partial(rules[role], genes[role]) for role in HELMS]
-        action, cockpit = lax.switch(memory.helm, branches, memory.cockpit, seen)
-        return action, Bridge(cockpit, helm_for(selector, flags_of(seen)))
+        command, cockpit = lax.switch(memory.helm, branches, memory.cockpit, seen)
+        return jnp.stack(command), Bridge(cockpit, helm_for(selector, flags_of(seen)))
 
 
 @component
