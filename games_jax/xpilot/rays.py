@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from games_jax.native import default_platform
+from games_jax.native import cpu_barrier, default_platform
 from games_jax.xpilot.state import BLOCK, dot
 from games_jax.xpilot.terrain import Terrain, middle_of_block
 
@@ -56,7 +56,8 @@ def _block_by_block(terrain: Terrain, rays: _Rays, feels: bool) -> Hits:
 
     def cross_a_clearing(carry: tuple[Hits, Array]) -> tuple[Hits, Array]:
         entry, is_going = carry
-        hit, stops, onward = _through_block(terrain, rays, entry, rays.just_past(entry), feels)
+        place = cpu_barrier(rays.just_past(entry))
+        hit, stops, onward = _through_block(terrain, rays, entry, place, feels)
         now = _either(is_going, _either(stops, hit, onward), entry)
         return now, is_going & ~stops & (now.share < 1)
 
@@ -92,7 +93,7 @@ def _all_blocks_at_once(terrain: Terrain, rays: _Rays, feels: bool) -> Hits:
 def _through_block(
     terrain: Terrain, rays: _Rays, entry: Hits, place: Array, feels: bool
 ) -> tuple[Hits, Array, Hits]:
-    """Return each ray's hit on the block at `place`, if it stops there, and else where it leaves."""
+    """Return each ray's hit on the block at `place`, whether it stops, and where it leaves."""
     way, offset = rays.way, rays.start - middle_of_block(place)
     left, down, right, up = (terrain.at(reach, place) + 0.5 for reach in terrain.clearings)
     rightward, upward = rays.move.real >= 0, rays.move.imag >= 0

@@ -91,20 +91,29 @@ class GameProblem:
         return evaluate(game, policy, genomes, keys, layout, count=count, max_steps=self.max_steps)
 
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
-        shape = (self.episodes,) if self.shared_episodes else (len(genomes), self.episodes)
-        game, keys = lined_up(self.game, len(genomes)), random.split(key, *shape)
-        played = self.play(game, self.policy, genomes, keys, self.layout, count)
+        game, keys = lined_up(self.game, len(genomes)), self.training_keys(key, len(genomes))
+        return self.scores_of(self.play(game, self.policy, genomes, keys, self.layout, count), keys)
+
+    def training_keys(self, key: Array, population: int) -> Array:
+        """Return [episodes] keys if everyone shares them, and else [population, episodes]."""
+        if self.shared_episodes:
+            return random.split(key, self.episodes)
+        return random.split(key, population, self.episodes)
+
+    def scores_of(self, played: Rollouts, keys: Array) -> Scores:
+        """Sum up each genome's training episodes."""
         traits = jax.tree.map(mean, {"score": played.score, "steps": played.steps} | played.traits)
-        firsts = jnp.broadcast_to(keys[..., 0], len(genomes))
-        return self._means(played)._replace(keys=firsts, traits=traits)
+        firsts = jnp.broadcast_to(keys[..., 0], len(played.score))
+        return self.means(played)._replace(keys=firsts, traits=traits)
 
     def validate(self, key: Array, genome: Array) -> Scores:
         keys = random.split(key, self.validation_episodes)
         layout = judging_layout(self.policy, self.layout.devices)
         played = evaluate_one(self.game, self.policy, genome, keys, layout, self.play)
-        return self._means(played)._replace(steps=jnp.int32(0))
+        return self.means(played)._replace(steps=jnp.int32(0))
 
-    def _means(self, played: Rollouts) -> Scores:
+    def means(self, played: Rollouts) -> Scores:
+        """Average over the episodes."""
         score = score_sign(self.game) * mean(played.score)
         return Scores(mean(played.fitness), score, played.steps, mean(played.won))
 

@@ -80,9 +80,7 @@ def shot_distances(seen: Readings, slots: Any) -> Array:
     )
 
 
-def defend(
-    genes: Constants, cockpit: Cockpit, seen: Readings, calls: int = 10
-) -> Advice:
+def defend(genes: Constants, cockpit: Cockpit, seen: Readings, calls: int = 10) -> Advice:
     """Dodge the nearest alarming shot, or else brake."""
     offsets = seen.shot_x + 1j * seen.shot_y
     velocities = seen.shot_velocity_x + 1j * seen.shot_velocity_y

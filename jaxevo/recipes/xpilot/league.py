@@ -12,12 +12,13 @@ from msgspec import Meta
 from games_jax import SettingError, XPilot, random
 from games_jax.component import Count, Share, UnusedSettingError, component, part, static
 from games_jax.indexing import put
+from games_jax.xpilot.senses import SensesName
 from jaxevo.algorithms.algorithm import Elites
-from jaxevo.evaluation import GameProblem, Layout, Problem, Rollouts, Scores
-from jaxevo.evaluation.means import mean
+from jaxevo.evaluation import GameProblem, Layout, Problem, Rollouts, Scores, judging_layout
 from jaxevo.genomes import Space
 from jaxevo.policies import Pair, Policy
 from jaxevo.recipes.xpilot.board import SELECTOR, BoardSettings
+from jaxevo.recipes.xpilot.mixed_duel import OneOf, mixed_duel
 from jaxevo.trainers import Report, RunSettings, TrainerSettings
 from jaxevo.trainers.evolution import Evolution, EvolutionSettings, EvolutionState
 
@@ -97,52 +98,79 @@ class LeagueProblem:
 
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
         bot_key, board_key, self_key = random.split(key, 3)
-        alone, league = self.alone.score(bot_key, genomes, count), self.league
-        duels = []
+        alone, league, rivals = self.alone, self.league, []
         if league.boards:
-            duels.append(self._against_boards(board_key, genomes, league.boards))
+            rivals.append(self._boards(board_key, league.boards))
         if league.earlier and self.hall is not None:
-            rivals = self.hall[random.below(self_key, len(self.hall), (league.earlier,))]
-            duels.append(self._duels(self_key, genomes, self.alone.game, self.alone.policy, rivals))
-        played = jax.tree.map(lambda *columns: jnp.hstack(columns), *duels)
-        share = self.alone.episodes / (self.alone.episodes + played.score.shape[1])
-        return alone._replace(
-            fitness=share * alone.fitness + (1 - share) * mean(played.fitness),
-            score=share * alone.score + (1 - share) * mean(played.score),
-            steps=jnp.hstack([alone.steps, played.steps]),
+            selves = self.hall[random.below(self_key, len(self.hall), (league.earlier,))]
+            rivals.append(_Rivals.of(self._game.observation, alone.policy, selves, self_key))
+        bot_keys = alone.training_keys(bot_key, len(genomes))
+        played = self._duels(genomes, bot_keys, rivals, self.layout, count)
+        against_bot = jax.tree.map(lambda column: column[:, : alone.episodes], played)
+        overall = alone.means(played)
+        return alone.scores_of(against_bot, bot_keys)._replace(
+            fitness=overall.fitness, score=overall.score, steps=overall.steps
         )
 
     def validate(self, key: Array, genome: Array) -> Scores:
-        alone = self.alone.validate(key, genome)
         if not self.league.boards:
-            return alone
-        played = self._against_boards(key, genome[None], self.alone.validation_episodes)
-        return alone._replace(
-            fitness=(alone.fitness + mean(played.fitness[0])) / 2,
-            score=(alone.score + mean(played.score[0])) / 2,
-            win_rate=(alone.win_rate + mean(played.won[0])) / 2,
-        )
+            return self.alone.validate(key, genome)
+        episodes = self.alone.validation_episodes
+        bot_keys, boards = random.split(key, episodes), self._boards(key, episodes)
+        layout = judging_layout(self.alone.policy, self.layout.devices)
+        # With a count, the devices are dealt duels in turn, and so each gets both kinds.
+        played = self._duels(genome[None], bot_keys, [boards], layout, jnp.int32(1))
+        return self.alone.means(jax.tree.map(jnp.ravel, played))._replace(steps=jnp.int32(0))
 
-    def _against_boards(self, key: Array, genomes: Array, count: int) -> Rollouts:
-        game = dataclasses.replace(self._game, observation="advisors")
-        board = BoardSettings().build(game.as_duel())
+    def _boards(self, key: Array, count: int) -> "_Rivals":
+        board = BoardSettings().build(dataclasses.replace(self._game, observation="advisors"))
         flips = random.uniform(key, (count, board.genes)) < self.league.board_variety
         is_bit = np.arange(board.genes) < board.genes - SELECTOR.genes
-        rivals = jnp.where(flips & is_bit[None], 1 - board.shipped()[None], board.shipped()[None])
-        return self._duels(key, genomes, game, board, rivals)
+        varied = jnp.where(flips & is_bit[None], 1 - board.shipped()[None], board.shipped()[None])
+        return _Rivals.of("advisors", board, varied, key)
 
     def _duels(
-        self, key: Array, genomes: Array, game: Any, policy: Policy, rivals: Array
+        self,
+        genomes: Array,
+        bot_keys: Array,
+        rivals: list["_Rivals"],
+        layout: Layout,
+        count: Array | None,
     ) -> Rollouts:
-        """Have each genome meet each rival. Everyone meets a rival in the same episode."""
+        """Have each genome meet the bot, and then each rival. Results are [genomes, duels]."""
+        population, bots = len(genomes), bot_keys.shape[-1]
+        second = OneOf(*(kind.policy for kind in rivals))
+        unused = jnp.zeros((bots, second.genes), genomes.dtype)
+        seconds = [unused, *(second.padded(kind.genomes) for kind in rivals)]
+        kinds = np.repeat(np.arange(len(seconds), dtype=np.int32), list(map(len, seconds)))
         pairs = jnp.hstack(
-            [jnp.repeat(genomes, len(rivals), 0), jnp.tile(rivals, (len(genomes), 1))]
+            [jnp.repeat(genomes, len(kinds), 0), jnp.tile(jnp.vstack(seconds), (population, 1))]
         )
-        keys = random.fold_in(key, jnp.arange(len(pairs))[:, None] % len(rivals))
-        played = self.alone.play(
-            self._game.versus(game), Pair(self.alone.policy, policy), pairs, keys, self.layout
+        keys = jnp.hstack(
+            [
+                jnp.broadcast_to(keys, (population, keys.shape[-1]))
+                for keys in (bot_keys, *(kind.keys for kind in rivals))
+            ]
         )
-        return jax.tree.map(lambda column: column.reshape(len(genomes), -1), played)
+        senses = tuple(kind.senses for kind in rivals)
+        game = mixed_duel(self._game, senses, jnp.tile(kinds, population))
+        jobs = None if count is None else count * len(kinds)
+        policy = Pair(self.alone.policy, second)
+        played = self.alone.play(game, policy, pairs, keys.reshape(-1, 1), layout, jobs)
+        return jax.tree.map(lambda column: column.reshape(population, -1), played)
+
+
+class _Rivals(NamedTuple):
+    """Rivals of one kind. Everyone meets a rival in the same episode, which is its key's."""
+
+    senses: SensesName
+    policy: Policy
+    genomes: Array
+    keys: Array
+
+    @staticmethod
+    def of(senses: SensesName, policy: Policy, genomes: Array, key: Array) -> "_Rivals":
+        return _Rivals(senses, policy, genomes, random.fold_in(key, jnp.arange(len(genomes))))
 
 
 class LeagueState(NamedTuple):
