@@ -8,12 +8,24 @@ import numpy as np
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
+from games_jax.native import default_platform
+
 Tree = TypeVar("Tree")
 
 
 def take(array: Array | np.ndarray, index: Array) -> Array:
     """Return `array[index]`. An index that is negative or too large reads the last entry."""
     return lax.dynamic_index_in_dim(array, index.astype(np.uint32), keepdims=False)
+
+
+def take_among_few(vector: Array | np.ndarray, index: Array) -> Array:
+    """As `take`, for a short vector. A GPU compares with each place, which needs no new kernel."""
+    if default_platform() == "cpu":
+        return take(vector, index)
+    *others, taken = jnp.asarray(vector)
+    for place, other in enumerate(others):
+        taken = lax.select(index == place, other, taken)
+    return taken
 
 
 def put(arrays: Tree, index: Array, values: Any) -> Tree:
@@ -31,6 +43,15 @@ def where(rows: Array, chosen: Tree, otherwise: Tree) -> Tree:
         return lax.select(lax.broadcast_in_dim(rows, a.shape, range(rows.ndim)), a, b)
 
     return jax.tree.map(choose, chosen, otherwise)
+
+
+def toggle_among_few(words: Array, index: Array, mask: Array) -> Array:
+    """As `toggle`, for words that `take_among_few` reads: a GPU keeps them apart in registers."""
+    if default_platform() == "cpu":
+        return toggle(words, index, mask)
+    return jnp.stack(
+        [lax.select(index == place, word ^ mask, word) for place, word in enumerate(words)]
+    )
 
 
 @custom_vmap

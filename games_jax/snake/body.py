@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from games_jax.indexing import take, toggle
+from games_jax.indexing import take, take_among_few, toggle, toggle_among_few
 from games_jax.snake.state import Cell, Lines
 
 WORD_BITS = 32
@@ -47,8 +47,9 @@ def _crossing(lines: Lines, cell: Cell) -> list[tuple[Array, Array, Array]]:
 
 def flip(lines: Lines, cell: Cell, when: Array) -> Lines:
     """Cover a free cell, or free a covered one, if `when` holds."""
+    flipped = toggle_among_few if len(lines) == 1 else toggle  # rays index the lines as arrays
     return tuple(
-        toggle(words, word, when.astype(np.uint32) << _shift(bit))
+        flipped(words, word, when.astype(np.uint32) << _shift(bit))
         for words, word, bit in _crossing(lines, cell)
     )
 
@@ -57,7 +58,7 @@ def is_blocked(lines: Lines, cell: Cell) -> Array:
     """Tell whether `cell` is off the board or covered."""
     rows = lines[0]
     outside = jnp.maximum(cell.x.astype(np.uint32), cell.y.astype(np.uint32)) >= len(rows)
-    return outside | ((take(rows, cell.y) >> _shift(cell.x)) & 1 == 1)
+    return outside | ((take_among_few(rows, cell.y) >> _shift(cell.x)) & 1 == 1)
 
 
 def nearness(lines: Lines, head: Cell) -> list[Array]:

@@ -11,7 +11,7 @@ from msgspec import Meta
 from games_jax import random
 from games_jax.component import component, static
 from games_jax.game import Dial
-from games_jax.indexing import take
+from games_jax.indexing import take_among_few
 from games_jax.native import cpu_barrier, default_platform
 from games_jax.precision import in_32_bits
 from games_jax.snake import body
@@ -141,7 +141,7 @@ class Snake:
     def _direction(self, state: SnakeState, action: Array) -> Array:
         turns = SENSES[self.observation].turns
         if turns is not None:
-            return take(turns.ravel(), state.heading * turns.shape[1] + action)
+            return take_among_few(turns.ravel(), state.heading * turns.shape[1] + action)
         reverses = (action == state.heading ^ 1) & (state.moves > 0)
         return jnp.where(reverses, state.heading, action)
 

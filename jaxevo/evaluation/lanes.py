@@ -21,7 +21,7 @@ from jaxevo.policies import Policy
 _BUSY_SHARE_AT_REFILL = 0.75
 # Lanes left over from whole vectors would run as scalar code, which rounds differently.
 _WIDEST_VECTOR = 16
-_STEPS_FUSED_ON_A_GPU, _MOST_OPERATIONS_FUSED = 4, 1200
+_STEPS_FUSED_ON_A_GPU, _MOST_OPERATIONS_FUSED = 8, 1200
 
 _Step = Callable[[Episode, Array], Episode]  # moves the lanes that the mask picks
 
