@@ -44,7 +44,6 @@ def cost_of(preset: str, population: int) -> Cost:
 
 def main(
     presets: tuple[str, ...] = (),
-    without: tuple[str, ...] = (),
     population: int = 4096,
     json: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False,
 ) -> None:
@@ -52,13 +51,11 @@ def main(
 
     Args:
         presets: Which to compile. By default, all.
-        without: Which to leave out.
         population: Of each, unless its algorithm decides that.
         json: Print each preset's `kernels`, `waits` and `compile_seconds` as JSON instead.
     """
     jax.config.update("jax_platforms", "cpu")
-    chosen = [preset for preset in presets or preset_texts() if preset not in without]
-    costs = {preset: cost_of(preset, population) for preset in chosen}
+    costs = {preset: cost_of(preset, population) for preset in presets or preset_texts()}
     if json:
         print(dumps({preset: cost._asdict() for preset, cost in costs.items()}, indent=2))
         return

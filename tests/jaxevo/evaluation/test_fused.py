@@ -14,8 +14,10 @@ from jaxevo.evaluation import Layout, evaluate, fused_layout, gpu_layout
 from jaxevo.evaluation.episode import advance, begin
 from jaxevo.evaluation.fused.scalars import on_scalars
 from jaxevo.evaluation.fused.words import packed, unpacked
+from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.policies import MLP
-from tests.support import Countdown, keys
+from jaxevo.training import preparing
+from tests.support import Countdown, assert_same_run, keys
 
 IS_OLD_JAX = jax.__version_info__ < (0, 12)
 needs_new_jax = pytest.mark.skipif(IS_OLD_JAX, reason="the kernel needs JAX 0.12")
@@ -141,3 +143,37 @@ def test_a_run_on_a_cpu_is_refused_before_it_writes_anything(tmp_path):
     with pytest.raises(JaxevoError, match="layout: the fused kernel needs a GPU"):
         jaxevo.train("cartpole", out=tmp_path / "run", overrides={"layout": "fused"})
     assert not (tmp_path / "run").exists()
+
+
+def imitate_the_kernel(monkeypatch):
+    def fused(game, policy, devices, lanes):
+        return fused_layout(devices, 128)
+
+    monkeypatch.setattr(preparing, "choose_layout", fused)
+
+
+@needs_new_jax
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_whole_run_is_the_plain_evaluators_run(tmp_path, monkeypatch, devices):
+    config = jaxevo.Config(game=Countdown(), population=9, episodes=2, devices=devices)
+    jaxevo.train(config, out=tmp_path / "plain", generations=3, progress=False)
+    imitate_the_kernel(monkeypatch)
+    jaxevo.train(config, out=tmp_path / "fused", generations=3, progress=False)
+    assert_same_run(tmp_path / "fused", tmp_path / "plain")
+
+
+@needs_new_jax
+def test_pooled_runs_keep_their_own_settings_in_one_launch():
+    policy = MLP(1, 2)
+    genomes = jax.vmap(jax.vmap(policy.init))(keys(3, 20))
+
+    def scores(layout):
+        def score(longest, key, genomes):
+            problem = PooledProblem(Countdown(longest), policy, layout, episodes=2)
+            return problem.score(key, genomes)[:3]
+
+        return jax.jit(jax.vmap(score))(jnp.array([2, 20, 60]), keys(3), genomes)
+
+    fused = scores(fused_layout(lanes=128))
+    assert fused[2][0].max() <= 2 < fused[2][2].max()
+    jax.tree.map(np.testing.assert_array_equal, fused, scores(Layout()))
