@@ -45,15 +45,6 @@ def where(rows: Array, chosen: Tree, otherwise: Tree) -> Tree:
     return jax.tree.map(choose, chosen, otherwise)
 
 
-def toggle_among_few(words: Array, index: Array, mask: Array) -> Array:
-    """As `toggle`, for words that `take_among_few` reads: a GPU keeps them apart in registers."""
-    if default_platform() == "cpu":
-        return toggle(words, index, mask)
-    return jnp.stack(
-        [lax.select(index == place, word ^ mask, word) for place, word in enumerate(words)]
-    )
-
-
 @custom_vmap
 def toggle(words: Array, index: Array, mask: Array) -> Array:
     """Flip the bits of `mask` in `words[index]`. The index must be in range."""

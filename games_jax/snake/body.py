@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from games_jax.indexing import take, take_among_few, toggle, toggle_among_few
+from games_jax.indexing import take, take_among_few, toggle
 from games_jax.snake.state import Cell, Lines
 
 WORD_BITS = 32
@@ -45,9 +45,18 @@ def _crossing(lines: Lines, cell: Cell) -> list[tuple[Array, Array, Array]]:
     return [(words, *place) for words, place in zip(lines, places, strict=False)]
 
 
-def flip(lines: Lines, cell: Cell, when: Array) -> Lines:
-    """Cover a free cell, or free a covered one, if `when` holds."""
-    flipped = toggle_among_few if len(lines) == 1 else toggle  # rays index the lines as arrays
+def _toggled_in_scalars(words: Array, index: Array, mask: Array) -> Array:
+    return jnp.stack(
+        [lax.select(index == place, word ^ mask, word) for place, word in enumerate(words)]
+    )
+
+
+def flip(lines: Lines, cell: Cell, when: Array, *, in_scalars: bool = False) -> Lines:
+    """Cover a free cell, or free a covered one, if `when` holds.
+
+    `in_scalars` lets a GPU keep the rows in registers, unless rays have to index them.
+    """
+    flipped = _toggled_in_scalars if in_scalars and len(lines) == 1 else toggle
     return tuple(
         flipped(words, word, when.astype(np.uint32) << _shift(bit))
         for words, word, bit in _crossing(lines, cell)

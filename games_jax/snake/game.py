@@ -106,13 +106,14 @@ class Snake:
         head, dead, tail_leaves = cpu_barrier(
             (_either(dead, state.head, target), dead, tail_leaves)
         )
-        lines = body.flip(body.flip(state.lines, head, ~dead), state.tail, tail_leaves)
+        in_scalars = default_platform() != "cpu"
+        lines = body.flip(state.lines, head, ~dead, in_scalars=in_scalars)
+        lines = body.flip(lines, state.tail, tail_leaves, in_scalars=in_scalars)
         trail = body.remember(state.trail, state.moves, heading)
         tail = _either(tail_leaves, state.tail.moved(body.recall(trail, tail_move)), state.tail)
 
         score = state.score + ate
         won = score == self.size**2 - START_LENGTH
-        in_scalars = default_platform() != "cpu"
         food = lax.cond(
             ate & ~won,
             lambda: self.draw_food(state.key, lines[0], score, in_scalars=in_scalars),
