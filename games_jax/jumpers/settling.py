@@ -30,17 +30,20 @@ class Settled(NamedTuple):
 def rules_of(scene: Scene, destructible: bool) -> Rules:
     """Return the constants that the solver takes."""
     shapes = tables(scene, destructible)[0]
-    return Rules(shapes, scene.gravity, scene.dt, scene.restitution_threshold, _top_speed(scene))
+    return Rules(shapes, scene.gravity, scene.dt, scene.restitution_threshold, _top_speeds(scene))
 
 
-def _top_speed(scene: Scene) -> float:
-    """Return the fastest that a circle gets by falling, the bird after the hardest throw."""
+def _top_speeds(scene: Scene) -> np.ndarray:
+    """Return the fastest that each circle gets from the hardest throw, a fall or a blow."""
     (shapes, bodies), walls, (pull_x, pull_y) = tables(scene), scene.walls, scene.gravity
     lowest_x = walls.right if pull_x > 0 else walls.left
     lowest_y = walls.ceiling if pull_y > 0 else walls.floor
     squared_speeds = 2 * (pull_x * (lowest_x - bodies.x) + pull_y * (lowest_y - bodies.y))
     squared_speeds[-1] += (scene.launch.force_range[1] * shapes.inverse_mass[-1]) ** 2
-    return float(np.sqrt(squared_speeds[shapes.first_circle :].max()))
+    circles = slice(shapes.first_circle, None)
+    speeds, lightness = np.sqrt(squared_speeds[circles]), shapes.inverse_mass[circles]
+    bounce = 1 + np.maximum(shapes.restitution[circles], shapes.restitution[-1])
+    return np.maximum(speeds, speeds[-1] * bounce * lightness / (lightness + lightness[-1]))
 
 
 def _on_a_core() -> contextlib.AbstractContextManager[object]:

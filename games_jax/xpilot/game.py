@@ -28,6 +28,15 @@ RESPAWN_FRAMES = 90
 _NEAR_MISS = 200.0  # pixels
 
 
+def commands_of(action: Array) -> Command:
+    """Return the controls of as many ships as an action has numbers for, each within its range."""
+    action = jnp.nan_to_num(jnp.asarray(action, np.float32))
+    dials = CONTROLS * (len(action) // len(CONTROLS))
+    low, high = np.array([(dial.low, dial.high) for dial in dials], np.float32).T
+    turn, thrust, power, fire = jnp.clip(action, low, high).reshape(-1, len(CONTROLS)).T
+    return Command(turn, thrust > 0.5, power, fire > 0.5)
+
+
 @component
 class XPilot:
     """Fly the first ship. The others are scripted.
@@ -191,14 +200,11 @@ class XPilot:
         )
 
     def _commands(self, state: XPilotState, action: Array) -> Command:
-        low, high = np.array([(dial.low, dial.high) for dial in self.dials], np.float32).T
-        action = jnp.clip(jnp.nan_to_num(jnp.asarray(action, np.float32)), low, high)
-        turn, thrust, power, fire = action.reshape(-1, len(CONTROLS)).T
-        flown = Command(turn, thrust > 0.5, power, fire > 0.5)
+        flown = commands_of(action)
         if TASKS[self.task].turrets:
             scripted = [jax.tree.map(lambda column: column[1:], bots.turrets(self.terrain, state))]
         else:
-            ships = range(len(turn), self.ship_count)
+            ships = range(len(flown.turn), self.ship_count)
             scripted = [bots.roaming(self.terrain, state, ship) for ship in ships]
         return jax.tree.map(lambda *parts: jnp.hstack(parts), flown, *scripted)
 

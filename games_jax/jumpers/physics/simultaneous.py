@@ -25,7 +25,7 @@ from games_jax.jumpers.physics.solver import Contact, Impulses, corrected, kick
 _ITERATIONS_PER_SWEEP, _MOST_UNROLLED = 2, 16
 _MOMENTUM_DELAY = 6  # Nesterov's is 3, which takes a blow further than Box2D's sweeps do
 # A GPU adds a body's kicks in any order. As whole numbers they still always have the same sum.
-_SPEED_UNIT = 2.0**-16  # m/s, or rad/s
+_SPEED_UNIT = 2.0**-16  # m/s or rad/s, so a body can gain up to 32,768 of those in a step
 
 
 def repeat(part: Callable[[State], State], state: State, times: Array, most: int) -> State:

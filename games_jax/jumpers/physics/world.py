@@ -1,7 +1,7 @@
 """A step of time: gravity, contacts, motion, breakage and sleep."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -31,7 +31,7 @@ class Rules(NamedTuple):
     gravity: tuple[float, float]
     seconds_per_step: float
     bounce_threshold: float
-    top_speed: float  # that a GPU's schedule allows for in splitting a step
+    top_speeds: Any  # of the circles: a GPU splits a step into no more parts than these need
     most_sweeps: int = 8
     ends_sweeps_early: bool = True
     lets_sleep: bool = True
@@ -67,7 +67,7 @@ def advance(rules: Rules, world: World) -> World:
     most = MOST_SUBSTEPS
     schedule: Schedule = sequential
     if default_platform() != "cpu":
-        foreseen = math.ceil(rules.top_speed * rules.seconds_per_step / radii.min())
+        foreseen = math.ceil(np.max(rules.top_speeds / radii) * rules.seconds_per_step)
         schedule, most = simultaneous, min(max(foreseen, 1), MOST_SUBSTEPS)
     parts = jnp.clip(jnp.ceil(radii_a_second * rules.seconds_per_step), 1, most)
     seconds = rules.seconds_per_step / parts

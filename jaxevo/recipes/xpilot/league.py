@@ -16,9 +16,9 @@ from games_jax.xpilot.senses import SensesName
 from jaxevo.algorithms.algorithm import Elites
 from jaxevo.evaluation import GameProblem, Layout, Problem, Rollouts, Scores, judging_layout
 from jaxevo.genomes import Space
-from jaxevo.policies import Pair, Policy
+from jaxevo.policies import Policy
 from jaxevo.recipes.xpilot.board import SELECTOR, BoardSettings
-from jaxevo.recipes.xpilot.mixed_duel import OneOf, mixed_duel
+from jaxevo.recipes.xpilot.mixed_duel import OneOf, Seated, mixed_duel
 from jaxevo.trainers import Report, RunSettings, TrainerSettings
 from jaxevo.trainers.evolution import Evolution, EvolutionSettings, EvolutionState
 
@@ -54,6 +54,7 @@ class LeagueSettings(EvolutionSettings):
     """An algorithm's settings in a league."""
 
     shares_lanes: ClassVar[bool] = False
+    takes_running_scales: ClassVar[bool] = False
 
     league: XPilotLeague
 
@@ -140,12 +141,11 @@ class LeagueProblem:
         """Have each genome meet the bot, and then each rival. Results are [genomes, duels]."""
         population, bots = len(genomes), bot_keys.shape[-1]
         second = OneOf(*(kind.policy for kind in rivals))
-        unused = jnp.zeros((bots, second.genes), genomes.dtype)
-        seconds = [unused, *(second.padded(kind.genomes) for kind in rivals)]
-        kinds = np.repeat(np.arange(len(seconds), dtype=np.int32), list(map(len, seconds)))
-        pairs = jnp.hstack(
-            [jnp.repeat(genomes, len(kinds), 0), jnp.tile(jnp.vstack(seconds), (population, 1))]
-        )
+        seconds = jnp.vstack([second.padded(kind.genomes) for kind in rivals])
+        counts = [bots, *(len(kind.genomes) for kind in rivals)]
+        kinds = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        own_rows, duels = jnp.indices((population, len(kinds)), np.int32)
+        seats = jnp.stack([own_rows.ravel(), jnp.maximum(duels - bots, 0).ravel()], axis=1)
         keys = jnp.hstack(
             [
                 jnp.broadcast_to(keys, (population, keys.shape[-1]))
@@ -155,8 +155,8 @@ class LeagueProblem:
         senses = tuple(kind.senses for kind in rivals)
         game = mixed_duel(self._game, senses, jnp.tile(kinds, population))
         jobs = None if count is None else count * len(kinds)
-        policy = Pair(self.alone.policy, second)
-        played = self.alone.play(game, policy, pairs, keys.reshape(-1, 1), layout, jobs)
+        policy = Seated(self.alone.policy, second, genomes, seconds)
+        played = self.alone.play(game, policy, seats, keys.reshape(-1, 1), layout, jobs)
         return jax.tree.map(lambda column: column.reshape(population, -1), played)
 
 
@@ -193,7 +193,9 @@ class LeagueTrainer:
         start = self.evolution.start
         first = self.evolution.problem.space.init(key) if start is None else start
         return LeagueState(
-            self.evolution.init(key), jnp.tile(first, (self.league.kept, 1)), jnp.int32(0)
+            self.evolution.init(key),
+            jnp.tile(first.astype(float), (self.league.kept, 1)),
+            jnp.int32(0),
         )
 
     def step(self, key: Array, state: LeagueState) -> tuple[LeagueState, Report]:

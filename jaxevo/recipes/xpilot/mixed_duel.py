@@ -1,5 +1,6 @@
 """A duel whose rival differs from job to job, so that a whole league is one evaluation."""
 
+import dataclasses
 import functools
 from typing import Any, ClassVar
 
@@ -11,11 +12,12 @@ from jax import Array, lax
 from games_jax import XPilot
 from games_jax.component import CountOrZero, component, part, static
 from games_jax.game import Dial
+from games_jax.indexing import take
 from games_jax.xpilot import XPilotState, bots
-from games_jax.xpilot.game import CONTROLS
+from games_jax.xpilot.game import CONTROLS, commands_of
 from games_jax.xpilot.senses import SensesName
 from games_jax.xpilot.state import Command
-from jaxevo.policies import Policy
+from jaxevo.policies import Pair, Policy
 
 BOT = 0  # the other kinds of rival count from 1
 
@@ -29,6 +31,7 @@ class MixedDuel(XPilot):
 
     rival_senses: tuple[SensesName, ...] = static(default=())
     rival: CountOrZero = BOT
+    rival_action: Array | None = None  # set during a step
 
     @property
     def dials(self) -> tuple[Dial, ...]:
@@ -51,13 +54,18 @@ class MixedDuel(XPilot):
         seen = lax.switch(self.rival, [lambda: jnp.zeros(self._longest, np.float32), *senses])
         return jnp.concatenate([super().observe(state), jnp.float32(self.rival)[None], seen])
 
+    def step(self, state: XPilotState, action: Array) -> XPilotState:
+        # A subclass's own `step` is given the pilot's action alone, as it is against the bot.
+        own, rivals = jnp.split(action, 2)
+        return super(MixedDuel, dataclasses.replace(self, rival_action=rivals)).step(state, own)
+
     def _commands(self, state: XPilotState, action: Array) -> Command:
-        flown = super()._commands(state, action)
-        own, rivals = (Command(*(column[ship] for column in flown)) for ship in (0, 1))
+        assert self.rival_action is not None
+        flown = Command(*(column[0] for column in commands_of(self.rival_action)))
         rivals = lax.cond(
-            self.rival == BOT, lambda: bots.roaming(self.terrain, state, 1), lambda: rivals
+            self.rival == BOT, lambda: bots.roaming(self.terrain, state, 1), lambda: flown
         )
-        return jax.tree.map(lambda *both: jnp.stack(both), own, rivals)
+        return jax.tree.map(jnp.append, commands_of(action), rivals)
 
 
 def mixed_duel(game: XPilot, rival_senses: tuple[SensesName, ...], rival: Array) -> MixedDuel:
@@ -116,3 +124,19 @@ class OneOf:
         players = [functools.partial(act_as, index) for index in range(len(self.kinds))]
         idle = jnp.zeros(self.action_count, np.float32), memory
         return lax.switch(observation[0].astype(np.int32), [lambda: idle, *players])
+
+
+@component
+class Seated(Pair):
+    """A pair whose genome is a row of each of two tables, so that no duel needs a copy of those."""
+
+    firsts: Any = None
+    seconds: Any = None
+
+    @property
+    def genes(self) -> int:
+        return 2
+
+    def decode(self, genome: Array) -> tuple[Any, Any]:
+        first, second = take(self.firsts, genome[0]), take(self.seconds, genome[1])
+        return self.first.decode(first), self.second.decode(second)

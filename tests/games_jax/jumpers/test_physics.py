@@ -34,7 +34,7 @@ def simulate(bodies, speeds, steps, **settings):
     velocity = np.zeros((3, len(start.x)), np.float32)
     velocity[:, rows[: len(speeds)]] = np.reshape(speeds, (-1, 3)).T
 
-    rules = rules._replace(top_speed=abs(velocity).max() if speeds else rules.top_speed)
+    rules = rules._replace(top_speeds=abs(velocity).max() if speeds else rules.top_speeds)
 
     def play(world):
         return jax.lax.scan(

@@ -26,9 +26,9 @@ def test_a_step_has_no_loop_of_unknown_length():
 def test_a_step_is_split_for_the_hardest_throw_and_its_fall():
     scene = {"bodies": [{"shape": "box", "position": [9, 0.5], "size": [1, 1]}]}
     launch = 110 / (5 * np.pi / 4)
-    assert Jumpers(scene).rules.top_speed == pytest.approx(np.sqrt(launch**2 + 2 * 10 * 2))
+    assert Jumpers(scene).rules.top_speeds[-1] == pytest.approx(np.sqrt(launch**2 + 2 * 10 * 2))
     sideways = Jumpers(scene | {"gravity": [4, 0]})
-    assert sideways.rules.top_speed == pytest.approx(np.sqrt(launch**2 + 2 * 4 * 97))
+    assert sideways.rules.top_speeds[-1] == pytest.approx(np.sqrt(launch**2 + 2 * 4 * 97))
 
 
 def test_each_of_two_birds_breaks_the_pig_that_it_hits():
@@ -49,3 +49,17 @@ def test_a_plank_carries_many_balls_at_once():
     ]
     game = Jumpers({"steps": 60, "bodies": [plank, *balls]}, shortcuts=False)
     assert thrown(game, [[1.1, 35]]).score[0, 0] == pytest.approx(game.built_height, abs=0.006)
+
+
+def test_a_light_pig_that_leaves_faster_than_the_bird_is_stopped_by_a_thin_board():
+    pig = {"shape": "circle", "position": [5, 2], "radius": 0.1, "restitution": 1}
+    board = {"shape": "box", "position": [12, 3], "size": [0.02, 6], "density": 100_000}
+    game = Jumpers({"gravity": [0, 0], "steps": 14, "bodies": [board, pig]})
+
+    def pigs_place(force):
+        def step(_, state):
+            return game.step(state, jax.numpy.stack([0.0, force]))
+
+        return jax.lax.fori_loop(0, 14, step, game.reset(keys())).world.bodies.x[-2]
+
+    assert jax.jit(jax.vmap(pigs_place))(np.linspace(80, 110, 16, dtype="f")).max() < 12

@@ -6,6 +6,7 @@ import pytest
 
 import jaxevo
 from games_jax import XPilot, random
+from games_jax.native import equations_of
 from jaxevo.evaluation import GameProblem, Layout, evaluate, gpu_layout
 from jaxevo.policies import Pair
 from jaxevo.recipes.xpilot.league import LeagueProblem, XPilotLeague
@@ -45,6 +46,9 @@ class Idle(XPilot):
     def fitness_of(self, state):
         return 7 + 0 * state.score
 
+    def step(self, state, action):
+        return super().step(state, action * np.float32([1, 1, 0.5, 1]))
+
 
 @pytest.mark.usefixtures("pretend_gpu")
 def test_a_gpus_lanes_mix_the_rivals_and_keep_a_subclasss_rules():
@@ -53,3 +57,18 @@ def test_a_gpus_lanes_mix_the_rivals_and_keep_a_subclasss_rules():
     scores = problem.score(keys(), GENOMES, np.int32(4))
     assert scores.fitness.tolist() == pytest.approx([7, 7, 7, 7, 0, 0])
     assert scores.steps.sum() == 4 * 3 * 5
+
+
+def test_duels_share_their_genomes():
+    alone = GameProblem(GAME, POLICY, Layout(), episodes=200)
+    problem = LeagueProblem(alone, XPilotLeague(earlier=1), GENOMES)
+    genomes = jax.ShapeDtypeStruct((1000, POLICY.genes), np.float32)
+    traced = jax.make_jaxpr(problem.score)(keys(), genomes)
+    arrays = [out.aval for equation in equations_of(traced.jaxpr) for out in equation.outvars]
+    assert max(array.size for array in arrays) <= 2 * genomes.size
+
+
+def test_a_league_trains_in_64_bits(tmp_path):
+    settings = {"precision": 64, "population": 4, "max_episode_steps": 9, "league.boards": 0}
+    run = jaxevo.train("xpilot", out=tmp_path, generations=1, overrides=settings, progress=False)
+    assert run.champion.genome.dtype == np.float64
