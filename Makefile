@@ -24,10 +24,10 @@ test-experiments: $(VENV)/has-dev
 # gymnax excludes the newest JAX, so the adapters are tested in an environment of their own.
 test-interop: pyproject.toml
 	$(PYTHON) -m venv $(VENV)-interop
-	$(VENV)-interop/bin/pip install --quiet --editable . pytest pytest-xdist hypothesis \
+	$(VENV)-interop/bin/pip install --quiet --editable '.[brax,gymnax]' pytest pytest-xdist hypothesis \
 		--requirement experiments/benchmarks/peer-requirements.txt
 	$(VENV)-interop/bin/pytest --quiet --numprocesses 2 tests/jaxevo/interop tests/jaxevo/contracts \
-		--ignore tests/jaxevo/interop/test_onnx.py -k "interop or gymnax or evosax"
+		--ignore tests/jaxevo/interop/test_onnx.py -k "interop or gymnax or brax or evosax"
 
 # XLA compiles for an H100 without the card.
 test-cuda: $(VENV)-cuda

@@ -62,6 +62,27 @@ def parsed(parse: Callable[[Any], Any], *, default: Any) -> Any:
     return dataclasses.field(default=default, metadata={"static": True, "parse": parse})
 
 
+class Options(dict[str, Any]):
+    """Named values that are handed to another library. They can be hashed, as static fields are."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(repr(sorted(self.items())))
+
+
+def options() -> Any:
+    """Declare a static field that holds a table of `Options`, or by default None."""
+
+    def parse(table: Any) -> Options | None:
+        if not isinstance(table, dict):
+            raise ValueError(f"{table!r} is not valid: expected a table of named values")
+        try:
+            return Options(msgspec.json.decode(msgspec.json.encode(table))) or None
+        except TypeError as error:
+            raise ValueError(f"it can hold only numbers, texts and lists. {error}") from None
+
+    return parsed(parse, default=None)
+
+
 def part(*, default: Any = dataclasses.MISSING, kind: str | None = None) -> Any:
     """Declare a field that holds another component.
 

@@ -28,6 +28,7 @@ from games_jax.game import (
     has_won,
     longest_episode_of,
     next_state,
+    observation_shape_of,
 )
 from games_jax.indexing import where
 
@@ -271,6 +272,10 @@ def check_game_sizes(game: Game) -> None:
     require(
         all(isinstance(size, int | np.integer) and size > 0 for size in sizes),
         "observation_size and action_count must be whole numbers above 0",
+    )
+    require(
+        np.prod(observation_shape_of(game)) == game.observation_size,
+        "observation_shape must have observation_size values in all",
     )
     longest = np.asarray(longest_episode_of(game))
     require(1 <= longest < 2**31, "longest_episode must be from 1 to 2**31 - 1")

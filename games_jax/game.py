@@ -114,6 +114,15 @@ class Continuous(Protocol):
 
 
 @runtime_checkable
+class Shaped(Protocol):
+    """A game whose observation is an array, such as a grid, that `observe` has flattened."""
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        """That array's shape. A grid's is (height, width), or (height, width, channels)."""
+
+
+@runtime_checkable
 class Plannable(Protocol):
     """A game that a fixed list of actions can play. Its first observation says which is due."""
 
@@ -230,6 +239,15 @@ class LinesUp(Protocol):
 
 
 @runtime_checkable
+class Batched(Protocol):
+    """A game that is faster in a batch even on a CPU, as one with many matrix products is."""
+
+    @property
+    def cpu_lanes(self) -> int:
+        """How many episodes should step together on a core."""
+
+
+@runtime_checkable
 class Reviewed(Protocol):
     """A game that can tell when its settings are doubtful."""
 
@@ -291,6 +309,11 @@ def rules_version_of(game: object) -> int:
 def dials_of(game: object) -> tuple[Dial, ...]:
     """Return the numbers of a continuous action, or none if the actions are discrete."""
     return game.dials if isinstance(game, Continuous) else ()
+
+
+def observation_shape_of(game: Game) -> tuple[int, ...]:
+    """Return the shape that a game's observation has for a network that takes shapes."""
+    return tuple(game.observation_shape) if isinstance(game, Shaped) else (game.observation_size,)
 
 
 def longest_episode_of(game: Game) -> ArrayLike:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from jaxevo.champions import Champion, load
     from jaxevo.config import Config, Stop, Validation, load_config
     from jaxevo.evaluation import claim_devices, evaluate
-    from jaxevo.policies import MLP, MLPSettings
+    from jaxevo.policies import MLP, MLPSettings, ModulePolicy
     from jaxevo.runs import Run, load_archive, load_run, plot
     from jaxevo.sweeps import SweepResult, sweep
     from jaxevo.trainers.q_learning import QLearning
@@ -26,6 +26,7 @@ __all__ = [
     "Interrupted",
     "JaxevoError",
     "MLPSettings",
+    "ModulePolicy",
     "QLearning",
     "Run",
     "Stop",
@@ -52,7 +53,7 @@ _HOMES = {
     "jaxevo.champions": ("Champion", "load"),
     "jaxevo.config": ("Config", "Stop", "Validation", "load_config"),
     "jaxevo.evaluation": ("claim_devices", "evaluate"),
-    "jaxevo.policies": ("MLP", "MLPSettings"),
+    "jaxevo.policies": ("MLP", "MLPSettings", "ModulePolicy"),
     "jaxevo.runs": ("Run", "load_archive", "load_run", "plot"),
     "jaxevo.sweeps": ("SweepResult", "sweep"),
     "jaxevo.trainers.q_learning": ("QLearning",),

@@ -15,11 +15,14 @@ from jaxevo.user_code import Reference
 _BUILT_IN = {
     "game": {  # besides those in games_jax.registry
         "gymnax": "jaxevo.interop.from_gymnax:GymnaxGame",
+        "brax": "jaxevo.interop.from_brax:BraxGame",
     },
     "problem": {"function": "jaxevo.config.objective:Objective"},
     "policy": {
         "mlp": "jaxevo.policies.mlp:MLPSettings",
         "network": "jaxevo.policies.mlp:MLP",
+        "cnn": "jaxevo.policies.cnn:CNNSettings",
+        "gru": "jaxevo.policies.gru:GRUSettings",
         "plan": "jaxevo.policies.plan:PlanSettings",
         "advisor": "jaxevo.recipes.xpilot.advisors:AdvisorSettings",
         "board": "jaxevo.recipes.xpilot.board:BoardSettings",
@@ -29,6 +32,7 @@ _BUILT_IN = {
         "queue_ga": "jaxevo.algorithms.queue_ga:QueueGA",
         "open_es": "jaxevo.algorithms.strategies.open_es:OpenES",
         "pgpe": "jaxevo.algorithms.strategies.pgpe:PGPE",
+        "ars": "jaxevo.algorithms.strategies.ars:ARS",
         "snes": "jaxevo.algorithms.strategies.snes:SNES",
         "sep_cma_es": "jaxevo.algorithms.strategies.sep_cma_es:SepCMAES",
         "cma_es": "jaxevo.algorithms.strategies.cma_es:CMAES",
@@ -40,6 +44,7 @@ _BUILT_IN = {
         "map_elites": "jaxevo.algorithms.archives.map_elites:MapElites",
         "nsga2": "jaxevo.algorithms.archives.nsga2:NSGA2",
         "evosax": "jaxevo.interop.from_evosax:EvosaxAlgorithm",
+        "low_rank_es": "jaxevo.trainers.low_rank_es:LowRankES",
         "q_learning": "jaxevo.trainers.q_learning:QLearning",
         "advisory_board": "jaxevo.recipes.xpilot.advisory_board:AdvisoryBoard",
     },

@@ -131,3 +131,37 @@ def run_python(code, **options):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+class Glimpse(NamedTuple):
+    board: jax.Array
+    side: jax.Array
+    steps: jax.Array
+    score: jax.Array
+    done: jax.Array
+
+
+@component
+class Spot:
+    """Say on which half of a board a spot lies. It is shown for a while, and the answer is last."""
+
+    observation_shape: ClassVar[tuple[int, ...]] = (5, 6, 2)
+    observation_size: ClassVar[int] = 60
+    action_count: ClassVar[int] = 2
+    drawing: ClassVar[str] = "viewer.games.observation:ObservationDrawing"
+    unseen_for: int = 0
+
+    def reset(self, key):
+        row, column = jax.random.randint(key, (2,), 0, jnp.array([5, 6]))
+        board = jnp.zeros(self.observation_shape).at[row, column, 1].set(1)
+        return Glimpse(board, column // 3, jnp.int32(0), jnp.float32(0), jnp.bool(False))
+
+    def observe(self, state):
+        return jnp.where(state.steps == 0, state.board.ravel(), 0)
+
+    def step(self, state, action):
+        score, done = jnp.float32(action == state.side), state.steps >= self.unseen_for
+        return state._replace(steps=state.steps + 1, score=score, done=done)
+
+    def fitness_of(self, state):
+        return state.score

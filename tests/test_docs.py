@@ -84,3 +84,10 @@ def test_the_example_config_is_valid(tmp_path):
 def test_every_setting_is_documented():
     text = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
     assert not [key for key in dotted_keys(Config) if f"{key.rpartition('.')[2]}`" not in text]
+
+
+def test_the_networks_page_trains_an_equinox_module(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("networks.md", "python")), names := {})
+    assert names["trained"].layers[0].weight.shape == (8, 4)
+    assert names["champion"].validation_score > 100

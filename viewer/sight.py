@@ -14,6 +14,7 @@ from games_jax.random import without_keys
 from jaxevo.evaluation import Replay, computing_in
 from jaxevo.evaluation.episode import Episode
 from jaxevo.policies import Pair, Policy
+from jaxevo.policies.actions import hidden_state
 from jaxevo.policies.policy import Inspectable
 
 View = Callable[[Any, Any], Any]
@@ -63,7 +64,7 @@ def _of_one(view: View, game: Game, policy: Policy, genome: Array, episode: Epis
         observation = observation[: policy.observation_size]
     return _plain(view, game, episode.state)._replace(
         observation=observation,
-        memory=memory,
+        memory=hidden_state(memory),
         action=policy.act(weights, memory, observation)[0],
         activations=policy.activations(weights, memory, observation)
         if isinstance(policy, Inspectable)

@@ -13,8 +13,8 @@ import tyro
 import jaxevo
 from experiments.benchmarks.h100 import compiled_for, problem_on_h100, tracing_for_a_gpu
 from experiments.benchmarks.hlo import Program
+from experiments.benchmarks.presets import installed_presets
 from experiments.reproduce.tables import table
-from jaxevo.presets import preset_texts
 from jaxevo.training.compiled.loop import Request, run_generations
 from jaxevo.training.compiled.stepping import initial_state
 from jaxevo.training.preparing import plan_of
@@ -50,12 +50,12 @@ def main(
     """Print a Markdown table.
 
     Args:
-        presets: Which to compile. By default, all.
+        presets: Which to compile. By default, all whose extras are installed.
         population: Of each, unless its algorithm decides that.
         json: Print each preset's `kernels`, `waits` and `compile_seconds` as JSON instead.
     """
     jax.config.update("jax_platforms", "cpu")
-    costs = {preset: cost_of(preset, population) for preset in presets or preset_texts()}
+    costs = {preset: cost_of(preset, population) for preset in presets or installed_presets()}
     if json:
         print(dumps({preset: cost._asdict() for preset, cost in costs.items()}, indent=2))
         return

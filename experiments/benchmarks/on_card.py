@@ -16,8 +16,8 @@ import tomli_w
 import tyro
 
 from experiments.benchmarks.contenders import Bench, peer_python
+from experiments.benchmarks.presets import installed_presets
 from experiments.reproduce.tables import number, table
-from jaxevo.presets import preset_texts
 from jaxevo.runs.metrics import read_metrics
 
 _JAXEVO = (sys.executable, "-m", "jaxevo")
@@ -33,7 +33,9 @@ class Extent(NamedTuple):
     trials: int
 
 
-_WHOLE = Extent(tuple(preset_texts()), ("cartpole", "snake"), (400, 4096, 65_536, 2**20), 2, 256)
+_WHOLE = Extent(
+    tuple(installed_presets()), ("cartpole", "snake"), (400, 4096, 65_536, 2**20), 2, 256
+)
 _DRY = Extent(("cartpole",), ("cartpole",), (64,), 0.2, 2)
 
 

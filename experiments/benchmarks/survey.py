@@ -11,9 +11,9 @@ import tyro
 
 import jaxevo
 from experiments.benchmarks.contenders import HERE, Bench
+from experiments.benchmarks.presets import installed_presets
 from experiments.reproduce.tables import number, table
 from jaxevo import registry
-from jaxevo.presets import preset_texts
 
 EXAMPLES = HERE.parent / "examples"
 _SECONDS = 2
@@ -49,7 +49,7 @@ def _at_population(options: str, config: jaxevo.Config, population: int) -> str:
 def presets(bench: Bench) -> str:
     """A local search's population is fixed, so its second figure is a repeat."""
     rows = {}
-    for name in preset_texts():
+    for name in installed_presets():
         config = jaxevo.load_config(name)
         larger = _at_population(name, config, 10 * config.population)
         rows[f"`{name}`"] = [*_training(bench, name), _training(bench, larger)[1]]

@@ -8,6 +8,7 @@ from jaxevo.algorithms.ga import GA
 from jaxevo.algorithms.local_search import BeamSearch, HillClimbing
 from jaxevo.algorithms.queue_ga import QueueGA
 from jaxevo.algorithms.random_search import RandomSearch
+from jaxevo.algorithms.strategies.ars import ARS
 from jaxevo.algorithms.strategies.cma_es import CMAES
 from jaxevo.algorithms.strategies.open_es import OpenES
 from jaxevo.algorithms.strategies.pgpe import PGPE
@@ -17,6 +18,7 @@ from jaxevo.algorithms.zoom import Zoom
 from jaxevo.genomes import Space, Vector
 
 __all__ = [
+    "ARS",
     "CMAES",
     "GA",
     "NSGA2",

@@ -25,7 +25,7 @@ from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Replay, computing_in
 from jaxevo.genomes import NamedGenes
 from jaxevo.interop.to_onnx import onnx_model
-from jaxevo.policies import MLP, Pair, Policy, policy_for
+from jaxevo.policies import Pair, Policy, policy_for
 from jaxevo.storage import array_bytes, reading_arrays, replacing, strict_json
 
 BOT = "bot"
@@ -82,16 +82,19 @@ class Champion:
         agent = self.agent()
         if agent.has_memory:
             raise JaxevoError(
-                "this champion remembers earlier steps. Make `agent = champion.agent()` for each "
-                "episode, and call `agent.act`."
+                "this champion remembers earlier steps, or draws its actions. Make "
+                "`agent = champion.agent()` for each episode, and call `agent.act`."
             )
         return agent.act(observation)
 
-    def agent(self) -> Agent:
-        """Return a player for one episode, which keeps its memory from move to move."""
+    def agent(self, seed: int = 0) -> Agent:
+        """Return a player for one episode, which keeps its memory from move to move.
+
+        `seed` decides its actions, if they are drawn.
+        """
         if not isinstance(self.policy, Policy):
             raise JaxevoError("this champion is a plain vector, not a player: use its `genome`.")
-        return Agent(self.policy, self.genome, self.encoding.precision)
+        return Agent(self.policy, self.genome, self.encoding.precision, seed)
 
     def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
         """Return this champion in a changed game, such as `{"game.size": 12}`."""
@@ -175,8 +178,6 @@ class Champion:
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write its network as an ONNX model."""
         network, path = self.policy, Path(path)
-        if type(network) is not MLP:
-            raise JaxevoError(f"only an MLP can be exported, and this is a {name_of(network)}.")
         if path.suffix.lower() != ".onnx":
             raise JaxevoError(f"{path}: the name must end in .onnx.")
         with computing_in(32):

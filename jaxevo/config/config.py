@@ -30,8 +30,9 @@ from jaxevo.config.tables import to_table
 from jaxevo.evaluation.devices import Precision
 from jaxevo.genomes import Space
 from jaxevo.policies import MLPSettings, Policy, PolicySettings
-from jaxevo.policies.policy import Normalising
+from jaxevo.policies.policy import FollowsObservations, Normalising
 from jaxevo.trainers.evolution import EvolutionSettings
+from jaxevo.trainers.normalising import NormalisingSettings
 from jaxevo.trainers.trainer import League, TrainerSettings
 from jaxevo.user_code import Reference, is_reference
 
@@ -181,10 +182,17 @@ class Config:
     def trainer(self) -> TrainerSettings:
         """What checks, sizes and builds the run's trainer."""
         if self.league is not None:
-            return self.league.around(self.algorithm)
-        if isinstance(self.algorithm, TrainerSettings):
-            return self.algorithm
-        return EvolutionSettings(self.algorithm)
+            trainer = self.league.around(self.algorithm)
+        elif isinstance(self.algorithm, TrainerSettings):
+            trainer = self.algorithm
+        else:
+            trainer = EvolutionSettings(self.algorithm)
+        is_wrapped = self.game is not None and self._follows_observations
+        return NormalisingSettings(trainer) if is_wrapped else trainer
+
+    @property
+    def _follows_observations(self) -> bool:
+        return isinstance(self.policy, FollowsObservations) and self.policy.follows_observations
 
     @functools.cached_property
     def genomes_per_generation(self) -> int:
@@ -201,7 +209,9 @@ class Config:
             unused |= dict.fromkeys(for_games, "it is for games, and this is a function")
             if self.problem.genes:
                 unused["policy"] = "this function's genome is no network"
-            elif isinstance(self.policy, Normalising) and self.policy.needs_measuring:
+            elif self._follows_observations or (
+                isinstance(self.policy, Normalising) and self.policy.needs_measuring
+            ):
                 unused["policy.normalise"] = "a function has no observations to measure"
             if not self.problem.uses_spread:
                 unused["problem.spread"] = "random genomes come from the bounds or the network"

@@ -11,6 +11,8 @@ from jax.typing import ArrayLike
 from games_jax import Game
 from games_jax.game import HasTraits, first_state, has_won, longest_episode_of, next_state
 from jaxevo.policies import Policy
+from jaxevo.policies.actions import seeded
+from jaxevo.policies.policy import TraitMemory
 
 
 class Episode(NamedTuple):
@@ -48,13 +50,13 @@ class Rollouts(NamedTuple):
 def blank_rollouts(game: Game, policy: Policy, count: int) -> Rollouts:
     """Return room for the results of `count` episodes."""
     one = jax.eval_shape(lambda: conclude(game, begin(game, policy, jax.random.key(0))))
-    return jax.tree.map(lambda leaf: jnp.zeros(count, leaf.dtype), one)
+    return jax.tree.map(lambda leaf: jnp.zeros((count, *leaf.shape), leaf.dtype), one)
 
 
 def begin(game: Game, policy: Policy, key: Array, max_steps: ArrayLike | None = None) -> Episode:
     """Start the episode that `key` decides. By default, the game says how long it may last."""
     limit = jnp.asarray(longest_episode_of(game) if max_steps is None else max_steps, np.int32)
-    memory = jax.tree.map(jnp.asarray, policy.blank_memory())
+    memory = jax.tree.map(jnp.asarray, seeded(policy.blank_memory(), key))
     return Episode(first_state(game, key), memory, jnp.int32(0), limit)
 
 
@@ -69,6 +71,8 @@ def conclude(game: Game, episode: Episode) -> Rollouts:
     """Sum up a finished episode."""
     state = episode.state
     traits = game.traits_of(state) if isinstance(game, HasTraits) else {}
+    if isinstance(episode.memory, TraitMemory):
+        traits = traits | episode.memory.traits
     figures = game.fitness_of(state), state.score, traits
     fitness, score, traits = jax.tree.map(lambda figure: jnp.asarray(figure, float), figures)
     return Rollouts(fitness, score, has_won(state), episode.steps, traits)

@@ -82,7 +82,7 @@ def evaluate_one(
     rows = max(len(layout.devices), 1)
     padded = keys[np.arange(len(keys) + -len(keys) % rows) % len(keys)].reshape(rows, -1)
     outcomes = play(game, policy, lax.broadcast(genome, (rows,)), padded, layout)
-    return jax.tree.map(lambda column: column.ravel()[: len(keys)], outcomes)
+    return jax.tree.map(lambda column: _regrouped(column, 2, (-1,))[: len(keys)], outcomes)
 
 
 @functools.partial(jax.jit, static_argnames="layout")
@@ -103,7 +103,13 @@ def _evaluate(
         outcomes = _play_across_devices(policy, queue, layout, deals=count is not None)
     else:
         outcomes = _play_on_one_device(policy, queue, layout)
-    return layout.replicated(jax.tree.map(lambda flat: flat[: keys.size].reshape(shape), outcomes))
+    by_genome = jax.tree.map(lambda flat: _regrouped(flat[: keys.size], 1, shape), outcomes)
+    return layout.replicated(by_genome)
+
+
+def _regrouped(array: Array, axes: int, shape: tuple[int, ...]) -> Array:
+    """Reshape the first axes, which count jobs. A trait may have more."""
+    return array.reshape(*shape, *array.shape[axes:])
 
 
 def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
@@ -140,8 +146,9 @@ def _play_across_devices(policy: Policy, queue: Queue, layout: Layout, *, deals:
             length = (share.length // episodes + devices - 1 - device) // devices * episodes
         outcomes = _play_on_one_device(policy, share._replace(length=length), layout)
         if deals:
-            outcomes = jax.tree.map(lambda flat: flat.reshape(-1, episodes), outcomes)
-        return jax.tree.map(jnp.ravel, lax.all_gather(outcomes, DEVICE_AXIS, axis=int(deals)))
+            outcomes = jax.tree.map(lambda flat: _regrouped(flat, 1, (-1, episodes)), outcomes)
+        gathered = lax.all_gather(outcomes, DEVICE_AXIS, axis=int(deals))
+        return jax.tree.map(lambda jobs: _regrouped(jobs, 3 if deals else 2, (-1,)), gathered)
 
     rows = jax.tree.map(
         lambda leaf: PartitionSpec(DEVICE_AXIS) if leaf.ndim else PartitionSpec(), queue

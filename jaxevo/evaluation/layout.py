@@ -8,7 +8,7 @@ from jax import lax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from games_jax import Game
-from games_jax.game import first_state_shapes
+from games_jax.game import Batched, first_state_shapes
 from games_jax.native import default_platform
 from jaxevo.policies import Policy
 
@@ -17,6 +17,7 @@ Tree = TypeVar("Tree")
 DEVICE_AXIS = "devices"
 _CPU_TILE_LANES = 16
 _LARGEST_CPU_TILE_GENOME = 512
+_FEWEST_WEIGHTS_WORTH_SHARING, _CPU_SHARING_LANES = 2**14, 64
 _GPU_LANES = 2**17
 _GPU_WEIGHTS = 2**26
 _FUSED_LANES = 2**15  # the threads that an H100 holds at once, if each uses all its registers
@@ -72,6 +73,8 @@ def choose_layout(
     """Return the layout that suits this work. The number of devices never changes the rest."""
     if not Layout(devices).is_cpu:
         return gpu_layout(policy, devices, lanes)
+    if isinstance(game, Batched):
+        return Layout(devices, lanes or game.cpu_lanes)
     # Lanes fill vector registers only if the state is a few numbers and the weights stay in cache.
     state = first_state_shapes(game)
     is_small = all(leaf.ndim == 0 for leaf in jax.tree.leaves(state))
@@ -91,6 +94,18 @@ def gpu_layout(
     return Layout(
         devices, lanes or min(_GPU_LANES, max(2, _GPU_WEIGHTS // policy.genes)), GPU_BURST
     )
+
+
+def shared_weights_layout(own: Layout, shared: int, each: int, lanes: int | None = None) -> Layout:
+    """Return the layout for lanes that share so many weights, and each have a few more.
+
+    `own` is the layout that they would have if each had all of its weights to itself.
+    """
+    if not own.is_cpu:
+        return Layout(own.devices, lanes or min(_GPU_LANES, _GPU_WEIGHTS // each), GPU_BURST)
+    if shared < _FEWEST_WEIGHTS_WORTH_SHARING:
+        return own
+    return Layout(own.devices, lanes or _CPU_SHARING_LANES)
 
 
 def fused_layout(devices: tuple[jax.Device, ...] = (), lanes: int | None = None) -> Layout:

@@ -53,6 +53,15 @@ class BitString(Protocol):
 
 
 @runtime_checkable
+class HasFirstGenome(Protocol):
+    """A space with a genome from which runs start, unless they are given another."""
+
+    @property
+    def first_genome(self) -> Any:
+        """That genome, as a NumPy vector."""
+
+
+@runtime_checkable
 class Network(Protocol):
     """A space whose genomes are fully connected layers, such as an `MLP`."""
 

@@ -10,14 +10,15 @@ import numpy as np
 _ARRAYS = (np.ndarray, np.generic, jax.Array)
 
 
-def _is_evolved(leaf: Any) -> bool:
+def is_evolved(leaf: Any) -> bool:
+    """Tell whether a leaf holds genes, which only real floats do."""
     is_float_array = isinstance(leaf, _ARRAYS) and jnp.issubdtype(leaf.dtype, np.floating)
     return is_float_array or isinstance(leaf, float)
 
 
 def genome_of(tree: Any) -> np.ndarray:
     """Return a pytree's floats as one genome. Other leaves, such as functions, do not evolve."""
-    leaves = [np.ravel(leaf) for leaf in jax.tree.leaves(tree) if _is_evolved(leaf)]
+    leaves = [np.ravel(leaf) for leaf in jax.tree.leaves(tree) if is_evolved(leaf)]
     return np.concatenate([np.zeros(0), *leaves], dtype=np.float64, casting="unsafe")
 
 
@@ -28,7 +29,7 @@ def unevolvable_leaves(tree: Any) -> list[str]:
         return type(leaf) in (int, complex) or isinstance(leaf, _ARRAYS)
 
     leaves = jax.tree.leaves_with_path(tree)
-    found = [path for path, leaf in leaves if is_number(leaf) and not _is_evolved(leaf)]
+    found = [path for path, leaf in leaves if is_number(leaf) and not is_evolved(leaf)]
     return [jax.tree_util.keystr(path) or "the genome" for path in found]
 
 
@@ -43,7 +44,7 @@ def tree_of(genome: Any, like: Any) -> Any:
     leaves, structure = jax.tree.flatten(like)
     end = 0
     for index, leaf in enumerate(leaves):
-        if _is_evolved(leaf):
+        if is_evolved(leaf):
             start, end = end, end + np.size(leaf)
             leaves[index] = _shaped(genome[start:end], np.shape(leaf), _dtype_of(leaf))
     return jax.tree.unflatten(structure, leaves)
@@ -60,7 +61,7 @@ def _shaped(values: Any, shape: Any, dtype: np.dtype) -> Any:
 
 def outline_of(tree: Any) -> dict[str, Any]:
     """Describe a pytree in JSON types. A class of the user's own is described as a dict."""
-    if _is_evolved(tree):
+    if is_evolved(tree):
         return {"shape": list(np.shape(tree)), "dtype": _dtype_of(tree).name}
     if tree is None or jax.tree_util.all_leaves([tree]):
         value = tree.tolist() if isinstance(tree, _ARRAYS) else tree

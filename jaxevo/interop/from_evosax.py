@@ -10,12 +10,13 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import random
-from games_jax.component import component, static
+from games_jax.component import Options, component, options, static
 from jaxevo.algorithms.real_genes import RealGenesOnly
 from jaxevo.algorithms.state import as_start
 from jaxevo.algorithms.strategies.folding import folded, is_bounded, overshoot, unfolded
 from jaxevo.genomes import Space, first_genomes, random_genomes
 from jaxevo.interop.evosax_strategies import (
+    Recipe,
     built,
     keeps_population,
     require_known,
@@ -47,7 +48,7 @@ class EvosaxState(NamedTuple):
 
 @component
 class EvosaxAlgorithm(RealGenesOnly):
-    """Run one of evosax's algorithms, with its default parameters.
+    """Run one of evosax's algorithms.
 
     evosax knows no bounds, so its samples are folded into them as our own strategies' are. `tell`
     must be given the fitness of the genomes that `ask` returned, in their order. The candidate is
@@ -55,26 +56,35 @@ class EvosaxAlgorithm(RealGenesOnly):
 
     Attributes:
         strategy: Its name in `evosax.algorithms.algorithms`.
+        params: Changes to its `default_params`, such as `{"std_init": 0.1}`.
+        options: Arguments for its class. A table stands for optax's function of that `name`, and
+            a number for a constant schedule.
 
     Lange (2022), "evosax: JAX-based evolution strategies".
     """
 
     name: ClassVar[str] = "evosax"
     strategy: str = static(default="CMA_ES")
+    params: Options | None = options()
+    options: Options | None = options()
+
+    @property
+    def _recipe(self) -> Recipe:
+        return Recipe(self.strategy, self.options, self.params)
 
     def __post_init__(self) -> None:
-        require_known(self.strategy)
+        require_known(self._recipe)
 
     def population_for(self, space: Space, population: int) -> int:
         """Return the same population, or raise `SettingError` if the strategy cannot take it."""
-        require_workable(self.strategy, population, space.genes)
+        require_workable(self._recipe, population, space.genes)
         return population
 
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None
     ) -> EvosaxState:
-        require_workable(self.strategy, population, space.genes)
-        algorithm, params = built(self.strategy, population, space.genes)
+        require_workable(self._recipe, population, space.genes)
+        algorithm, params = built(self._recipe, population, space.genes)
         key, genomes_key, init_key, ask_key = random.split(key, 4)
         start = None if start is None else as_start(space, start)
         if keeps_population(algorithm):
@@ -92,7 +102,7 @@ class EvosaxAlgorithm(RealGenesOnly):
         return folded(state.space, state.points)
 
     def tell(self, state: EvosaxState, genomes: Array, fitness: Array) -> EvosaxState:
-        algorithm, params = built(self.strategy, *state.points.shape)
+        algorithm, params = built(self._recipe, *state.points.shape)
         key, tell_key, ask_key = random.split(jax.random.wrap_key_data(state.key), 3)
         fitness, old = comparable(fitness), state.inner
         has_population = keeps_population(algorithm)
@@ -125,14 +135,14 @@ class EvosaxAlgorithm(RealGenesOnly):
         return EvosaxState(state.space, inner, points, jax.random.key_data(key), perfect)
 
     def candidate(self, state: EvosaxState) -> Array:
-        algorithm, _ = built(self.strategy, *state.points.shape)
+        algorithm, _ = built(self._recipe, *state.points.shape)
         best = algorithm.get_best_solution if keeps_population(algorithm) else algorithm.get_mean
         genome = folded(state.space, best(state.inner))
         return jnp.where(jnp.isnan(state.perfect), genome, state.perfect)
 
     def _asked_again(self, key: Array, state: EvosaxState) -> tuple[Array, Any]:
         """Return another generation from the state that made the last, and evosax's state then."""
-        algorithm, params = built(self.strategy, *state.points.shape)
+        algorithm, params = built(self._recipe, *state.points.shape)
         points, inner = algorithm.ask(key, state.inner, params)
         if keeps_population(algorithm):
             fresh = unfolded(state.space, random_genomes(key, state.space, len(points)))

@@ -12,9 +12,13 @@ import numpy as np
 from jax import Array
 
 from games_jax import Dial, SettingError, random
-from games_jax.component import LARGEST_COUNT, component, static
+from games_jax.component import LARGEST_COUNT, Finite, component, static
+from jaxevo.errors import suggestion
 from jaxevo.evaluation import claim_devices
 from jaxevo.interop.libraries import imported
+from jaxevo.interop.states import flattened, settled, shaped_like
+
+_TIME_LIMIT = "max_steps_in_episode"
 
 
 class GymnaxState(NamedTuple):
@@ -39,15 +43,16 @@ class GymnaxState(NamedTuple):
 
 @component
 class GymnaxGame:
-    """A registered gymnax environment with its default parameters.
+    """A registered gymnax environment.
 
-    Observation: the environment's, flattened to float32.
+    Observation: the environment's, flattened to float32. `observation_shape` is its own.
     Action: an integer for a `Discrete` space, or a flat vector for a `Box`.
     Score and fitness: the return, which is the sum of the rewards.
     Ending: the environment terminates, or reaches its time limit. Neither is a win.
 
     Attributes:
         env: The name that `gymnax.make` takes.
+        params: Changes to its `default_params`, such as `{"gravity": 12.0}`. They are traced.
 
     Example:
         `jaxevo train cartpole --set game.name=gymnax --set game.env=Acrobot-v1`
@@ -55,10 +60,31 @@ class GymnaxGame:
 
     name: ClassVar[str] = "gymnax"
     rules_version: ClassVar[int] = 1
+    drawing: ClassVar[str] = "viewer.games.observation:ObservationDrawing"
+
     env: str = static(default="CartPole-v1")
+    params: dict[str, bool | Finite] | None = None
 
     def __post_init__(self) -> None:
-        _made(self.env)
+        vars(self)["params"] = self.params or None
+        for name, value in (self.params or {}).items():
+            _require_fitting(self.env, name, value)
+        made = _made(self.env)
+        if self.params:
+            space = made.env.action_space(made.params.replace(**self.params))
+            if _dials(self.env, space) != made.dials:
+                raise SettingError(
+                    "params", f"they cannot change the range of {self.env}'s actions"
+                )
+
+    @property
+    def _params(self) -> Any:
+        defaults = _made(self.env).params
+        changes = {
+            name: jnp.asarray(value).astype(_type_of(vars(defaults)[name]))
+            for name, value in (self.params or {}).items()
+        }
+        return defaults.replace(**changes)
 
     @property
     def dials(self) -> tuple[Dial, ...]:
@@ -70,19 +96,25 @@ class GymnaxGame:
         return len(self.dials) or int(_made(self.env).action_space.n)
 
     @property
-    def observation_size(self) -> int:
-        return jax.eval_shape(lambda: self.reset(jax.random.key(0))).observation.size
+    def observation_shape(self) -> tuple[int, ...]:
+        return _made(self.env).observation_shape
 
     @property
-    def longest_episode(self) -> int:
+    def observation_size(self) -> int:
+        return math.prod(self.observation_shape)
+
+    @property
+    def longest_episode(self) -> Any:
+        if self.params and _TIME_LIMIT in self.params:
+            return self.params[_TIME_LIMIT]
         return math.ceil(min(_made(self.env).params.max_steps_in_episode, LARGEST_COUNT))
 
     def reset(self, key: Array) -> GymnaxState:
         made, no = _made(self.env), jnp.bool(False)
         with _as_gymnax_is_written():
-            observation, inner = made.env.reset(key, made.params)
-            inner = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), inner)
-        return GymnaxState(key, inner, _flat(observation), jnp.float32(0), no, no)
+            observation, inner = made.env.reset(key, self._params)
+            inner = settled(inner)
+        return GymnaxState(key, inner, flattened(observation), jnp.float32(0), no, no)
 
     def observe(self, state: GymnaxState) -> Array:
         return state.observation
@@ -93,13 +125,13 @@ class GymnaxGame:
         action = jnp.asarray(action, np.float32 if made.dials else np.int32).reshape(space.shape)
         with _as_gymnax_is_written():
             observation, inner, reward, terminated, truncated = _step_without_reset(
-                made.env, step_key, state.inner, action, made.params
+                made.env, step_key, state.inner, action, self._params
             )
         terminated, truncated = (jnp.asarray(x, bool).reshape(()) for x in (terminated, truncated))
         return GymnaxState(
             key=key,
-            inner=_like(state.inner, inner),
-            observation=_flat(observation),
+            inner=shaped_like(state.inner, inner),
+            observation=flattened(observation),
             score=state.score + jnp.sum(reward).astype(np.float32),
             truncated=truncated & ~terminated,
             done=terminated | truncated,
@@ -120,11 +152,12 @@ class _Made(NamedTuple):
     params: Any
     action_space: Any
     dials: tuple[Dial, ...]
+    observation_shape: tuple[int, ...]
 
 
 @functools.cache
 def _made(name: str) -> _Made:
-    gymnax = imported("gymnax")
+    gymnax = imported("gymnax", "jaxevo[gymnax]")
     if (version := importlib.metadata.version("gymnax")).startswith("0."):
         raise SettingError(
             "env", f"gymnax {version} cannot tell a time limit from an ending. Install 'gymnax>=1'"
@@ -146,7 +179,31 @@ def _made(name: str) -> _Made:
                 "Register a subclass of gymnax's Environment, with no wrapper around it",
             )
         space = env.action_space(params)
-        return _Made(env, params, space, _dials(name, space))
+        seen = jax.tree.leaves(jax.eval_shape(env.reset, jax.random.key(0), params)[0])
+        is_one_array = len(seen) == 1 and seen[0].ndim > 0
+        shape = seen[0].shape if is_one_array else (sum(leaf.size for leaf in seen),)
+        return _Made(env, params, space, _dials(name, space), shape)
+
+
+def _require_fitting(env: str, name: str, value: float) -> None:
+    """Refuse a parameter that the environment lacks, or whose value its type cannot hold."""
+    defaults = vars(_made(env).params)
+    numbers = [key for key, default in defaults.items() if np.shape(default) == ()]
+    if name not in numbers:
+        advice = suggestion(name, numbers)[:-1]
+        raise SettingError(f"params.{name}", f"gymnax's {env} has no such number. {advice}")
+    kind = _type_of(defaults[name])
+    is_whole = abs(value) <= 2**24 and value == int(value)  # it is traced as a float32
+    if kind == np.bool and value not in (0, 1):
+        raise SettingError(f"params.{name}", f"{value} is not valid: expected true or false")
+    if kind == np.int32 and not (is_whole and (value >= 1 or name != _TIME_LIMIT)):
+        least = "1" if name == _TIME_LIMIT else "-2^24"
+        problem = f"{value} is not valid: expected a whole number from {least} to 2^24"
+        raise SettingError(f"params.{name}", problem)
+
+
+def _type_of(default: Any) -> Any:
+    return {"b": np.bool, "i": np.int32}.get(np.asarray(default).dtype.kind, np.float32)
 
 
 def _as_gymnax_is_written() -> AbstractContextManager[Any]:
@@ -185,15 +242,3 @@ def _step_without_reset(env: Any, key: Array, state: Any, action: Array, params:
     _, next_or_new, reward, terminated, truncated, info = env.step(key, state, action, params)
     after = jax.tree.map(functools.partial(jnp.where, terminated | truncated), after, next_or_new)
     return info["final_observation"], after, reward, terminated, truncated
-
-
-def _like(model: Any, state: Any) -> Any:
-    """Keep a state's types and shapes as `reset` made them, as a loop requires."""
-    return jax.tree.map(
-        lambda old, new: jnp.asarray(new, old.dtype).reshape(old.shape), model, state
-    )
-
-
-def _flat(observation: Any) -> Array:
-    leaves = jax.tree.leaves(observation)
-    return jnp.concatenate([jnp.ravel(leaf).astype(np.float32) for leaf in leaves])

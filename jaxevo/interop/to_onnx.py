@@ -1,14 +1,20 @@
 """A network as an ONNX model."""
 
 import itertools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from games_jax.game import name_of
+from jaxevo.errors import JaxevoError
 from jaxevo.interop.libraries import imported
 from jaxevo.policies import MLP
+from jaxevo.policies.actions import Ranges
 from jaxevo.policies.activations import STEPWISE_KNOTS
+from jaxevo.policies.cnn import CNN
+from jaxevo.policies.gru import GRU
+from jaxevo.policies.layers import Layer
 
 _OPSET, _IR_VERSION = 17, 8
 
@@ -34,23 +40,77 @@ class _Graph:
         )
         return self.constants[-1].name
 
-    def columns(self, values: str, start: int, end: int, name: str = "") -> str:
-        return self("Slice", values, *np.array([[start], [end], [1]], np.int64), name=name)
+    def columns(self, values: str, start: int, end: int) -> str:
+        return self("Slice", values, *np.array([[start], [end], [1]], np.int64))
 
 
-def onnx_model(network: MLP, genome: Any, metadata: Mapping[str, str]) -> bytes:
+class _Added(NamedTuple):
+    outputs: str
+    width: int
+    memory: int = 0  # the length of `memory` and `next_memory`
+
+
+def _add_layers(add: _Graph, network: MLP, layers: list[Layer], values: str) -> str:
+    for depth, layer in enumerate(layers):
+        values = _activated(add, network.activation, values) if depth else values
+        values = add("Gemm", values, layer.weights, layer.biases)
+    return values
+
+
+def _add_mlp(add: _Graph, network: MLP, weights: Any) -> _Added:
+    inputs = add("Concat", "observation", "memory", axis=1) if network.memory else "observation"
+    sums, width = _add_layers(add, network, weights, inputs), network.sizes[-1] - network.memory
+    if network.memory:
+        add("Tanh", add.columns(sums, width, network.sizes[-1]), name="next_memory")
+    return _Added(add.columns(sums, 0, width), width, network.memory)
+
+
+def _add_gru(add: _Graph, network: GRU, weights: Any) -> _Added:
+    def gates(block: int, inputs: str) -> list[str]:
+        sums, size = _add_layers(add, network.blocks[block], weights[block], inputs), network.size
+        return [add.columns(sums, gate * size, (gate + 1) * size) for gate in range(3)]
+
+    seen, recalled = gates(0, "observation"), gates(1, "memory")
+    reset, update = (add("Sigmoid", add("Add", seen[gate], recalled[gate])) for gate in (0, 1))
+    new = add("Tanh", add("Add", seen[2], add("Mul", reset, recalled[2])))
+    add("Add", new, add("Mul", update, add("Sub", "memory", new)), name="next_memory")
+    outputs = _add_layers(add, network.blocks[2], weights[2], "next_memory")
+    return _Added(outputs, network.action_count, network.size)
+
+
+def _add_cnn(add: _Graph, network: CNN, weights: Any) -> _Added:
+    grid = add("Reshape", "observation", np.array([-1, *network.shape], np.int64))
+    grid = add("Transpose", grid, perm=[0, 3, 1, 2])  # ONNX has the channels first
+    for (layer,) in weights[:-1]:
+        filters = layer.weights.reshape(network.kernel, network.kernel, -1, len(layer.biases))
+        filters = filters.transpose(3, 2, 0, 1)
+        grid = add("Conv", grid, filters, layer.biases, strides=[network.stride] * 2)
+        grid = _activated(add, network.activation, grid)
+    values = add("Flatten", add("Transpose", grid, perm=[0, 2, 3, 1]))
+    return _Added(_add_layers(add, network.blocks[-1], weights[-1], values), network.action_count)
+
+
+_ADDERS: dict[type, Callable[..., _Added]] = {MLP: _add_mlp, GRU: _add_gru, CNN: _add_cnn}
+
+
+def onnx_model(network: Any, genome: Any, metadata: Mapping[str, str]) -> bytes:
     """Return a model from a batch of `observation` to `action` and `outputs`.
 
     A recurrent network also takes `memory`, and gives `next_memory`.
+
+    Raises:
+        JaxevoError: It is no built-in network, or it draws its actions.
     """
+    if type(network) not in _ADDERS:
+        raise JaxevoError(
+            f"only an MLP, a CNN or a GRU can be exported, and this is a {name_of(network)}."
+        )
+    if network.temperature:
+        raise JaxevoError("this network draws its actions, so it cannot be exported.")
     add = _Graph()
     helper, types = add.onnx.helper, add.onnx.TensorProto
-    values = add("Concat", "observation", "memory", axis=1) if network.memory else "observation"
-    for depth, layer in enumerate(network.decode(genome)):
-        values = _activated(add, network.activation, values) if depth else values
-        values = add("Gemm", values, layer.weights, layer.biases)
-    width = network.sizes[-1] - network.memory
-    _add_action(add, network, add.columns(values, 0, width, "outputs"), width)
+    last, width, memory = _ADDERS[type(network)](add, network, network.decode(genome))
+    _add_action(add, network.ranges, add("Identity", last, name="outputs"), width)
 
     def batch(name: str, *shape: int, kind: int = types.FLOAT) -> Any:
         return helper.make_tensor_value_info(name, kind, ["batch", *shape])
@@ -60,10 +120,9 @@ def onnx_model(network: MLP, genome: Any, metadata: Mapping[str, str]) -> bytes:
         [batch("observation", network.observation_size)],
         [action, batch("outputs", width)],
     )
-    if network.memory:
-        add("Tanh", add.columns(values, width, network.sizes[-1]), name="next_memory")
-        inputs.append(batch("memory", network.memory))
-        outputs.append(batch("next_memory", network.memory))
+    if memory:
+        inputs.append(batch("memory", memory))
+        outputs.append(batch("next_memory", memory))
     graph = helper.make_graph(add.nodes, "champion", inputs, outputs, add.constants)
     model = helper.make_model(
         graph,
@@ -92,9 +151,9 @@ def _activated(add: _Graph, activation: str, values: str) -> str:
     return add("Add", add("Mul", add("Sign", values), rise), 0.5)
 
 
-def _add_action(add: _Graph, network: MLP, outputs: str, width: int) -> None:
-    if network.ranges:
-        low, high = np.array(network.ranges).T
+def _add_action(add: _Graph, ranges: Ranges, outputs: str, width: int) -> None:
+    if ranges:
+        low, high = np.array(ranges).T
         add(
             "Add",
             add("Mul", add("Tanh", outputs), (high - low) / 2),

@@ -1,6 +1,9 @@
 """Policies: a flat genome and an observation give an action."""
 
+from jaxevo.policies.cnn import CNNSettings
+from jaxevo.policies.gru import GRUSettings
 from jaxevo.policies.mlp import MLP, MLPSettings
+from jaxevo.policies.module import ModulePolicy
 from jaxevo.policies.pair import Pair
 from jaxevo.policies.plan import ActionPlan, PlanSettings
 from jaxevo.policies.policy import Policy, PolicySettings, policy_for
@@ -8,7 +11,10 @@ from jaxevo.policies.policy import Policy, PolicySettings, policy_for
 __all__ = [
     "MLP",
     "ActionPlan",
+    "CNNSettings",
+    "GRUSettings",
     "MLPSettings",
+    "ModulePolicy",
     "Pair",
     "PlanSettings",
     "Policy",

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax
 import jax.numpy as jnp
+import msgspec
 import numpy as np
 from jax import Array
 from msgspec import Meta
@@ -21,21 +22,22 @@ from games_jax.component import (
     UnusedSettingError,
     check_fields,
     component,
+    parsed,
     static,
 )
 from games_jax.game import dials_of
-from games_jax.native import cpu_barrier
+from jaxevo.genomes.space import Layers
+from jaxevo.policies.actions import NetworkPolicy, Temperature, hidden_state, ranges_of
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName, tanh
 from jaxevo.policies.layers import Layer, forward, make_layer
 
-Width = Annotated[int, Meta(ge=1, le=16_384)]
+WIDEST = 16_384
+Width = Annotated[int, Meta(ge=1, le=WIDEST)]
 StartName = Literal["glorot", "uniform", "normal"]
-
-_MOST_UNROLLED_COMPARISONS = 16
 
 
 @component
-class MLP:
+class MLP(NetworkPolicy):
     """Layers of the given sizes, inputs first. The action is the largest output, the first on ties.
 
     A genome holds each layer's weights, input by input, and then its biases. The last layer has
@@ -54,6 +56,7 @@ class MLP:
         memory: Makes it recurrent: so many last outputs, through tanh, are the next last inputs.
         normal_form: A (centre, scale) for each input. The centre is subtracted from the
             observation, which is then divided by the scale.
+        temperature: Above 0, actions are drawn, as a `NetworkPolicy` describes.
 
     >>> import jax
     >>> network = MLP(24, 16, 4, activation="sigmoid")
@@ -68,6 +71,7 @@ class MLP:
     ranges: tuple[tuple[float, float], ...] = static()
     memory: CountOrZero = static()
     normal_form: tuple[tuple[float, float], ...] = static()
+    temperature: Temperature = static(default=0.0)
 
     def __init__(
         self,
@@ -79,6 +83,7 @@ class MLP:
         ranges: Sequence[tuple[float, float]] = (),
         memory: int = 0,
         normal_form: Sequence[tuple[float, float]] = (),
+        temperature: float = 0.0,
     ) -> None:
         vars(self).update(
             sizes=widths or sizes,
@@ -88,6 +93,7 @@ class MLP:
             ranges=ranges,
             memory=memory,
             normal_form=normal_form,
+            temperature=temperature,
         )
         check_fields(self)
         if self.memory >= min(self.sizes[0], self.sizes[-1]):
@@ -145,11 +151,17 @@ class MLP:
         """Fold the normalisation into the first layer, where it costs nothing in play."""
         if not self.normal_form:
             return layers
-        centres, scales = np.array([*self.normal_form, *[(0, 1)] * self.memory], np.float32).T[
-            ..., None
-        ]
-        weights = layers[0][0] / scales
-        return [(weights, layers[0][1] - jnp.sum(centres * weights, axis=0)), *layers[1:]]
+        return _with_scales_folded(layers, *np.array(self.normal_form, np.float32).T)
+
+    def for_raw_observations(self, genome: Array, centres: Array, scales: Array) -> Array:
+        return self.join(_with_scales_folded(self.split(genome), centres, scales))
+
+    def normalised(self, observation: Array) -> Array:
+        """Return an observation as the genome's own first layer takes it."""
+        if not self.normal_form:
+            return observation
+        centres, scales = np.array(self.normal_form, np.float32).T
+        return (observation - centres) / scales
 
     @functools.partial(jax.jit, inline=True)  # else each operation would compile on its own
     def __call__(self, genome: Array, inputs: Array) -> Array:
@@ -158,7 +170,7 @@ class MLP:
             functools.partial(self.outputs, self.decode(genome)), signature="(i)->(o)"
         )(inputs)
 
-    def blank_memory(self) -> Any:
+    def blank_hidden(self) -> Any:
         return jnp.zeros(self.memory) if self.memory else ()
 
     def outputs(self, weights: list[Layer], observation: Array) -> Array:
@@ -167,34 +179,35 @@ class MLP:
 
     def activations(self, weights: list[Layer], memory: Any, observation: Array) -> list[Array]:
         """Return the values of each layer after the inputs, for the viewer."""
-        inputs = jnp.concatenate([observation, memory]) if self.memory else observation
+        inputs = self.inputs_for(hidden_state(memory), observation)
         sums = [self.outputs(weights[:depth], inputs) for depth in range(1, len(self.sizes))]
         return [*map(ACTIVATIONS[self.activation], sums[:-1]), sums[-1]]
 
-    def act(self, weights: list[Layer], memory: Any, observation: Array) -> tuple[Array, Any]:
-        if not self.memory:
-            return cpu_barrier(self.action_for(self.outputs(weights, observation))), ()
-        outputs = self.outputs(weights, jnp.concatenate([observation, memory]))
-        return self.action_for(outputs[: -self.memory]), tanh(outputs[-self.memory :])
+    def forward(self, weights: list[Layer], hidden: Any, observation: Array) -> tuple[Array, Any]:
+        return self.outputs_and_hidden(self.outputs(weights, self.inputs_for(hidden, observation)))
 
-    def action_for(self, outputs: Array) -> Array:
-        """Turn the last layer's values into an action."""
-        if not self.ranges:
-            return _choice(outputs)
-        low, high = np.array(self.ranges, np.float32).T
-        return jnp.clip((low + high) / 2 + (high - low) / 2 * tanh(outputs), low, high)
+    def inputs_for(self, hidden: Any, observation: Array) -> Array:
+        """Return the first layer's inputs."""
+        return jnp.concatenate([observation, hidden]) if self.memory else observation
+
+    def outputs_and_hidden(self, sums: Array) -> tuple[Array, Any]:
+        """Split the last layer's values into those for the action, and what is remembered."""
+        return (sums[: -self.memory], tanh(sums[-self.memory :])) if self.memory else (sums, ())
 
 
-def _choice(outputs: Array) -> Array:
-    if len(outputs) == 1:
-        return (outputs[0] > 0).astype(np.int32)
-    if len(outputs) > _MOST_UNROLLED_COMPARISONS:
-        return jnp.argmax(outputs).astype(np.int32)
-    choice, best = jnp.int32(0), outputs[0]
-    for index in range(1, len(outputs)):
-        choice = jnp.where(outputs[index] > best, index, choice)
-        best = jnp.maximum(best, outputs[index])
-    return choice
+def _with_scales_folded(layers: Layers, centres: Any, scales: Any) -> Layers:
+    weights, biases = layers[0]
+    remembered = (0, len(weights) - len(centres))
+    weights = weights / jnp.pad(scales, remembered, constant_values=1)[:, None]
+    biases = biases - jnp.sum(jnp.pad(centres, remembered)[:, None] * weights, axis=0)
+    return [(weights, biases), *layers[1:]]
+
+
+def _way_to_normalise(value: Any) -> bool | str:
+    try:
+        return value if value == "running" else msgspec.convert(value, bool, strict=False)
+    except msgspec.ValidationError:
+        raise ValueError(f'{value!r} is not valid: choose from true, false and "running"') from None
 
 
 @component
@@ -208,9 +221,11 @@ class MLPSettings:
         start_scale: As an `MLP`'s.
         single_output: For a game of two actions: one output, which chooses the second above zero.
         memory: As an `MLP`'s.
-        normalise: Subtract `centres` from the observations, and divide them by `scales`.
+        normalise: Subtract `centres` from the observations, and divide them by `scales`. With
+            "running", statistics that follow the run take the place of those.
         centres: One for each observation. A run measures them if they are not given.
         scales: Likewise.
+        temperature: As an `MLP`'s.
 
     >>> from games_jax import CartPole
     >>> MLPSettings(hidden=(8,), activation="relu").build(CartPole()).sizes
@@ -225,13 +240,18 @@ class MLPSettings:
     start_scale: Positive = 1.0
     single_output: bool = static(default=False)
     memory: Annotated[int, Meta(ge=0, le=1024)] = static(default=0)
-    normalise: bool = static(default=False)
+    normalise: bool | Literal["running"] = parsed(_way_to_normalise, default=False)
     centres: tuple[Finite, ...] = static(default=())
     scales: tuple[Positive, ...] = static(default=())
+    temperature: Temperature = static(default=0.0)
 
     @property
     def needs_measuring(self) -> bool:
-        return self.normalise and not self.scales
+        return self.normalise is True and not self.scales
+
+    @property
+    def follows_observations(self) -> bool:
+        return self.normalise == "running"
 
     def measured(self, centres: tuple[float, ...], scales: tuple[float, ...]) -> Self:
         return dataclasses.replace(self, centres=centres, scales=scales)
@@ -241,7 +261,7 @@ class MLPSettings:
             problem = f"it chooses between two actions, and not {game.action_count}"
             raise SettingError("policy.single_output", problem)
         for key, values in (("policy.centres", self.centres), ("policy.scales", self.scales)):
-            if values and not self.normalise:
+            if values and self.normalise is not True:
                 raise UnusedSettingError(key, "it needs policy.normalise = true")
         if (len(self.centres), len(self.scales)) not in ((0, 0), (game.observation_size,) * 2):
             raise SettingError(
@@ -254,7 +274,8 @@ class MLPSettings:
             activation=self.activation,
             start=self.start,
             start_scale=self.start_scale,
-            ranges=[(dial.low, dial.high) for dial in dials_of(game)],
+            ranges=ranges_of(game),
             memory=self.memory,
-            normal_form=list(zip(self.centres, self.scales, strict=True)) if self.normalise else [],
+            normal_form=list(zip(self.centres, self.scales, strict=True)),
+            temperature=self.temperature,
         )

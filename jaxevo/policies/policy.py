@@ -58,6 +58,32 @@ class Normalising(Protocol):
 
 
 @runtime_checkable
+class FollowsObservations(Protocol):
+    """Settings for a policy that `FoldsScales`, whose scales may follow the run."""
+
+    @property
+    def follows_observations(self) -> bool:
+        """Whether they do."""
+
+
+@runtime_checkable
+class FoldsScales(Protocol):
+    """A policy whose genome can take the normalising of observations into its weights."""
+
+    def for_raw_observations(self, genome: Array, centres: Array, scales: Array) -> Array:
+        """Return the genome that acts on x as this one does on (x - centres) / scales."""
+
+
+@runtime_checkable
+class TraitMemory(Protocol):
+    """A policy's memory that has figures to report, when its episode ends."""
+
+    @property
+    def traits(self) -> dict[str, Array]:
+        """Named arrays, which join the game's traits."""
+
+
+@runtime_checkable
 class Inspectable(Protocol):
     """A policy whose layers the viewer can light up."""
 

@@ -12,7 +12,13 @@ from jaxevo.config.tables import Table, to_table, with_values
 
 # By algorithm: the old name of a field of its state, and today's.
 _EVOLUTION_PATHS = {"path": "p_c", "sigma_path": "p_sigma"}
-_RENAMED = {"cma_es": _EVOLUTION_PATHS, "sep_cma_es": _EVOLUTION_PATHS}
+_ADAM = {"adam": "optimiser.inner.0"}
+_RENAMED = {
+    "cma_es": _EVOLUTION_PATHS,
+    "sep_cma_es": _EVOLUTION_PATHS,
+    "open_es": _ADAM,
+    "pgpe": _ADAM,
+}
 
 
 def first_format_config(settings: Table, config: Config) -> Config:
@@ -28,4 +34,9 @@ def first_format_leaves(arrays: dict[str, np.ndarray], settings: Table) -> dict[
     def today(name: str) -> str:
         return re.sub(r"(?<=\.search\.)\w+", lambda field: renamed.get(field[0], field[0]), name)
 
-    return {today(name): array for name, array in arrays.items()}
+    generations = {
+        name.replace("adam.count", "optimiser.generation"): array
+        for name, array in arrays.items()
+        if name.endswith(".search.adam.count")
+    }
+    return {today(name): array for name, array in arrays.items()} | generations

@@ -132,6 +132,10 @@ class EvolutionSettings:
 
     algorithm: Algorithm | ArchiveAlgorithm
 
+    @property
+    def takes_running_scales(self) -> bool:
+        return not isinstance(self.algorithm, ArchiveAlgorithm)
+
     def check(self, run: RunSettings) -> None:
         population, genes = self.genomes_per_generation(run), run.space.genes
         if population * genes > _MOST_GENES:

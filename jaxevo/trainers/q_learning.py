@@ -15,7 +15,15 @@ from jax.typing import ArrayLike
 from msgspec import Meta
 
 from games_jax import SettingError, random
-from games_jax.component import Count, NonNegative, Positive, Share, component, static
+from games_jax.component import (
+    Count,
+    NonNegative,
+    Positive,
+    Share,
+    UnusedSettingError,
+    component,
+    static,
+)
 from games_jax.game import (
     WinnableState,
     dials_of,
@@ -82,6 +90,8 @@ class QLearning:
                 "algorithm.name",
                 "q_learning needs a game of discrete actions, and an mlp with no memory",
             )
+        if isinstance(run.space, MLP) and run.space.temperature:
+            raise UnusedSettingError("policy.temperature", "q_learning has its own exploration")
 
     def unused_settings(self, run: RunSettings) -> tuple[str, ...]:
         for_evaluator = ("episodes", "shared_episodes", "lanes", "layout")

@@ -61,7 +61,10 @@ class Statistics(NamedTuple):
 
 
 class Report(NamedTuple):
-    """A generation: its genomes as [population, genes], their scores, and its figures."""
+    """A generation: its genomes as [population, genes], their scores, and its figures.
+
+    The scores may go on past the genomes, where a trainer makes only the first few whole.
+    """
 
     genomes: Array
     scores: Scores

@@ -112,6 +112,15 @@ class SharesLanes(Protocol):
 
 
 @runtime_checkable
+class TakesRunningScales(Protocol):
+    """Trainer settings that can work with `policy.normalise = "running"`."""
+
+    @property
+    def takes_running_scales(self) -> bool:
+        """Whether it reports its problem's own scores, and its only result is its candidate."""
+
+
+@runtime_checkable
 class KeepsLatest(Protocol):
     """A trainer whose candidates are chosen already."""
 

@@ -41,6 +41,7 @@ from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.evaluation.problem import rated_by
 from jaxevo.evaluation.streams import seed_words
 from jaxevo.genomes import Bounds, Space
+from jaxevo.genomes.space import HasFirstGenome
 from jaxevo.genomes.trees import genome_of
 from jaxevo.policies import Policy
 from jaxevo.runs.generation import Sample
@@ -183,6 +184,8 @@ def _space_of(config: Config) -> Space:
 def _given_start(config: Config, start: Champion | None) -> np.ndarray | None:
     if start is not None:
         return start.genome
+    if isinstance(config.space, HasFirstGenome):
+        return config.space.first_genome
     like = like_of(config.problem)
     return None if like is None else genome_of(like)
 

@@ -1,5 +1,6 @@
 """Names for a user's code: `file.py:name`, or `<python>:name` for an object with no file."""
 
+import dataclasses
 import functools
 import inspect
 import os
@@ -10,6 +11,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeGuard
 
+from games_jax.component import is_component
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.user_code.checksums import checksum_of_object, checksum_of_sources, reached_from
 from jaxevo.user_code.freshness import is_as_in_its_files
@@ -101,7 +103,10 @@ class Reference(str):
         if name not in vars(module):
             public = [key for key in vars(module) if not key.startswith("_")]
             raise JaxevoError(f"{self.file} has no {name}. {suggestion(name, public)}")
-        if isinstance(target := vars(module)[name], type):
+        target = vars(module)[name]
+        if is_component(target) and not dataclasses.fields(target):
+            target = type(target)  # with no settings, an instance says no more than its class
+        if isinstance(target, type):
             _origins[target] = f"{self.file}:{name}", checksum
         return target
 

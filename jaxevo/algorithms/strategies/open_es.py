@@ -7,6 +7,7 @@ from jax import Array
 
 from games_jax.component import Count, Positive, component
 from jaxevo.algorithms.state import state_class
+from jaxevo.algorithms.strategies.ascent import Ascent, OptimiserState, StepSizes
 from jaxevo.algorithms.strategies.strategy import (
     Strategy,
     StrategyState,
@@ -16,8 +17,6 @@ from jaxevo.algorithms.strategies.strategy import (
 )
 from jaxevo.algorithms.strategies.utilities import centred_ranks
 
-_SMALLEST_SHARE = 0.01
-
 
 @state_class
 class OpenESState(StrategyState):
@@ -25,30 +24,24 @@ class OpenESState(StrategyState):
 
     Attributes:
         spread: The standard deviation of random genomes.
-        adam: optax's state, which also counts the generations.
+        optimiser: Its state, which also counts the generations.
     """
 
     spread: Array
-    adam: Any
-
-
-def adam() -> Any:
-    """Return optax's Adam, with no learning rate."""
-    import optax  # here, so that other runs do not wait for it to load
-
-    return optax.scale_by_adam(b2=0.99, eps=1e-20)
+    optimiser: OptimiserState
 
 
 @component
-class OpenES(Strategy[OpenESState]):
+class OpenES(Ascent, Strategy[OpenESState]):
     """OpenAI's evolution strategy.
 
     It estimates a gradient from the ranks of antithetic samples, which are pairs on opposite sides
-    of the mean, and follows it with Adam. In an odd population, one sample has no opposite.
+    of the mean, and follows it with Adam. In an odd population, one sample has no opposite. It
+    also takes the settings of `Ascent`, with which a paper's values can be given as they stand.
 
     Attributes:
         sigma: The first standard deviation of the samples, relative to that of random genomes.
-        learning_rate: Adam's first step size, in the same unit.
+        learning_rate: The optimiser's first step size, in the same unit.
         halves_every: Both of those halve in this many generations, down to a hundredth.
 
     Salimans and others (2017), "Evolution strategies as a scalable alternative to reinforcement
@@ -62,22 +55,27 @@ class OpenES(Strategy[OpenESState]):
     learning_rate: Positive = 0.5
     halves_every: Count = 300
 
+    def __post_init__(self) -> None:
+        self.check_ascent(self.sigma, self.learning_rate)
+        self.check_halving(self.halves_every != type(self).halves_every)
+
     def tell(self, state: OpenESState, genomes: Array, fitness: Array) -> OpenESState:
-        unit = self._unit(state)
-        gradient = weighted_sum(centred_ranks(fitness), self._steps_to(genomes, state)) / unit
-        step, moments = adam().update(gradient, state.adam)
-        mean = state.mean + self.learning_rate * unit * step
-        return dataclasses.replace(state, mean=mean, adam=moments, key=key_after(state))
+        sizes = self._sizes(state)
+        noise = self._steps_to(genomes, state) / sizes.sigma
+        gradient = self._gradient(noise, fitness, sizes.sigma)
+        mean, optimiser = self.ascended(state.mean, gradient, sizes.learning_rate, state.optimiser)
+        return dataclasses.replace(state, mean=mean, optimiser=optimiser, key=key_after(state))
+
+    def _gradient(self, noise: Array, fitness: Array, sigma: Array) -> Array:
+        return self.gradient_of(weighted_sum(centred_ranks(fitness), noise), self.sigma, sigma)
 
     def _first_state(self, spread: Array, **shared: Any) -> OpenESState:
-        return OpenESState(**shared, spread=spread, adam=adam().init(shared["mean"]))
+        return OpenESState(**shared, spread=spread, optimiser=self.first_optimiser(shared["mean"]))
 
     def _steps(self, key: Array, state: OpenESState) -> Array:
         noise = antithetic_noise(key, state.population, state.space.genes)
-        return self.sigma * self._unit(state) * noise
+        return self._sizes(state).sigma * noise
 
-    def _unit(self, state: OpenESState) -> Array:
-        import optax
-
-        schedule = optax.exponential_decay(1.0, 1, 0.5, end_value=_SMALLEST_SHARE)
-        return state.spread * schedule(state.adam.count.astype(float) / self.halves_every)
+    def _sizes(self, state: OpenESState) -> StepSizes:
+        first = StepSizes(self.sigma, self.learning_rate)
+        return self.step_sizes(first, state.spread, state.optimiser.generation, self.halves_every)

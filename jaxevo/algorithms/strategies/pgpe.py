@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from games_jax.component import NonNegative, Positive, component
+from games_jax.component import NonNegative, Positive, UnusedSettingError, component
 from jaxevo.algorithms.state import state_class
-from jaxevo.algorithms.strategies.open_es import adam
+from jaxevo.algorithms.strategies.ascent import Ascent, OptimiserState, StepSizes
 from jaxevo.algorithms.strategies.strategy import (
     Strategy,
     StrategyState,
@@ -28,23 +28,26 @@ class PGPEState(StrategyState):
 
     Attributes:
         sigma: The standard deviation of each gene, as [genes].
-        adam: optax's state.
+        spread: The standard deviation of random genomes.
+        optimiser: Its state, which also counts the generations.
     """
 
     sigma: Array
-    adam: Any
+    spread: Array
+    optimiser: OptimiserState
 
 
 @component
-class PGPE(Strategy[PGPEState]):
+class PGPE(Ascent, Strategy[PGPEState]):
     """Policy gradients with parameter-based exploration (PGPE).
 
     Like `OpenES`, it estimates a gradient from the ranks of antithetic samples, and follows it
     with Adam. It also learns each gene's standard deviation, which scales that gene's step.
+    It also takes the settings of `Ascent`.
 
     Attributes:
         sigma: The first standard deviation of the samples, relative to that of random genomes.
-        learning_rate: Adam's step size, relative to each gene's standard deviation.
+        learning_rate: The optimiser's step size, relative to each gene's standard deviation.
         sigma_learning_rate: How fast the deviations follow their gradient. In a generation, each
             changes by a fifth at most.
 
@@ -58,23 +61,42 @@ class PGPE(Strategy[PGPEState]):
     learning_rate: Positive = 0.5
     sigma_learning_rate: NonNegative = 0.2
 
+    def __post_init__(self) -> None:
+        self.check_ascent(self.sigma, self.learning_rate)
+        if self.learning_rate_limit is not None and self.learning_rate_decay is None:
+            raise UnusedSettingError("learning_rate_limit", "it needs learning_rate_decay")
+
     def tell(self, state: PGPEState, genomes: Array, fitness: Array) -> PGPEState:
         noise = self._steps_to(genomes, state) / state.sigma[None]
         utilities = centred_ranks(fitness)
-        step, moments = adam().update(weighted_sum(utilities, noise), state.adam)
-        mean = state.mean + self.learning_rate * state.sigma * step
-        change = self.sigma_learning_rate * weighted_sum(utilities, noise * noise)
-        sigma = state.sigma * (1 + jnp.clip(change, -_LARGEST_CHANGE, _LARGEST_CHANGE))
+        first = StepSizes(self.sigma, self.learning_rate)
+        _, rate = self.step_sizes(first, jnp.ones(()), state.optimiser.generation)
+        gradient = weighted_sum(utilities, noise)
+        if self.absolute:  # the paper's ranks span half of ours, and weigh the offsets themselves
+            gradient *= state.sigma / 2
+        else:
+            rate *= state.sigma
+        mean, optimiser = self.ascended(state.mean, gradient, rate, state.optimiser)
         return dataclasses.replace(
             state,
             mean=Bounds.of(state.space).clip_unit(mean),
-            sigma=jnp.clip(sigma, *sigma_range()),
-            adam=moments,
+            sigma=self._next_sigma(state, weighted_sum(utilities, noise * noise)),
+            optimiser=optimiser,
         )
 
+    def _next_sigma(self, state: PGPEState, gradient: Array) -> Array:
+        change = jnp.clip(self.sigma_learning_rate * gradient, -_LARGEST_CHANGE, _LARGEST_CHANGE)
+        sigma = state.sigma * (1 + change)
+        if self.sigma_decay is not None:
+            sigma *= self.sigma_decay
+        if self.sigma_limit is not None:
+            sigma = jnp.maximum(sigma, self.sigma_limit * self.unit(state.spread))
+        return jnp.clip(sigma, *sigma_range())
+
     def _first_state(self, spread: Array, **shared: Any) -> PGPEState:
-        sigma = jnp.full_like(shared["mean"], self.sigma * spread)
-        return PGPEState(**shared, sigma=sigma, adam=adam().init(shared["mean"]))
+        sigma = jnp.full_like(shared["mean"], self.sigma * self.unit(spread))
+        optimiser = self.first_optimiser(shared["mean"])
+        return PGPEState(**shared, sigma=sigma, spread=spread, optimiser=optimiser)
 
     def _steps(self, key: Array, state: PGPEState) -> Array:
         return state.sigma[None] * antithetic_noise(key, state.population, state.space.genes)

@@ -136,6 +136,7 @@ def train_once(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Array]:
 def _best_tried(plan: Plan, so_far: BestTried, report: Report) -> BestTried:
     merit = plan.merit_of(report.scores)
     merit = jnp.where((report.scores.fitness > -np.inf) & (merit > -np.inf), merit, -np.inf)
+    merit = merit[: len(report.genomes)]
     best = jnp.argmax(merit)
     latest = BestTried(report.genomes[best].astype(float), merit[best].astype(float))
     return _either(latest.merit > so_far.merit, latest, so_far)

@@ -25,13 +25,14 @@ COSTS = {
     "rosenbrock": lambda x: (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum(),
     "rastrigin": lambda x: (x**2 + 10 - 10 * jnp.cos(2 * np.pi * x)).sum(),
 }
-GENERAL = ["open_es", "pgpe", "snes", "sep_cma_es", "cma_es", "differential_evolution"]
+GENERAL = ["open_es", "ars", "pgpe", "snes", "sep_cma_es", "cma_es", "differential_evolution"]
 
 
 @pytest.mark.parametrize(
     ("name", "function", "population", "generations", "goal"),
     [
         ("open_es", "sphere", 64, 2000, 1e-3),
+        ("ars", "sphere", 64, 2000, 1e-3),
         ("pgpe", "sphere", 64, 1000, 1e-6),
         ("pgpe", "ellipsoid", 64, 2000, 1e-4),
         ("snes", "ellipsoid", 20, 600, 1e-4),

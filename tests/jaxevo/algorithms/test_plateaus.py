@@ -43,7 +43,7 @@ def test_on_a_plateau_the_step_size_holds_as_pycmas_does_until_it_gives_up(name)
     assert after.all()
 
 
-@pytest.mark.parametrize("name", ["open_es", "pgpe", "snes"])
+@pytest.mark.parametrize("name", ["open_es", "ars", "pgpe", "snes"])
 def test_on_a_plateau_a_gradient_strategy_stays_where_it_is(name):
     es, start = ALGORITHMS[name](), np.linspace(-1, 1, 10)
     state, _ = search(es, flat, SPACE, 31, 50, KEY, start)

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from experiments.benchmarks.presets import installed_presets
 from games_jax import CartPole, SettingError
 from jaxevo import GA, MLP, Config, JaxevoError, Stop, load_config
 from jaxevo.algorithms import NSGA2
@@ -13,13 +14,12 @@ from jaxevo.config.files import config_from
 from jaxevo.config.stored import config_text
 from jaxevo.config.tables import to_table
 from jaxevo.operators import GaussianMutation, TournamentSelection, UniformMutation
-from jaxevo.presets import preset_texts
 from tests.support import Endless
 
 CLEAN = 'population = 1000\n[game]\nname = "snake"\nsize = 8\n'
 
 
-@pytest.mark.parametrize("preset", preset_texts())
+@pytest.mark.parametrize("preset", installed_presets())
 def test_a_written_config_reads_back_the_same(preset, tmp_path):
     config = load_config(preset, {"seed": 2**63 - 1})
     (tmp_path / "c.toml").write_text(config_text(config, tmp_path))

@@ -8,19 +8,22 @@ import jax
 import pytest
 
 import jaxevo
+from experiments.benchmarks.presets import installed_presets
 from games_jax import GAMES
 from jaxevo import registry
 from jaxevo.config.tables import flatten, from_table, to_table
 from jaxevo.contracts import kind_of
 from jaxevo.contracts.parts import PROTOCOLS
-from jaxevo.presets import preset_texts
 from jaxevo.training.preparing import examine, prepare
+from tests.support import Spot
 from viewer.games import drawing_of
 
 BITS = {"game": {"name": "xpilot", "task": "attack", "observation": "advisors"}}
 # What a part needs of the run that tries it. Most need nothing.
 NEEDS = {
     ("policy", "network"): flatten(to_table(jaxevo.MLP(4, 2)), "policy."),
+    ("game", "brax"): {"game.env": "inverted_pendulum", "game.max_steps": 20},
+    ("policy", "cnn"): {"game.name": Spot},
     ("policy", "plan"): {"game.name": "jumpers", "game.scene": "tower2"},
     ("policy", "advisor"): BITS | {"algorithm.name": "queue_ga"},
     ("policy", "board"): BITS | {"algorithm.name": "random_search"},
@@ -32,7 +35,7 @@ NEEDS = {
     ("algorithm", "advisory_board"): BITS | {"policy.name": "board"},
     ("mutation", "flip"): BITS | {"policy.name": "advisor"},
 }
-LIBRARIES = {"gymnax", "evosax"}
+LIBRARIES = {"gymnax", "brax", "evosax"}
 PARTS = [(kind, name) for kind in PROTOCOLS for name in registry.built_in(kind) if kind != "league"]
 
 
@@ -94,7 +97,7 @@ def test_it_is_traced_once_for_each_use_and_its_numbers_change_no_program(kind, 
 
 
 def test_every_built_in_game_has_a_preset_and_a_drawing():
-    assert {jaxevo.load_config(name).game.name for name in preset_texts()} == GAMES.keys()
+    assert {jaxevo.load_config(name).game.name for name in installed_presets()} >= GAMES.keys()
     assert all(drawing_of(game()).aspect > 0 for game in GAMES.values())
 
 

@@ -132,3 +132,23 @@ def test_a_run_maximises_and_resumes(strategy, tmp_path):
     resumed = jaxevo.resume(tmp_path / "parts", generations=60, progress=False)
     assert_same_run(resumed.folder, whole.folder)
     assert whole.champion.validation_score > -1
+
+
+def test_a_strategy_takes_its_parameters_and_options():
+    space, start = Vector(200), np.zeros(200, "f")
+    narrow = EvosaxAlgorithm("Sep_CMA_ES", params={"std_init": 0.01})
+    assert narrow.init(KEY, space, 20, start).points.std() == pytest.approx(0.01, rel=0.05)
+
+    options = {"std_schedule": 0.05, "optimizer": {"name": "adam", "learning_rate": 0.02}}
+    algorithm = EvosaxAlgorithm("Open_ES", options=options)
+    state = algorithm.init(KEY, space, 20, start)
+    assert state.points.std() == pytest.approx(0.05, rel=0.05)
+    state = algorithm.tell(state, state.points, state.points[:, 0])
+    np.testing.assert_allclose(abs(algorithm.candidate(state)), 0.02, rtol=1e-3)
+
+
+@pytest.mark.parametrize("table", ["params", "options"])
+def test_an_unknown_parameter_or_option_is_refused(table):
+    settings = {"algorithm.name": "evosax", f"algorithm.{table}.sigma": 1}
+    with pytest.raises(jaxevo.JaxevoError, match=f"algorithm.{table}.sigma: .* has no such"):
+        jaxevo.load_config("cartpole", settings)

@@ -165,3 +165,58 @@ def test_a_continuous_gymnax_game_is_learnt(tmp_path):
     }
     jaxevo.train("cartpole", out=tmp_path, generations=150, overrides=overrides, progress=False)
     assert jaxevo.load(tmp_path).evaluate(100).score_mean > -400  # doing nothing scores about -1200
+
+
+def test_parameters_are_gymnaxs_own_and_are_traced():
+    game = GymnaxGame("Pendulum-v1", {"g": 3.0, "max_steps_in_episode": 50})
+    env, params = gymnax.make("Pendulum-v1")
+    params, (_, inner) = params.replace(g=3.0), env.reset(KEY, params)
+    for _ in range(49):
+        observation, inner, *_ = env.step(KEY, inner, jnp.ones(1), params)
+    observation = env.step_env(KEY, inner, jnp.ones(1), params)[0]
+    state, steps = played(game, jnp.ones(1))
+    assert (steps, sorted(jax.tree.leaves(game))) == (50, [3, 50])
+    np.testing.assert_allclose(state.observation, observation, atol=1e-3)
+
+
+@pytest.mark.parametrize("side_by_side", [1, 2])
+def test_a_parameter_is_swept_and_kept_by_the_champion(tmp_path, side_by_side):
+    game = {"game.name": "gymnax", "game.env": "MountainCar-v0", "population": 4}
+    grid = {"game.params.max_steps_in_episode": [7, 30]}
+    sweep = {
+        "preset": "cartpole",
+        "set": game,
+        "grid": grid,
+        "generations": 1,
+        "side_by_side": side_by_side,
+    }
+    jaxevo.sweep(sweep, out=tmp_path, plot=False, progress=False)
+    champions = map(jaxevo.load, sorted((tmp_path / "trials").iterdir()))
+    assert [(one.validation_score, one.evaluate(2).steps) for one in champions] == [
+        (-7, 14),
+        (-30, 60),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("params", "fault"),
+    [
+        ({"max_sped": 1}, "params.max_sped: .* no such number. Did you mean max_speed"),
+        ({"max_steps_in_episode": 2.5}, "expected a whole number from 1"),
+        ({"max_torque": 5}, "cannot change the range"),
+    ],
+)
+def test_a_parameter_that_cannot_work_is_refused(params, fault):
+    with pytest.raises(SettingError, match=fault):
+        GymnaxGame("Pendulum-v1", params)
+
+
+def test_a_flax_network_sees_minatars_grid_and_is_recorded(tmp_path):
+    from flax import linen
+
+    network = linen.Sequential([linen.Conv(2, (3, 3)), linen.relu, jnp.ravel, linen.Dense(3)])
+    policy = jaxevo.ModulePolicy(network.apply, network.init(KEY, jnp.zeros((10, 10, 4))))
+    config = jaxevo.Config(GymnaxGame("Breakout-MinAtar"), policy, population=8, devices=1)
+    run = jaxevo.train(config, out=tmp_path, generations=2, progress=False)
+    assert run.champion.act(np.zeros((10, 10, 4))) in range(3)
+    assert run.champion._repr_html_().startswith("<img")

@@ -10,8 +10,8 @@ from jaxevo.champions import Blueprint
 from jaxevo.cli import main
 from jaxevo.config import Encoding
 from jaxevo.evaluation import record_episode
-from jaxevo.policies import MLPSettings
-from tests.support import DATA
+from jaxevo.policies import CNNSettings, GRUSettings, MLPSettings
+from tests.support import DATA, Spot
 
 
 def played_and_exported(champion, path):
@@ -75,3 +75,20 @@ def test_normalisation_is_measured_kept_in_the_champion_and_exported(tmp_path):
         model.run(["outputs"], {"observation": observations})[0], expected, atol=1e-4
     )
     assert len(actions) > 20
+
+
+@pytest.mark.parametrize(
+    "settings", [CNNSettings((3, 4), kernel=2, stride=2, hidden=(5,)), GRUSettings(size=5)]
+)
+def test_a_cnn_and_a_gru_carry_over(settings, tmp_path):
+    network, chance = settings.build(Spot()), np.random.default_rng(0)
+    genome = chance.normal(0, 0.5, network.genes).astype("f")
+    jaxevo.Champion(Blueprint.of(Encoding(Spot(), settings)), genome).export(tmp_path / "a.onnx")
+    model, hidden = onnxruntime.InferenceSession(tmp_path / "a.onnx"), network.blank_hidden()
+    for observation in chance.normal(size=(3, 1, 60)).astype("f"):
+        memory = {"memory": np.float32(hidden)[None]} if len(hidden) else {}
+        action, outputs, *after = model.run(None, {"observation": observation} | memory)
+        expected, hidden = jax.jit(network.forward)(network.decode(genome), hidden, observation[0])
+        np.testing.assert_allclose(outputs[0], expected, atol=1e-5)
+        np.testing.assert_allclose(np.ravel(after), hidden, atol=1e-5)
+        assert action[0] == np.argmax(expected)

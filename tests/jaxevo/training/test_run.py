@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import jaxevo
+from experiments.benchmarks.presets import installed_presets
 from games_jax import Snake
 from jaxevo import JaxevoError
-from jaxevo.presets import preset_texts
 from jaxevo.runs.folder import RunFolder
 from jaxevo.storage import reading_arrays, write_arrays
 from jaxevo.training import driver
@@ -260,7 +260,7 @@ LEARNING_GOALS = {
 
 
 # XPilot's presets have tests of their own.
-@pytest.mark.parametrize("preset", [name for name in preset_texts() if "xpilot" not in name])
+@pytest.mark.parametrize("preset", [name for name in installed_presets() if "xpilot" not in name])
 def test_each_preset_learns(preset, tmp_path):
     generations, score = LEARNING_GOALS.get(preset, (100, 5))
     run = jaxevo.train(

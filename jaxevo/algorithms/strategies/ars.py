@@ -1,0 +1,62 @@
+"""Augmented random search."""
+
+import dataclasses
+from typing import Annotated, ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from msgspec import Meta
+
+from games_jax.component import component, static
+from jaxevo.algorithms.strategies.open_es import OpenES
+from jaxevo.algorithms.strategies.strategy import weighted_sum
+from jaxevo.genomes import Space
+from jaxevo.operators.ranking import best_first, comparable
+
+
+@component
+class ARS(OpenES):
+    """Augmented random search (ARS).
+
+    It tries each random direction both ways, and steps along the best directions by the difference
+    between their two fitness values, over the standard deviation of the values that it has used.
+    With `policy.normalise = "running"` it is the paper's V2-t, and otherwise its V1-t.
+
+    Attributes:
+        top: The share of the directions that count. Its other settings are those of `OpenES`.
+
+    Mania, Guy and Recht (2018), "Simple random search provides a competitive approach to
+    reinforcement learning".
+    """
+
+    name: ClassVar[str] = "ars"
+
+    _: dataclasses.KW_ONLY
+    optimiser: str = static(default="sgd")
+    top: Annotated[float, Meta(gt=0, le=1)] = static(default=0.5)
+
+    def population_for(self, space: Space, population: int) -> int:
+        return population + population % 2
+
+    def _gradient(self, noise: Array, fitness: Array, sigma: Array) -> Array:
+        directions = len(fitness) // 2
+        # In an odd population, the last sample of the first half has no opposite.
+        values = _on_one_scale(fitness)
+        forward, backward = values[:directions], values[len(values) - directions :]
+        used = max(round(self.top * directions), 1)
+        best = best_first(jnp.maximum(forward, backward))[:used]
+        deviation = jnp.std(jnp.stack([forward[best], backward[best]]))
+        gains = (forward - backward)[best] / (used * jnp.where(deviation > 0, deviation, 1))
+        return weighted_sum(jnp.zeros(directions).at[best].set(gains), noise[:directions])
+
+
+def _on_one_scale(fitness: Array) -> Array:
+    """Map fitness into [-1, 1], which no sum overflows. Failures get -1, and infinity 1."""
+    fitness = comparable(fitness)
+    is_finite = jnp.isfinite(fitness)
+    lowest = jnp.min(fitness, where=is_finite, initial=np.inf)
+    highest = jnp.max(fitness, where=is_finite, initial=-np.inf)
+    middle, half_span = lowest / 2 + highest / 2, highest / 2 - lowest / 2
+    scaled = jnp.where(half_span > 0, (fitness - middle) / half_span, 0)
+    return jnp.where(is_finite, scaled, jnp.sign(fitness))
