@@ -30,6 +30,7 @@ from jaxevo.config.tables import to_table
 from jaxevo.evaluation.devices import Precision
 from jaxevo.genomes import Space
 from jaxevo.policies import MLPSettings, Policy, PolicySettings
+from jaxevo.policies.actions import NetworkPolicy
 from jaxevo.policies.policy import FollowsObservations, Normalising
 from jaxevo.trainers.evolution import EvolutionSettings
 from jaxevo.trainers.normalising import NormalisingSettings
@@ -238,6 +239,8 @@ class Config:
                 "policy.hidden" if self.encoding.policy else "problem.genes",
                 f"{self.space.genes:,} genes are over the limit of {longest:,} in a genome",
             )
+        if self.problem and isinstance(self.space, NetworkPolicy) and self.space.temperature:
+            raise UnusedSettingError("policy.temperature", "a function's network takes no actions")
         if isinstance(self.algorithm, FitsProblem):
             vars(self)["algorithm"] = self.algorithm.suited_to(self.game, self.space)
         self.trainer.check(self)

@@ -71,12 +71,15 @@ def read_checkpoint(
     with reading_arrays(path, "checkpoint") as (arrays, details):
         is_first_format = details["format"] == 1
         settings = details["settings"]
-        if is_first_format:
-            settings = fixed_settings(migrations.first_format_config(settings, config))
+        is_earlier = is_first_format or _predates_a_setting(settings, config)
+        if is_earlier:
+            settings = fixed_settings(
+                migrations.earlier_config(settings, details["format"], config)
+            )
         _require_same_settings(path, settings, config)
         raw_shapes = jax.eval_shape(without_keys, shapes)
-        if is_first_format:
-            arrays = migrations.first_format_leaves(arrays, details["settings"])
+        if is_earlier:
+            arrays = migrations.earlier_leaves(arrays, details["settings"])
             fresh = (
                 jax.tree.leaves_with_path(without_keys(begin())) if _lacks(arrays, shapes) else []
             )
@@ -111,6 +114,10 @@ def stored_platform(path: Path) -> Platform | None:
 
 def _name(place: Any) -> str:
     return jax.tree_util.keystr(place, simple=True, separator=".")
+
+
+def _predates_a_setting(stored: Table, config: Config) -> bool:
+    return flatten(stored).keys() < flatten(fixed_settings(config)).keys()
 
 
 def _lacks(arrays: dict[str, np.ndarray], shapes: Any) -> bool:

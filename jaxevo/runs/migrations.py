@@ -1,4 +1,4 @@
-"""Bringing the settings and state in a checkpoint of the first format up to today's."""
+"""Bringing the settings and state in an earlier version's checkpoint up to today's."""
 
 import re
 
@@ -21,13 +21,13 @@ _RENAMED = {
 }
 
 
-def first_format_config(settings: Table, config: Config) -> Config:
+def earlier_config(settings: Table, format_number: int, config: Config) -> Config:
     """Return what its settings come to today, with the code of the config that is to go on."""
-    table = with_values(migrated_settings(settings, 1), trusted_code(to_table(config)))
+    table = with_values(migrated_settings(settings, format_number), trusted_code(to_table(config)))
     return build_config(table, chosen=())
 
 
-def first_format_leaves(arrays: dict[str, np.ndarray], settings: Table) -> dict[str, np.ndarray]:
+def earlier_leaves(arrays: dict[str, np.ndarray], settings: Table) -> dict[str, np.ndarray]:
     """Return the arrays under today's names. What is missing then comes from a first state."""
     renamed = _RENAMED.get(settings["algorithm"]["name"], {})
 

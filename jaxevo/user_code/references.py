@@ -11,7 +11,6 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeGuard
 
-from games_jax.component import is_component
 from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.user_code.checksums import checksum_of_object, checksum_of_sources, reached_from
 from jaxevo.user_code.freshness import is_as_in_its_files
@@ -104,7 +103,8 @@ class Reference(str):
             public = [key for key in vars(module) if not key.startswith("_")]
             raise JaxevoError(f"{self.file} has no {name}. {suggestion(name, public)}")
         target = vars(module)[name]
-        if is_component(target) and not dataclasses.fields(target):
+        is_part = dataclasses.is_dataclass(target) and not callable(target)
+        if is_part and not dataclasses.fields(target):
             target = type(target)  # with no settings, an instance says no more than its class
         if isinstance(target, type):
             _origins[target] = f"{self.file}:{name}", checksum

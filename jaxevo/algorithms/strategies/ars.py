@@ -52,11 +52,11 @@ class ARS(OpenES):
 
 
 def _on_one_scale(fitness: Array) -> Array:
-    """Map fitness into [-1, 1], which no sum overflows. Failures get -1, and infinity 1."""
+    """Map fitness into [-1/2, 1/2], so that no sum overflows. Failures get -1, and infinity 1."""
     fitness = comparable(fitness)
     is_finite = jnp.isfinite(fitness)
     lowest = jnp.min(fitness, where=is_finite, initial=np.inf)
     highest = jnp.max(fitness, where=is_finite, initial=-np.inf)
     middle, half_span = lowest / 2 + highest / 2, highest / 2 - lowest / 2
-    scaled = jnp.where(half_span > 0, (fitness - middle) / half_span, 0)
+    scaled = jnp.where(half_span > 0, (fitness - middle) / half_span / 2, 0)
     return jnp.where(is_finite, scaled, jnp.sign(fitness))

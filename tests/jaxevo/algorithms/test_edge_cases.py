@@ -51,7 +51,7 @@ def test_a_strategy_ranks_infinity_first_and_both_kinds_of_failure_last(name):
     _, (state, _), ask, tell, candidate = programs(name)
     genomes = ask(KEY, state)
     extreme = tell(state, genomes, np.float32([1, np.inf, np.nan, 2, 3, -np.inf, 4, 5]))
-    plain = tell(state, genomes, np.float32([1, 9, 0, 2, 3, 0, 4, 5]))
+    plain = tell(state, genomes, np.float32([1, 7, -1, 2, 3, -1, 4, 5]))
     np.testing.assert_array_equal(candidate(extreme), candidate(plain))
 
 
