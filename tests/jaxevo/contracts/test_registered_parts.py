@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import warnings
 from pathlib import Path
 
 import jax
@@ -40,9 +41,11 @@ PARTS = [(kind, name) for kind in PROTOCOLS for name in registry.built_in(kind) 
 
 
 @pytest.fixture(autouse=True)
-def with_the_broadcasting_that_a_library_needs(request):
+def with_the_leniency_that_a_library_needs(request):
     is_library = any(name in request.node.name for name in LIBRARIES)
-    with jax.numpy_rank_promotion("allow" if is_library else "raise"):
+    with jax.numpy_rank_promotion("allow" if is_library else "raise"), warnings.catch_warnings():
+        if "brax" in request.node.name:  # it uses what MuJoCo and JAX have deprecated
+            warnings.simplefilter("ignore")
         yield
 
 
