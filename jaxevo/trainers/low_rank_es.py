@@ -40,7 +40,7 @@ class LowRankES(Ascent):
         halves_every: As `OpenES`'s.
         rank: Of the noise that a member adds to each layer's weights.
 
-    Sarkar and others (2025), "Evolution strategies at the hyperscale".
+    The method is EGGROLL (arXiv 2511.16652).
     """
 
     name: ClassVar[str] = "low_rank_es"

@@ -39,7 +39,7 @@ class ARS(OpenES):
     def population_for(self, space: Space, population: int) -> int:
         return population + population % 2
 
-    def _gradient(self, noise: Array, fitness: Array, sigma: Array) -> Array:
+    def _gradient(self, steps: Array, fitness: Array, sigma: Array) -> Array:
         directions = len(fitness) // 2
         # In an odd population, the last sample of the first half has no opposite.
         values = _on_one_scale(fitness)
@@ -48,15 +48,15 @@ class ARS(OpenES):
         best = best_first(jnp.maximum(forward, backward))[:used]
         deviation = jnp.std(jnp.stack([forward[best], backward[best]]))
         gains = (forward - backward)[best] / (used * jnp.where(deviation > 0, deviation, 1))
-        return weighted_sum(jnp.zeros(directions).at[best].set(gains), noise[:directions])
+        return weighted_sum(jnp.zeros(directions).at[best].set(gains), steps[:directions]) / sigma
 
 
 def _on_one_scale(fitness: Array) -> Array:
     """Map fitness into [-1/2, 1/2], so that no sum overflows. Failures get -1, and infinity 1."""
-    fitness = comparable(fitness)
+    fitness = comparable(fitness) / 16  # the reciprocal of a wider span could be rounded to zero
     is_finite = jnp.isfinite(fitness)
     lowest = jnp.min(fitness, where=is_finite, initial=np.inf)
     highest = jnp.max(fitness, where=is_finite, initial=-np.inf)
-    middle, half_span = lowest / 2 + highest / 2, highest / 2 - lowest / 2
-    scaled = jnp.where(half_span > 0, (fitness - middle) / half_span / 2, 0)
+    middle, span = (lowest + highest) / 2, highest - lowest
+    scaled = jnp.where(span > 0, (fitness - middle) / span, 0)
     return jnp.where(is_finite, scaled, jnp.sign(fitness))

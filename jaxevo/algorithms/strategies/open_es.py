@@ -61,13 +61,13 @@ class OpenES(Ascent, Strategy[OpenESState]):
 
     def tell(self, state: OpenESState, genomes: Array, fitness: Array) -> OpenESState:
         sizes = self._sizes(state)
-        noise = self._steps_to(genomes, state) / sizes.sigma
-        gradient = self._gradient(noise, fitness, sizes.sigma)
+        gradient = self._gradient(self._steps_to(genomes, state), fitness, sizes.sigma)
         mean, optimiser = self.ascended(state.mean, gradient, sizes.learning_rate, state.optimiser)
         return dataclasses.replace(state, mean=mean, optimiser=optimiser, key=key_after(state))
 
-    def _gradient(self, noise: Array, fitness: Array, sigma: Array) -> Array:
-        return self.gradient_of(weighted_sum(centred_ranks(fitness), noise), self.sigma, sigma)
+    def _gradient(self, steps: Array, fitness: Array, sigma: Array) -> Array:
+        weighted_noise = weighted_sum(centred_ranks(fitness), steps) / sigma
+        return self.gradient_of(weighted_noise, self.sigma, sigma)
 
     def _first_state(self, spread: Array, **shared: Any) -> OpenESState:
         return OpenESState(**shared, spread=spread, optimiser=self.first_optimiser(shared["mean"]))
