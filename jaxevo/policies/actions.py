@@ -89,7 +89,9 @@ class NetworkPolicy(abc.ABC):
     def act(self, weights: Any, memory: Any, observation: Array) -> tuple[Array, Any]:
         outputs, hidden = self.forward(weights, hidden_state(memory), observation)
         if not self.temperature:
-            return cpu_barrier(self.action_for(outputs)), hidden
+            action = self.action_for(outputs)
+            # The barrier speeds up a network with no memory, and slows one that has some.
+            return action if jax.tree.leaves(hidden) else cpu_barrier(action), hidden
         key, chance = memory.chance.split()
         noisy = outputs + self.temperature * self._noise(key, len(outputs))
         return cpu_barrier(self.action_for(noisy)), Sampling(hidden, chance)
