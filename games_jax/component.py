@@ -53,13 +53,15 @@ def static(*, default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-def parsed(parse: Callable[[Any], Any], *, default: Any) -> Any:
+def parsed(parse: Callable[[Any], Any], *, default: Any, lists_champions: bool = False) -> Any:
     """Declare a static field whose value `parse` makes from a name, a path or a table.
 
     A text with a dot in it is a path, and in a config file it is relative to that file. Run
-    folders keep the value itself, so that they do not depend on the path.
+    folders keep the value itself, so that they do not depend on the path. If it `lists_champions`,
+    each text in the list is such a path, unless it is a built-in champion's name.
     """
-    return dataclasses.field(default=default, metadata={"static": True, "parse": parse})
+    metadata = {"static": True, "parse": parse, "lists_champions": lists_champions}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 class Options(dict[str, Any]):

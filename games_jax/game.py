@@ -96,6 +96,15 @@ class Named(Protocol):
 
 
 @runtime_checkable
+class Titled(Protocol):
+    """A class that stands for many games, such as an adapter for a library of them."""
+
+    @property
+    def title(self) -> str:
+        """The name of the one that its settings choose."""
+
+
+@runtime_checkable
 class Versioned(Protocol):
     """A game whose rules may be corrected. Without this, its version is 1."""
 
@@ -111,6 +120,23 @@ class Continuous(Protocol):
     @property
     def dials(self) -> tuple[Dial, ...]:
         """The range of each number. With none, the actions are discrete after all."""
+
+
+@runtime_checkable
+class Masked(Protocol):
+    """A game with discrete actions, of which not all are always allowed."""
+
+    def legal_action_mask(self, state: Any) -> Array:
+        """Return a boolean for each action. At least one is true until the episode ends."""
+
+
+@runtime_checkable
+class Unscaled(Protocol):
+    """A game whose observations were not made for networks, as other libraries' often are not."""
+
+    @property
+    def has_raw_observations(self) -> bool:
+        """Whether a strategy that follows a gradient should normalise them, by default."""
 
 
 @runtime_checkable
@@ -265,40 +291,22 @@ class Overflowing(Protocol):
 
 
 @runtime_checkable
-class Duel(Game, Protocol):
-    """One side's view of a contest of two, whose score is above 0 for a win."""
+class MayBeForTwo(Protocol):
+    """A class that says whether it is a `games_jax.TwoPlayerGame`, and not a `Game`."""
 
     @property
-    def is_duel(self) -> bool:
+    def is_two_player(self) -> bool:
         """Whether these settings make it one."""
-
-    def swapped(self, key: Array) -> Array:
-        """Return the key of the same episode with the sides swapped."""
-
-
-@runtime_checkable
-class HeadToHead(Duel, Protocol):
-    """A duel with a player on each side. Observation and action are the first's, then the rest."""
-
-    @property
-    def rival_game(self) -> Game:
-        """The game as the second player knows it."""
-
-
-@runtime_checkable
-class HasDuels(Protocol):
-    """A game whose champions can meet."""
-
-    def as_duel(self) -> Duel:
-        """Return a duel against a scripted player."""
-
-    def versus(self, rival: Any) -> HeadToHead:
-        """Return that duel, with the other side taken by a player of the game `rival`."""
 
 
 def name_of(part: object) -> str:
     """Return what messages and pictures call a game, or another part."""
     return part.name if isinstance(part, Named) else type(part).__name__
+
+
+def title_of(game: object) -> str:
+    """Return the name that tells a game from every other."""
+    return game.title if isinstance(game, Titled) else name_of(game)
 
 
 def rules_version_of(game: object) -> int:
@@ -311,12 +319,17 @@ def dials_of(game: object) -> tuple[Dial, ...]:
     return game.dials if isinstance(game, Continuous) else ()
 
 
+def legal_action_mask_of(game: object, state: Any) -> Array | None:
+    """Return which actions are legal, or None if all always are."""
+    return game.legal_action_mask(state) if isinstance(game, Masked) else None
+
+
 def observation_shape_of(game: Game) -> tuple[int, ...]:
     """Return the shape that a game's observation has for a network that takes shapes."""
     return tuple(game.observation_shape) if isinstance(game, Shaped) else (game.observation_size,)
 
 
-def longest_episode_of(game: Game) -> ArrayLike:
+def longest_episode_of(game: object) -> ArrayLike:
     """Return the number of steps after which an episode is cut off, by default."""
     return game.longest_episode if isinstance(game, HasHorizon) else DEFAULT_EPISODE_STEPS
 
@@ -328,12 +341,12 @@ def score_sign(game: object) -> int:
 
 def is_deterministic(game: object) -> bool:
     """Tell whether every episode of a game is the same."""
-    return isinstance(game, Deterministic) and game.is_deterministic
+    return isinstance(game, Deterministic) and game.is_deterministic and not is_two_player(game)
 
 
-def is_duel(game: object) -> bool:
-    """Tell whether a game is a contest of two."""
-    return isinstance(game, Duel) and game.is_duel
+def is_two_player(game: object) -> bool:
+    """Tell whether a game's methods are those of a `TwoPlayerGame`."""
+    return isinstance(game, MayBeForTwo) and game.is_two_player
 
 
 def lined_up(game: Game, population: int) -> Game:
@@ -353,12 +366,12 @@ def is_truncated(game: Game, state: Any) -> Array:
     return jnp.zeros_like(state.done)
 
 
-def first_state(game: Game, key: Array) -> Any:
+def first_state(game: Any, key: Array) -> Any:
     """Call `reset`, and make arrays of any Python numbers in the state."""
     return jax.tree.map(jnp.asarray, game.reset(key))
 
 
-def next_state(game: Game, state: State, action: Array) -> State:
+def next_state(game: Any, state: State, action: Array) -> State:
     """Call `step`, and keep each number at its width, which JAX's 64-bit mode may have raised."""
 
     def at_same_width(old: Array, new: ArrayLike) -> Array:
@@ -373,7 +386,7 @@ def next_state(game: Game, state: State, action: Array) -> State:
 
 def is_winnable(game: Game) -> bool:
     """Tell whether a game has a notion of winning."""
-    return isinstance(first_state_shapes(game), WinnableState)
+    return is_two_player(game) or isinstance(first_state_shapes(game), WinnableState)
 
 
 def first_state_shapes(game: Game) -> Any:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from jaxevo.champions import Champion, load
     from jaxevo.config import Config, Stop, Validation, load_config
     from jaxevo.evaluation import claim_devices, evaluate
+    from jaxevo.leagues.cross_play import LeagueTable, league
+    from jaxevo.leagues.league import League
     from jaxevo.policies import MLP, MLPSettings, ModulePolicy
     from jaxevo.runs import Run, load_archive, load_run, plot
     from jaxevo.sweeps import SweepResult, sweep
@@ -25,6 +27,8 @@ __all__ = [
     "Config",
     "Interrupted",
     "JaxevoError",
+    "League",
+    "LeagueTable",
     "MLPSettings",
     "ModulePolicy",
     "QLearning",
@@ -37,6 +41,7 @@ __all__ = [
     "component",
     "evaluate",
     "evolve",
+    "league",
     "load",
     "load_archive",
     "load_config",
@@ -53,6 +58,8 @@ _HOMES = {
     "jaxevo.champions": ("Champion", "load"),
     "jaxevo.config": ("Config", "Stop", "Validation", "load_config"),
     "jaxevo.evaluation": ("claim_devices", "evaluate"),
+    "jaxevo.leagues.cross_play": ("LeagueTable", "league"),
+    "jaxevo.leagues.league": ("League",),
     "jaxevo.policies": ("MLP", "MLPSettings", "ModulePolicy"),
     "jaxevo.runs": ("Run", "load_archive", "load_run", "plot"),
     "jaxevo.sweeps": ("SweepResult", "sweep"),

@@ -24,6 +24,12 @@ class Viewer(Protocol):
     def learning_curves(self, folders: Sequence[Path], by: str) -> "Figure":
         """Return a figure of the scores of runs or sweeps."""
 
+    def league_figure(self, table: Any) -> "Figure":
+        """Return a figure of a league's results and ratings."""
+
+    def save_figure(self, figure: "Figure", path: Path) -> None:
+        """Save a figure in the format that the path ends with."""
+
     def draw_landscape(self, landscape: Any, path: Path) -> None:
         """Save a picture of a landscape."""
 

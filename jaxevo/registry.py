@@ -16,6 +16,7 @@ _BUILT_IN = {
     "game": {  # besides those in games_jax.registry
         "gymnax": "jaxevo.interop.from_gymnax:GymnaxGame",
         "brax": "jaxevo.interop.from_brax:BraxGame",
+        "pgx": "jaxevo.interop.from_pgx:PgxGame",
     },
     "problem": {"function": "jaxevo.config.objective:Objective"},
     "policy": {
@@ -73,10 +74,15 @@ _BUILT_IN = {
         "self_adaptive": "jaxevo.operators.mutation:SelfAdaptiveMutation",
         "flip": "jaxevo.operators.mutation:FlipMutation",
     },
-    "league": {"xpilot": "jaxevo.recipes.xpilot.league:XPilotLeague"},
+    "league": {
+        "self_play": "jaxevo.leagues.league:League",
+        "xpilot": "jaxevo.recipes.xpilot.league:XPilotLeague",
+    },
     "champion": {"shipped-board": "jaxevo.recipes.xpilot.board:shipped_board"},
     "command": {"landscape": "jaxevo.recipes.jumpers.command:survey_landscape"},
 }
+# Their tables need no `name`: the first part that has all of the keys is meant.
+KINDS_TOLD_BY_KEYS = ("problem", "league")
 ENTRY_POINT_GROUPS = {
     "game": "jaxevo.games",
     "policy": "jaxevo.policies",

@@ -11,7 +11,6 @@ from jaxevo.cli.options import (
     ChampionPath,
     Number,
     Opponent,
-    OptionalChampion,
     Seconds,
     Settings,
     Whole,
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
     from jaxevo import Champion
     from jaxevo.landscape import Landscape
+    from jaxevo.leagues.cross_play import LeagueTable
     from jaxevo.sweeps import SweepResult
 
 Recording = Annotated[Path | None, named("FILE.gif|.mp4|.png")]
@@ -58,7 +58,8 @@ def watch(
         seed: Chooses the test episodes, as for eval.
         episode: Which of them to show, from 0.
         settings: Change a game setting of the champion's, as in game.size=12.
-        opponent: Show a duel against this champion, or against bot or shipped-board.
+        opponent: Show a duel against this champion, against random, or against one of the
+            game's scripted players.
         speed: A multiple of the game's own pace. By default a film hurries to reach the end.
         out: Record to this file, in place of a window.
         or_out: Record to this file only if there is no display.
@@ -78,7 +79,7 @@ def watch(
 def play(
     game: Annotated[str, arg(metavar="GAME")],
     /,
-    against: OptionalChampion = None,
+    against: Opponent = None,
     seed: Whole = 0,
     settings: Settings = (),
     speed: Speed = None,
@@ -88,6 +89,7 @@ def play(
     Args:
         game: A game's name, such as snake or flappy, or a preset.
         against: A champion that plays the same episodes beside you, in its own game settings.
+            In a game with duels it is your opponent, and may be random or a scripted player.
         seed: Chooses the episodes, as for eval.
         settings: Change a game setting, as in game.gap=160.
         speed: A multiple of the usual pace.
@@ -141,6 +143,20 @@ def learning_curves(folders: Sequence[Path], by: str) -> "Figure":
     from viewer.charts import curves
 
     return curves.learning_curves(folders, by)
+
+
+def league_figure(table: "LeagueTable") -> "Figure":
+    """Return a figure of a league's results and ratings."""
+    from viewer.charts import league
+
+    return league.league_figure(table)
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Save a figure in the format that the path ends with."""
+    from viewer.charts import figures
+
+    figures.save(figure, path)
 
 
 def draw_landscape(landscape: "Landscape", path: Path) -> None:

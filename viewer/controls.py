@@ -69,6 +69,25 @@ class Taps(Controls):
         return self._last if self._idle is None else self._idle
 
 
+class Choices(Controls):
+    """For a game in turns: it stands still until a key has chosen the next action."""
+
+    def __init__(self, hint: str, actions: Actions) -> None:
+        self.hint, self._actions = hint, _by_key(actions)
+        self.chosen: int | None = None
+
+    def press(self, key: int) -> bool:
+        self.chosen = self._actions.get(key, self.chosen)
+        return key in self._actions
+
+    def waits(self, state: Any) -> bool:
+        return self.chosen is None
+
+    def action(self, held: Set[int]) -> int:
+        action, self.chosen = self.chosen or 0, None
+        return action
+
+
 class Holds(Controls):
     """The actions of all held keys are added. With none held, the `idle` ones take turns."""
 

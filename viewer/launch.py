@@ -15,9 +15,11 @@ import pygame
 
 import jaxevo
 from games_jax import Game
-from games_jax.game import name_of
+from games_jax.game import name_of, title_of
+from games_jax.two_players import two_player_rules
 from jaxevo import Champion, JaxevoError
 from jaxevo.champions.blueprint import game_from, require_kept_in_duels, split_code, warn_about
+from jaxevo.champions.opponents import scripted_names
 from jaxevo.config.code import trusted_code
 from jaxevo.config.stored import StoredConfig
 from jaxevo.config.tables import from_table, named_table
@@ -103,24 +105,33 @@ def _champions(source: Path, code: Mapping[str, Any], elite: str | None = None) 
 
 
 def play(
-    name: str, against: Path | None, seed: int, overrides: Mapping[str, Any], speed: float | None
+    name: str, against: str | None, seed: int, overrides: Mapping[str, Any], speed: float | None
 ) -> None:
     """Let a person play."""
     code, overrides = split_code(overrides)
     if code and not against:
         raise JaxevoError("policy.name: it says where the policy of --against lives.")
-    game, rival = _game_named(name, overrides), None
-    if against:
-        rival = jaxevo.load(against, **({"game": name} if is_reference(name) else {}) | code)
-        if name_of(rival.game) != name_of(game):
+    game = _game_named(name, overrides)
+    rival: Champion | str | None = against
+    rules = two_player_rules(game)
+    if against and not (rules and against in scripted_names(rules)):
+        rival = jaxevo.load(against, **_code_of(name) | code)
+        # A class for many games, such as "pgx", stands for whichever of them the champion plays.
+        is_its_class = name == name_of(rival.game) and title_of(game) != name
+        if title_of(rival.game) != title_of(game) and not is_its_class:
             raise JaxevoError(
-                f"--against: {against} plays {name_of(rival.game)}, not {name_of(game)}."
+                f"--against: {against} plays {title_of(rival.game)}, not {title_of(game)}."
             )
         rival = rival.with_settings(overrides)
-    warn_about(rival.game if rival else game)
-    show = PlayShow(rival.game if rival else game, rival, seed, _take({"speed": speed}).speed or 1)
+        game = rival.game
+    warn_about(game)
+    show = PlayShow(game, rival, seed, _take({"speed": speed}).speed or 1)
     _require_display("Playing needs one; `jaxevo watch DIR --out FILE.gif` records a champion")
     Window(lambda: show).run()
+
+
+def _code_of(name: str) -> dict[str, str]:
+    return {"game": name} if is_reference(name) else {}
 
 
 def _game_named(name: str, overrides: Mapping[str, Any]) -> Game:

@@ -6,16 +6,25 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from games_jax import Game
 from games_jax.game import has_won
 from games_jax.random import without_keys
+from games_jax.two_players import StandsIn
 from jaxevo.evaluation import Replay, computing_in
+from jaxevo.evaluation.duels import (
+    Duel,
+    Networks,
+    Players,
+    first_players_legal_actions,
+    first_players_observation,
+)
 from jaxevo.evaluation.episode import Episode
-from jaxevo.policies import Pair, Policy
+from jaxevo.policies import Policy
 from jaxevo.policies.actions import hidden_state
-from jaxevo.policies.policy import Inspectable
+from jaxevo.policies.policy import Inspectable, act_legally
 
 View = Callable[[Any, Any], Any]
 
@@ -32,19 +41,35 @@ class Sight(NamedTuple):
     action: Any = None
     activations: Any = ()
     memory: Any = ()
+    side: Any = 0  # the player's, in a game of two
+
+    @property
+    def score(self) -> Any:
+        """The player's own. In a game of two, the state's is side 0's."""
+        return np.where(self.side, 0 - self.state.score, self.state.score)
 
     def of_player(self, index: int) -> "Sight":
         """Pick one out of many."""
         return jax.tree.map(lambda column: column[index], self)
 
 
+def shown_game(game: Any) -> Any:
+    """Return the game that a drawing is given: for a duel, its rules, or their game for one."""
+    rules = game.rules if isinstance(game, Duel) else game
+    return rules.for_one if isinstance(rules, StandsIn) else rules
+
+
 def _plain(view: View, game: Game, state: Any) -> Sight:
+    own, side = state, None
+    if isinstance(game, Duel):
+        own, side = state.inner, state.side
     return Sight(
-        without_keys(state),
-        view(game, state),
+        without_keys(own),
+        view(shown_game(game), own),
         jnp.asarray(game.fitness_of(state)),
         state.done,
         has_won(state),
+        side=0 if side is None else side,
     )
 
 
@@ -57,15 +82,17 @@ def _of_many(view: View, game: Game, episodes: Episode) -> Sight:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _of_one(view: View, game: Game, policy: Policy, genome: Array, episode: Episode) -> Sight:
-    observation, weights = game.observe(episode.state), policy.decode(genome)
-    memory = episode.memory
-    if isinstance(policy, Pair):  # show the first player's mind
-        policy, weights, memory = policy.first, weights[0], memory[0]
-        observation = observation[: policy.observation_size]
+    weights, memory = policy.decode(genome), episode.memory
+    observation = first_players_observation(game, episode.state)
+    legal = first_players_legal_actions(game, episode.state)
+    if isinstance(policy, Players):  # show the first player's mind
+        (team,) = policy.firsts
+        assert isinstance(team, Networks)
+        policy, weights, memory = team.policy, weights[0].weights[0], memory[0][0]
     return _plain(view, game, episode.state)._replace(
         observation=observation,
         memory=hidden_state(memory),
-        action=policy.act(weights, memory, observation)[0],
+        action=act_legally(policy, weights, memory, observation, legal)[0],
         activations=policy.activations(weights, memory, observation)
         if isinstance(policy, Inspectable)
         else (),

@@ -5,7 +5,7 @@ import tomllib
 
 from jaxevo.presets import preset_texts
 
-_EXTRAS = ("brax", "gymnax")
+_EXTRAS = ("brax", "gymnax", "pgx")
 
 
 def installed_presets() -> list[str]:

@@ -12,7 +12,6 @@ from experiments.reproduce.study import Study
 from experiments.reproduce.tables import number, table
 from jaxevo import Champion
 from jaxevo.champions import Blueprint
-from jaxevo.champions.champion import BOT
 from jaxevo.config import Encoding
 from jaxevo.recipes.xpilot.advisors import GENES, AdvisorSettings
 from viewer.charts.figures import chart, draw_curves
@@ -57,7 +56,7 @@ def reproduce(study: Study, figure: Path) -> list[str]:
         "evolved board": board,
         "shipped board": shipped,
     }
-    players |= {f"{role} alone": _alone(board, role) for role in GENES} | {"scripted bot": BOT}
+    players |= {f"{role} alone": _alone(board, role) for role in GENES} | {"scripted bot": "bot"}
     visitor = pilot.run.champion.with_settings({"game.map": CAVERN})
     away = visitor.evaluate(duels, opponent=board)
     return [

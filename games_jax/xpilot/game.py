@@ -9,11 +9,12 @@ import numpy as np
 from jax import Array, lax
 from msgspec import Meta
 
-from games_jax.component import SettingError, component, parsed, static
-from games_jax.game import Dial
+from games_jax.component import SettingError, component, parsed, part, static
+from games_jax.game import Dial, HasTraits
 from games_jax.indexing import where
 from games_jax.native import cpu_barrier
 from games_jax.random import Draws
+from games_jax.two_players import Script, other_side, side_of, with_senses
 from games_jax.xpilot import bots, senses
 from games_jax.xpilot.flight import SHOT_HIT, fly, shot_slots
 from games_jax.xpilot.maps import ARENAS, Map, read_map
@@ -91,6 +92,11 @@ class XPilot:
         return self.task == "duel"
 
     @property
+    def is_for_two(self) -> bool:
+        """Whether it is a duel with one opponent."""
+        return self.is_duel and self.ship_count == 2
+
+    @property
     def dials(self) -> tuple[Dial, ...]:
         """The four numbers of an action."""
         return CONTROLS
@@ -101,11 +107,8 @@ class XPilot:
 
     @property
     def observation_size(self) -> int:
-        return self._size_of(self.observation)
-
-    def _size_of(self, kind: SensesName) -> int:
         slots = self.ship_count * shot_slots(self.arena.options)
-        return len(PILOT_SENSES) if kind == "pilot" else Readings.size(slots)
+        return len(PILOT_SENSES) if self.observation == "pilot" else Readings.size(slots)
 
     @property
     def longest_episode(self) -> int:
@@ -128,18 +131,16 @@ class XPilot:
         """Return a duel against one scripted bot, with these senses and any map that was given."""
         return dataclasses.replace(self, task="duel", opponents=None)
 
-    def versus(self, rival: "XPilot") -> "XPilotDuel":
-        """Return that duel, with the second ship flown by a player of `rival`."""
-        return XPilotDuel(**vars(self.as_duel()), rival_observation=rival.observation)
+    def for_two(self) -> "XPilotDuel":
+        """Return that duel, with a player in each ship."""
+        return XPilotDuel(self.as_duel(), self.observation)
 
     def swapped(self, key: Array) -> Array:
         """Return the key of the same episode with sides swapped."""
-        words = jax.random.key_data(key)
-        last_bit = np.array([0, 1], np.uint32).reshape((1,) * key.ndim + (2,))
-        return jax.random.wrap_key_data(words ^ last_bit, impl="threefry2x32")
+        return other_side(key)
 
     def reset(self, key: Array) -> XPilotState:
-        side = (jax.random.key_data(key)[-1] & 1 == 1) & self.is_duel
+        side = (side_of(key) == 1) & self.is_duel
         draws = where(side, Draws.of(self.swapped(key)), Draws.of(key))
         zero, no = jnp.int32(0), jnp.bool(False)
         ships, shots = self._spawned(draws, side, zero)
@@ -162,12 +163,12 @@ class XPilot:
         return 1 if TASKS[self.task].turrets else self.ship_count
 
     def observe(self, state: XPilotState) -> Array:
-        return self._senses(self.observation, state, 0)
+        return self.sensed_by(state, 0)
 
-    def _senses(self, kind: SensesName, state: XPilotState, ship: int) -> Array:
-        return (senses.for_pilot if kind == "pilot" else senses.for_advisors)(
-            self.terrain, state, ship
-        )
+    def sensed_by(self, state: XPilotState, ship: int) -> Array:
+        """Return the observation from any ship."""
+        sense = senses.for_pilot if self.observation == "pilot" else senses.for_advisors
+        return sense(self.terrain, state, ship)
 
     def step(self, state: XPilotState, action: Array) -> XPilotState:
         task, command = TASKS[self.task], cpu_barrier(self._commands(state, action))
@@ -201,7 +202,9 @@ class XPilot:
 
     def _commands(self, state: XPilotState, action: Array) -> Command:
         flown = commands_of(action)
-        if TASKS[self.task].turrets:
+        if state.orders is not None:
+            scripted = [state.orders]
+        elif TASKS[self.task].turrets:
             scripted = [jax.tree.map(lambda column: column[1:], bots.turrets(self.terrain, state))]
         else:
             ships = range(len(flown.turn), self.ship_count)
@@ -228,26 +231,57 @@ class XPilot:
 
 
 @component
-class XPilotDuel(XPilot):
-    """Two players: the observation is the first's and then the second's, and so is the action."""
+class XPilotDuel:
+    """A duel as a `TwoPlayerGame`. Side 0 flies the pilot's ship, by the rules of its class."""
 
-    rival_observation: SensesName = static(default="pilot")
+    is_two_player: ClassVar[bool] = True
+    dials: ClassVar[tuple[Dial, ...]] = CONTROLS
+    action_count: ClassVar[int] = len(CONTROLS)
+
+    pilot: XPilot = part()
+    observation: SensesName = static()
 
     @property
-    def dials(self) -> tuple[Dial, ...]:
-        """Each player's controls."""
-        return 2 * CONTROLS
+    def name(self) -> str:
+        return self.pilot.name
+
+    @property
+    def for_one(self) -> XPilot:
+        return with_senses(self.pilot, self.observation)
 
     @property
     def observation_size(self) -> int:
-        return self._size_of(self.observation) + self._size_of(self.rival_observation)
-
-    def observe(self, state: XPilotState) -> Array:
-        return jnp.concatenate(
-            [super().observe(state), self._senses(self.rival_observation, state, 1)]
-        )
+        return self.for_one.observation_size
 
     @property
-    def rival_game(self) -> XPilot:
-        """The game as the second player knows it."""
-        return XPilot("duel", self.map, self.rival_observation)
+    def longest_episode(self) -> int:
+        return self.pilot.longest_episode
+
+    @property
+    def scripts(self) -> dict[str, Script]:
+        return {"bot": self._bot}
+
+    def _bot(self, key: Array, state: XPilotState, side: int) -> Array:
+        return jnp.stack(bots.roaming(self.pilot.terrain, state, side), dtype=np.float32)
+
+    def swapped(self, key: Array) -> Array:
+        return self.pilot.swapped(key)
+
+    def reset(self, key: Array) -> XPilotState:
+        return self.pilot.reset(key)
+
+    def observe(self, state: XPilotState, side: int) -> Array:
+        return self.for_one.sensed_by(state, side) if side else self.for_one.observe(state)
+
+    def step(self, state: XPilotState, actions: Array) -> XPilotState:
+        ordered = state._replace(orders=commands_of(actions[1]))
+        return self.pilot.step(ordered, actions[0])._replace(orders=None)
+
+    def fitness_of(self, state: XPilotState, side: int) -> Array:
+        return -state.score if side else self.pilot.fitness_of(state)
+
+    def traits_of(self, state: XPilotState, side: int) -> dict[str, Array]:
+        return self.pilot.traits_of(state) if isinstance(self.pilot, HasTraits) else {}
+
+    def record(self, states: XPilotState, actions: np.ndarray) -> dict[str, Any]:
+        return self.pilot.record(states, actions.reshape(len(actions), -1))

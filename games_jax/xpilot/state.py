@@ -66,6 +66,7 @@ class XPilotState(NamedTuple):
     score: Array
     won: Array
     done: Array
+    orders: Command | None = None  # during a step, those of a second player
 
 
 def heading_step(heading: Array) -> Array:

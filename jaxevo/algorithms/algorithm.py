@@ -133,6 +133,15 @@ class RowWise(Protocol):
 
 
 @runtime_checkable
+class NeedsOneScale(Protocol):
+    """An algorithm that learns badly from observations of unlike scales."""
+
+    @property
+    def needs_one_scale(self) -> bool:
+        """Whether a game's raw observations should be normalised for it, by default."""
+
+
+@runtime_checkable
 class Shrinkable(Protocol):
     """An algorithm whose state can be much larger than its population."""
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from games_jax import Game
-from games_jax.game import HasDuels, Reviewed, name_of, rules_version_of
+from games_jax.game import Reviewed, name_of, rules_version_of
+from games_jax.two_players import HasDuels
 from jaxevo.config import Encoding
 from jaxevo.config.code import code_settings, trusted, trusted_code
 from jaxevo.config.stored import CONFIG_FILE, StoredConfig, migrated_player

@@ -11,24 +11,25 @@ from typing import Any
 import numpy as np
 from jax.typing import ArrayLike
 
-from games_jax import SettingError
-from games_jax.game import HasDuels, name_of
+from games_jax import SettingError, TwoPlayerGame
+from games_jax.game import Masked
 from jaxevo import plugins, registry
 from jaxevo.champions.agent import Agent
 from jaxevo.champions.blueprint import Blueprint, Given, given_code, split_code
 from jaxevo.champions.match import Evaluation, Match
+from jaxevo.champions.opponents import rules_for_duels, scripted_names, team_of
 from jaxevo.config import Encoding
 from jaxevo.config.code import trusted
 from jaxevo.config.stored import CHAMPION_FILE
 from jaxevo.config.tables import from_table, overridden
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Replay, computing_in
+from jaxevo.evaluation.duels import Duel, Players, Scripted, Team, as_played
 from jaxevo.genomes import NamedGenes
 from jaxevo.interop.to_onnx import onnx_model
-from jaxevo.policies import Pair, Policy, policy_for
+from jaxevo.policies import Policy
 from jaxevo.storage import array_bytes, reading_arrays, replacing, strict_json
 
-BOT = "bot"
 _FIXED_SETTINGS = ("policy", "problem", "precision")
 
 
@@ -77,15 +78,18 @@ class Champion:
         """The genome as named numbers, for a policy whose genes have names."""
         return self.policy.constants(self.genome) if isinstance(self.policy, NamedGenes) else {}
 
-    def act(self, observation: ArrayLike) -> Any:
-        """Return the action for one observation: an integer, or a list of floats."""
+    def act(self, observation: ArrayLike, legal: ArrayLike | None = None) -> Any:
+        """Return the action for one observation: an integer, or a list of floats.
+
+        A game with a `legal_action_mask` needs that too, as `legal`.
+        """
         agent = self.agent()
         if agent.has_memory:
             raise JaxevoError(
                 "this champion remembers earlier steps, or draws its actions. Make "
                 "`agent = champion.agent()` for each episode, and call `agent.act`."
             )
-        return agent.act(observation)
+        return agent.act(observation, legal)
 
     def agent(self, seed: int = 0) -> Agent:
         """Return a player for one episode, which keeps its memory from move to move.
@@ -94,7 +98,8 @@ class Champion:
         """
         if not isinstance(self.policy, Policy):
             raise JaxevoError("this champion is a plain vector, not a player: use its `genome`.")
-        return Agent(self.policy, self.genome, self.encoding.precision, seed)
+        is_masked = isinstance(self.game, Masked)
+        return Agent(self.policy, self.genome, self.encoding.precision, seed, is_masked)
 
     def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
         """Return this champion in a changed game, such as `{"game.size": 12}`."""
@@ -129,7 +134,8 @@ class Champion:
             seed: Chooses them.
             devices: The most cores or GPUs to use. By default, all.
             record: A JSON file in which to keep each episode's moves and random draws.
-            opponent: Makes them duels: against a champion, a champion's path, or `"bot"`.
+            opponent: Makes them duels: against a champion, a champion's path, `"random"`, or one
+                of the game's scripted players. In a game of two, the default is `"random"`.
 
         Returns:
             The mean, least and greatest score, the win rate, and the steps played.
@@ -142,7 +148,7 @@ class Champion:
         return self.match().replay(episode, seed)
 
     def match(self, opponent: "Champion | str | os.PathLike[str] | None" = None) -> Match:
-        """Return its own game, or a duel with a champion, a champion's path, or `"bot"`."""
+        """Return its own game, or a duel with an opponent as for `evaluate`."""
         game, settings = self.encoding.game, self.encoding.policy
         if game is None or settings is None:
             raise JaxevoError(
@@ -151,22 +157,16 @@ class Champion:
             )
         limits = self.encoding.max_episode_steps, self.encoding.precision
         if opponent is None:
-            return Match(game, self.policy, self.genome, *limits)
-        if not isinstance(game, HasDuels):
-            raise JaxevoError(f"opponent: {name_of(game)} is a game for one, so it has no duels.")
-        own = policy_for(settings, game.as_duel())
-        if opponent == BOT:
-            return Match(game.as_duel(), own, self.genome, *limits)
-        rival = opponent if isinstance(opponent, Champion) else self._rival_at(opponent)
-        if name_of(rival.game) != name_of(game) or rival.encoding.policy is None:
-            raise JaxevoError(f"opponent: it plays {name_of(rival.game)}, not {name_of(game)}.")
-        duel = game.versus(rival.game)
-        policy = Pair(own, policy_for(rival.encoding.policy, duel.rival_game))
-        return Match(duel, policy, np.concatenate([self.genome, rival.genome]), *limits)
-
-    def _rival_at(self, path: str | os.PathLike[str]) -> "Champion":
-        """Open an opponent, which may need the code that has been named for this champion."""
-        return open_champion(path, {}, lent=self.blueprint.player)
+            played, policy, genomes = as_played(game, self.policy, self.genome[None])
+            return Match(played, policy, genomes[0], *limits)
+        try:
+            duel = Duel(rules_for_duels(game))
+            own = team_of(duel.rules, self.encoding, self.genome)
+            rival = opponent_for(duel.rules, opponent, lent=self.blueprint.player)
+        except JaxevoError as error:
+            raise JaxevoError(f"opponent: {error}") from None
+        players = Players.of(duel, [own], [rival])
+        return Match(duel, players, np.zeros(players.genes, self.genome.dtype), *limits)
 
     def _repr_html_(self) -> str | None:
         try:
@@ -229,8 +229,8 @@ def open_champion(
     path: str | os.PathLike[str], given: Given, lent: Mapping[str, Any] | None = None
 ) -> Champion:
     """Open a champion, and make sure that it can play."""
-    if str(path) in registry.built_in("champion") and not Path(path).exists():
-        return registry.find("champion", str(path))()
+    if built_in := built_in_champion(path):
+        return built_in
     champion = read_champion(Path(path), given, lent)
     try:
         genes = champion.encoding.space.genes
@@ -239,6 +239,30 @@ def open_champion(
     if champion.genome.shape != (genes,):
         raise JaxevoError(f"{path} has {champion.genome.size} genes, and its policy needs {genes}.")
     return champion
+
+
+def opponent_for(
+    rules: TwoPlayerGame,
+    opponent: Champion | str | os.PathLike[str],
+    lent: Mapping[str, Any] | None = None,
+) -> Team:
+    """Return a champion, the one at a path, or a scripted player. `read_champion` has `lent`."""
+    scripts = scripted_names(rules)
+    if opponent in scripts:
+        return Scripted(str(opponent))
+    if not isinstance(opponent, Champion):
+        if not (Path(opponent).exists() or built_in_champion(opponent)):
+            names = " or ".join(scripts)
+            raise JaxevoError(f"{opponent} is no run folder or champion file, nor {names}.")
+        opponent = open_champion(opponent, {}, lent)
+    return team_of(rules, opponent.encoding, opponent.genome)
+
+
+def built_in_champion(name: str | os.PathLike[str]) -> Champion | None:
+    """Return the built-in champion of this name, unless there is none, or a file has the name."""
+    if str(name) in registry.built_in("champion") and not Path(name).exists():
+        return registry.find("champion", str(name))()
+    return None
 
 
 def read_champion(path: Path, given: Given, lent: Mapping[str, Any] | None = None) -> Champion:

@@ -13,8 +13,8 @@ from jax.typing import ArrayLike
 
 from games_jax import Game, random
 from games_jax.component import Count, CountOrZero, component, static
-from games_jax.game import Duel, HasHorizon, Recordable, has_won, is_duel, longest_episode_of
-from games_jax.indexing import where
+from games_jax.game import HasHorizon, Recordable, has_won, longest_episode_of
+from games_jax.two_players import Contest, is_duel
 from jaxevo.config.config import Seed
 from jaxevo.config.tables import from_table
 from jaxevo.errors import JaxevoError
@@ -30,6 +30,7 @@ from jaxevo.evaluation import (
     record_episode,
 )
 from jaxevo.evaluation.devices import Precision
+from jaxevo.evaluation.duels import Duel, paired_keys
 from jaxevo.evaluation.problem import require_finite
 from jaxevo.evaluation.streams import Stream, seed_words, stream_key
 from jaxevo.policies import Policy
@@ -79,7 +80,7 @@ class DuelEvaluation(Evaluation):
 
 
 class Match(NamedTuple):
-    """A genome in a game. In a duel between champions, it is both of theirs."""
+    """A genome in a game. In a duel with an opponent, the policy holds both players."""
 
     game: Game
     policy: Policy
@@ -119,7 +120,8 @@ class Match(NamedTuple):
             return Replay(self.game, self.policy, self.genome, key, self.max_steps)
 
     def _count_cut_off(self, steps: np.ndarray) -> int:
-        if self.max_steps is None and isinstance(self.game, HasHorizon):
+        rules = self.game.rules if isinstance(self.game, Duel) else self.game
+        if self.max_steps is None and isinstance(rules, HasHorizon):
             return 0
         return int(np.sum(steps >= (self.max_steps or longest_episode_of(self.game))))
 
@@ -156,10 +158,9 @@ def key_of_test_episode(game: Game, episode: int, seed: int) -> Array:
 @jax.jit
 def _test_keys(game: Game, words: np.ndarray, number: Any) -> Array:
     stream = stream_key(words, Stream.TEST)
-    if not (isinstance(game, Duel) and game.is_duel):
-        return random.fold_in(stream, number)
-    keys = random.fold_in(stream, number // 2)
-    return where(number % 2 == 1, game.swapped(keys), keys)
+    if isinstance(game, Contest) and game.is_duel:
+        return paired_keys(game, stream, number)
+    return random.fold_in(stream, number)
 
 
 @functools.partial(jax.jit, static_argnames="layout")

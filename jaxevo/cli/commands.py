@@ -22,7 +22,7 @@ from jaxevo.cli.options import (
     named,
     parse_settings,
 )
-from jaxevo.cli.summaries import evaluation_summary, run_summary, sweep_summary
+from jaxevo.cli.summaries import evaluation_summary, league_summary, run_summary, sweep_summary
 from jaxevo.presets import preset_texts
 
 _SECONDS_BETWEEN_WATCHED_SAVES = 2
@@ -136,7 +136,8 @@ def evaluate(
         seed: Chooses the episodes.
         settings: Change a game setting, as in game.size=12, or devices or max_episode_steps. For a
             game or policy that lives in a file, say where, as in game.name=file.py:Class.
-        opponent: Play duels against this champion, or against bot.
+        opponent: Play duels against this champion, against random, or against one of the game's
+            scripted players, such as XPilot's bot. In a game of two, the default is random.
         json: Print one JSON object.
         record: Also write every episode's moves and random draws to this file.
     """
@@ -151,7 +152,46 @@ def evaluate(
         require_kept_in_duels(player.game, overrides)
     warn_about(player.game)
     result = player.evaluate(episodes, seed=seed, devices=devices, record=record, opponent=opponent)
-    print(strict_json(dataclasses.asdict(result)) if json else evaluation_summary(player, result))
+    print(
+        strict_json(dataclasses.asdict(result))
+        if json
+        else evaluation_summary(player, result, opponent)
+    )
+
+
+def league(
+    first: Annotated[str, arg(metavar="DIR|FILE")],
+    others: Annotated[tuple[str, ...], named("DIR|FILE|NAME...")] = (),
+    /,
+    episodes: Whole = 200,
+    seed: Whole = 0,
+    settings: Settings = (),
+    json: bool = False,
+    out: Annotated[Path | None, named("FILE.png|.svg|.pdf")] = None,
+) -> None:
+    """Have champions duel each other, and print a cross-play table with Elo ratings.
+
+    Args:
+        first: A run folder or a champion file. A run with no other champion is its whole history.
+        others: More of them, random, or the game's scripted players.
+        episodes: The duels between each two, an even number: each is played from both sides.
+        seed: Chooses the episodes.
+        settings: As for eval.
+        json: Print one JSON object.
+        out: Also save a picture.
+    """
+    from games_jax.component import as_plain
+    from jaxevo.storage import strict_json
+
+    overrides = parse_settings(settings)
+    devices = overrides.pop("devices", None)
+    table = jaxevo.league(
+        first, *others, episodes=episodes, seed=seed, devices=devices, overrides=overrides
+    )
+    fields = {name: as_plain(value) for name, value in vars(table).items()}
+    print(strict_json(fields) if json else league_summary(table))
+    if out:
+        plugins.viewer().save_figure(table.plot(), out)
 
 
 def check(
@@ -192,6 +232,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "resume": resume,
     "sweep": sweep,
     "eval": evaluate,
+    "league": league,
     "check": check,
     "export": export,
 }

@@ -38,7 +38,7 @@ Whole = Annotated[int, arg(metavar="N"), _WHOLE]
 Seconds = Annotated[float | None, named("SECONDS")]
 ChampionPath = Annotated[Path, arg(metavar="DIR|FILE")]
 OptionalChampion = Annotated[Path | None, named("DIR|FILE")]
-Opponent = Annotated[str | None, named("DIR|FILE|bot")]
+Opponent = Annotated[str | None, named("DIR|FILE|NAME")]
 Settings = Annotated[
     UseAppendAction[tuple[str, ...]],
     arg(name="set", metavar="KEY=VALUE", help_behavior_hint="(repeatable)"),

@@ -1,10 +1,12 @@
 """What the commands print for people."""
 
 import collections
+import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxevo.champions import Champion, Evaluation
+    from jaxevo.leagues.cross_play import LeagueTable
     from jaxevo.runs import Run
     from jaxevo.sweeps import SweepResult
 
@@ -39,6 +41,8 @@ def run_summary(run: "Run") -> str:
         found += f", your fitness {champion.validation_fitness:.6g}"
     if game is not None and not is_deterministic(game):
         games = f"{run.config.validation.episodes:,} validation games"
+        if league := run.config.league:
+            games = f"validation games against {league.yardstick}"
         won = f", won {champion.validation_win_rate:.1%} of {games}"
         found += won if is_winnable(game) else f" on {games}"
     stopped = (
@@ -47,14 +51,16 @@ def run_summary(run: "Run") -> str:
     return "\n".join([stopped, found, *_constants(champion), f"saved in {run.folder}"])
 
 
-def evaluation_summary(champion: "Champion", result: "Evaluation") -> str:
+def evaluation_summary(champion: "Champion", result: "Evaluation", opponent: str | None) -> str:
     """Say how a champion did on test episodes."""
-    from games_jax.game import is_deterministic, is_winnable, name_of
+    from games_jax.game import is_deterministic, is_two_player, is_winnable, title_of
     from jaxevo.champions import DuelEvaluation
 
     game = champion.game
     games = "identical games" if is_deterministic(game) else "unseen games"
-    lines = [f"{result.episodes:,} {games} of {name_of(game)}, {result.steps:,} steps"]
+    opponent = opponent or ("random" if is_two_player(game) else None)
+    against = f" against {opponent}" if opponent else ""
+    lines = [f"{result.episodes:,} {games} of {title_of(game)}{against}, {result.steps:,} steps"]
     if is_winnable(game):
         lines.append(f"won    {result.win_rate:.1%}")
     ends = f"min {result.score_min:g}, max {result.score_max:g}"
@@ -64,6 +70,24 @@ def evaluation_summary(champion: "Champion", result: "Evaluation") -> str:
     if result.cut_off:
         lines.append(f"{result.cut_off:,} games lasted until max_episode_steps, and were cut off")
     return "\n".join(lines + _constants(champion))
+
+
+def league_summary(table: "LeagueTable") -> str:
+    """Show each player's rating, and its share of the points against each other one."""
+    places = [str(place) for place in range(1, len(table.names) + 1)]
+    rows = [["", "player", "Elo", "95% interval", *places]]
+    for row, name in enumerate(table.names):
+        interval = f"{table.elo_low[row]:z.0f} to {table.elo_high[row]:z.0f}"
+        shares = ["-" if math.isnan(share) else f"{100 * share:.0f}" for share in table.shares[row]]
+        rows.append([places[row], name, f"{table.elo[row]:z.0f}", interval, *shares])
+    heading = f"{table.game}: {table.episodes:,} duels between each two"
+    legend = "A numbered column is the row's percentage of the points against that player."
+    return "\n".join([heading, *_aligned(rows), legend])
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _interval(row: dict[str, Any]) -> str:
@@ -83,8 +107,7 @@ def sweep_summary(result: "SweepResult") -> str:
         [*(shown(row[name]) for name in names), f"{row['iqm']:.5g}", _interval(row)]
         for row in result.ranking[:_SETTINGS_SHOWN]
     ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table if result.ranking]
+    lines = _aligned(table) if result.ranking else []
     if hidden := len(result.ranking[_SETTINGS_SHOWN:]):
         lines.append(f"and {hidden:,} more settings")
     if result.winner and (test := result.winner.get("test")):

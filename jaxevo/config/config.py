@@ -20,10 +20,10 @@ from games_jax.component import (
     part,
     static,
 )
-from games_jax.game import is_winnable, score_sign
+from games_jax.game import Unscaled, is_two_player, is_winnable, score_sign
 from jaxevo import contracts, registry
 from jaxevo.algorithms import GA
-from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, FitsProblem
+from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, FitsProblem, NeedsOneScale
 from jaxevo.config.encoding import Encoding
 from jaxevo.config.objective import Objective
 from jaxevo.config.tables import to_table
@@ -99,13 +99,14 @@ class Config:
     refused.
 
     Attributes:
-        game: What is played. Give either this or `problem`.
+        game: What is played: a `Game` or a `TwoPlayerGame`. Give either this or `problem`.
         policy: What turns a genome into a player.
         algorithm: An ask and tell algorithm, or the settings of another trainer.
         problem: A fitness function, in place of a game. `evolve` makes one.
         fitness: A function of the game's final state, or its `file.py:name`. It takes the place of
             the game's own fitness, and also chooses the champion.
-        league: Opponents that each genome meets, for a game with duels.
+        league: Opponents that each genome meets, for a game with duels. A game of two has
+            self-play by default.
         validation: How candidates for champion are judged.
         stop: When the run ends.
         seed: Decides every random draw.
@@ -189,7 +190,7 @@ class Config:
     def trainer(self) -> TrainerSettings:
         """What checks, sizes and builds the run's trainer."""
         if self.league is not None:
-            trainer = self.league.around(self.algorithm)
+            trainer = self.league.around(self.algorithm, self.game)
         elif isinstance(self.algorithm, TrainerSettings):
             trainer = self.algorithm
         else:
@@ -199,7 +200,13 @@ class Config:
 
     @property
     def _follows_observations(self) -> bool:
-        return isinstance(self.policy, FollowsObservations) and self.policy.follows_observations
+        if not isinstance(self.policy, FollowsObservations):
+            return False
+        if self.policy.follows_observations is not None:
+            return self.policy.follows_observations
+        is_raw = isinstance(self.game, Unscaled) and self.game.has_raw_observations
+        is_needed = isinstance(self.algorithm, NeedsOneScale) and self.algorithm.needs_one_scale
+        return is_raw and is_needed and self.league is None
 
     @functools.cached_property
     def genomes_per_generation(self) -> int:
@@ -258,12 +265,10 @@ class Config:
             vars(self)["fitness"] = Reference.to(self.fitness)
         if self.fitness is not None and not is_reference(self.fitness):
             raise SettingError("fitness", "give a function of the final state, as file.py:name")
-        if self.league is not None and not self.league.has_duels:
-            if self.league != type(self.league)():
-                raise UnusedSettingError(
-                    "league", "it has no duels, so its settings have no effect"
-                )
-            vars(self)["league"] = None
+        if self.league is None and is_two_player(self.game):
+            vars(self)["league"] = registry.find("league", "self_play")()
+        if self.league is not None:
+            vars(self)["league"] = self.league.for_game(self.game)
 
     def _refuse_unused_settings(self) -> None:
         for key, reason in self.unused_settings.items():

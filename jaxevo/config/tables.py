@@ -77,6 +77,8 @@ def from_table(
         is_required = field.default is field.default_factory is dataclasses.MISSING
         if _is_part(field) and (key in table or is_required):
             values[key] = _build_part(field, table.get(key, {}), prefix + key, folder)
+        elif field.metadata.get("lists_champions") and isinstance(table.get(key), list):
+            values[key] = [_champion_from(folder, item) for item in table[key]]
         elif "parse" in field.metadata and _is_path(table.get(key)):
             values[key] = folder / table[key]
         elif is_required and key not in table:
@@ -85,6 +87,11 @@ def from_table(
         return cls(**values)
     except SettingError as error:
         raise JaxevoError(f"{prefix}{error}.") from error
+
+
+def _champion_from(folder: Path, item: Any) -> Any:
+    is_path = isinstance(item, str | Path) and item not in registry.built_in("champion")
+    return folder / item if is_path else item
 
 
 def _is_path(value: Any) -> bool:
@@ -114,8 +121,9 @@ def _build_part(field: dataclasses.Field[Any], table: Any, key: str, folder: Pat
         cls = find_class(kind, settings.pop("name"), f"{key}.name")
     elif is_component(field.default):
         cls = type(field.default)
-    elif kind and len(choices := registry.built_in(kind)) == 1:
-        cls = registry.find(kind, *choices)
+    elif kind in registry.KINDS_TOLD_BY_KEYS:
+        choices = [registry.find(kind, name) for name in registry.built_in(kind)]
+        cls = min(choices, key=lambda choice: len(settings.keys() - _fields(choice).keys()))
     else:
         raise JaxevoError(f"{key}.name is missing. Choose from {', '.join(registry.names(kind))}.")
     if kind and cls is type(field.default):  # whose settings may not be its class's defaults

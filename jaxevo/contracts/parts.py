@@ -6,17 +6,17 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from games_jax import ContractError, Game, SettingError, check_game
+from games_jax import ContractError, Game, SettingError, TwoPlayerGame, check_game
+from games_jax.checks import check_game_sizes, check_game_types
 from games_jax.component import is_component
 from games_jax.contract import (
-    check_game_sizes,
-    check_game_types,
     explaining_tracers,
     missing_members,
     require_abilities,
     require_plain_settings,
     require_protocol,
 )
+from games_jax.game import is_two_player
 from jaxevo import registry
 from jaxevo.algorithms import algorithm as algorithm_protocols
 from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm
@@ -32,7 +32,7 @@ from jaxevo.trainers.trainer import League, Trainer, TrainerSettings
 from jaxevo.user_code import place_in_user_code
 
 PROTOCOLS: dict[str, tuple[Any, ...]] = {
-    "game": (Game,),
+    "game": (Game, TwoPlayerGame),
     "policy": (PolicySettings, Policy),
     "algorithm": (TrainerSettings, ArchiveAlgorithm, Algorithm),
     "mutation": (AdaptiveMutation, Mutation),
@@ -59,6 +59,8 @@ def _protocol_of(part: object, kind: str) -> Any:
     def share_missing(protocol: Any) -> float:
         return len(missing_members(part, protocol)) / len(missing_members(object(), protocol))
 
+    if kind == "game":
+        return TwoPlayerGame if is_two_player(part) else Game
     return min(PROTOCOLS[kind], key=share_missing)
 
 

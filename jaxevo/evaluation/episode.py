@@ -9,10 +9,17 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from games_jax import Game
-from games_jax.game import HasTraits, first_state, has_won, longest_episode_of, next_state
+from games_jax.game import (
+    HasTraits,
+    first_state,
+    has_won,
+    legal_action_mask_of,
+    longest_episode_of,
+    next_state,
+)
 from jaxevo.policies import Policy
 from jaxevo.policies.actions import seeded
-from jaxevo.policies.policy import TraitMemory
+from jaxevo.policies.policy import TraitMemory, act_legally
 
 
 class Episode(NamedTuple):
@@ -62,7 +69,8 @@ def begin(game: Game, policy: Policy, key: Array, max_steps: ArrayLike | None = 
 
 def advance(game: Game, policy: Policy, weights: Any, episode: Episode) -> tuple[Episode, Array]:
     """Play one move, and also return its action."""
-    action, memory = policy.act(weights, episode.memory, game.observe(episode.state))
+    seen, legal = game.observe(episode.state), legal_action_mask_of(game, episode.state)
+    action, memory = act_legally(policy, weights, episode.memory, seen, legal)
     state = next_state(game, episode.state, action)
     return Episode(state, memory, episode.steps + 1, episode.max_steps), action
 

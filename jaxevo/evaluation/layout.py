@@ -1,7 +1,7 @@
 """How episodes are arranged on the hardware."""
 
 import dataclasses
-from typing import TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import jax
 from jax import lax
@@ -22,6 +22,15 @@ _GPU_LANES = 2**17
 _GPU_WEIGHTS = 2**26
 _FUSED_LANES = 2**15  # the threads that an H100 holds at once, if each uses all its registers
 GPU_BURST = 32
+
+
+@runtime_checkable
+class LooksUpWeights(Protocol):
+    """A policy whose genome only says where its weights are."""
+
+    @property
+    def weights_per_lane(self) -> int:
+        """How many `decode` returns."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,9 +100,8 @@ def gpu_layout(
     policy: Policy, devices: tuple[jax.Device, ...] = (), lanes: int | None = None
 ) -> Layout:
     """Return the layout used on a GPU: as many lanes as hold 256 MiB of weights, in bursts."""
-    return Layout(
-        devices, lanes or min(_GPU_LANES, max(2, _GPU_WEIGHTS // policy.genes)), GPU_BURST
-    )
+    weights = policy.weights_per_lane if isinstance(policy, LooksUpWeights) else policy.genes
+    return Layout(devices, lanes or min(_GPU_LANES, max(2, _GPU_WEIGHTS // weights)), GPU_BURST)
 
 
 def shared_weights_layout(own: Layout, shared: int, each: int, lanes: int | None = None) -> Layout:

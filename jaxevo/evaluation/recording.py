@@ -14,6 +14,7 @@ from games_jax.game import dials_of
 from games_jax.indexing import put
 from games_jax.native import call_natively
 from games_jax.random import without_keys
+from jaxevo.evaluation.duels import Duel
 from jaxevo.evaluation.episode import Episode, advance, begin
 from jaxevo.policies import Policy
 
@@ -35,18 +36,22 @@ def record_episode(
 def _play_in_parts(
     game: Game, policy: Policy, genome: ArrayLike, episode: Episode
 ) -> Iterator[Any]:
-    first = without_keys(episode.state), _no_action(game)
-    yield jax.tree.map(lambda leaf: np.asarray(leaf)[None], first)
+    yield jax.tree.map(lambda leaf: np.asarray(leaf)[None], _first_entry(game, episode))
     while not jax.device_get(episode).is_over:
         episode, count, log = play_part(game, policy, genome, episode, np.int32(STEPS_PER_CALL))
         filled = slice(int(count))
         yield jax.tree.map(lambda column, filled=filled: np.asarray(column)[filled], log)
 
 
+def _first_entry(game: Game, episode: Episode) -> tuple[Any, np.ndarray]:
+    return without_keys(episode.state), _no_action(game)
+
+
 def _no_action(game: Game) -> np.ndarray:
+    sides = game.acting_sides if isinstance(game, Duel) else ()
     if dials_of(game):
-        return np.zeros(game.action_count, jax.dtypes.canonicalize_dtype(float))
-    return np.zeros((), np.int32)
+        return np.zeros((*sides, game.action_count), jax.dtypes.canonicalize_dtype(float))
+    return np.zeros(sides, np.int32)
 
 
 begin_one = jax.jit(begin)
@@ -76,8 +81,7 @@ def log_steps(
         return episode, count + 1, put(log, count, entry)
 
     log = jax.tree.map(
-        lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype),
-        (without_keys(episode.state), _no_action(game)),
+        lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype), _first_entry(game, episode)
     )
     return lax.while_loop(
         lambda carry: ~carry[0].is_over & (carry[1] < most),

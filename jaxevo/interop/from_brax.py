@@ -68,6 +68,7 @@ class BraxGame:
 
     name: ClassVar[str] = "brax"
     rules_version: ClassVar[int] = 1
+    has_raw_observations: ClassVar[bool] = True
     drawing: ClassVar[str] = "viewer.games.brax:BraxDrawing"
     cpu_lanes: ClassVar[int] = 64
 
@@ -82,6 +83,10 @@ class BraxGame:
     @property
     def _environment(self) -> Any:
         return _made(self.env, self.backend, self.params).environment
+
+    @property
+    def title(self) -> str:
+        return self.env
 
     @property
     def action_count(self) -> int:

@@ -60,6 +60,7 @@ class GymnaxGame:
 
     name: ClassVar[str] = "gymnax"
     rules_version: ClassVar[int] = 1
+    has_raw_observations: ClassVar[bool] = True
     drawing: ClassVar[str] = "viewer.games.observation:ObservationDrawing"
 
     env: str = static(default="CartPole-v1")
@@ -90,6 +91,10 @@ class GymnaxGame:
     def dials(self) -> tuple[Dial, ...]:
         """The ranges of a continuous action."""
         return _made(self.env).dials
+
+    @property
+    def title(self) -> str:
+        return self.env
 
     @property
     def action_count(self) -> int:

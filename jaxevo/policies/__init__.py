@@ -4,7 +4,6 @@ from jaxevo.policies.cnn import CNNSettings
 from jaxevo.policies.gru import GRUSettings
 from jaxevo.policies.mlp import MLP, MLPSettings
 from jaxevo.policies.module import ModulePolicy
-from jaxevo.policies.pair import Pair
 from jaxevo.policies.plan import ActionPlan, PlanSettings
 from jaxevo.policies.policy import Policy, PolicySettings, policy_for
 
@@ -15,7 +14,6 @@ __all__ = [
     "GRUSettings",
     "MLPSettings",
     "ModulePolicy",
-    "Pair",
     "PlanSettings",
     "Policy",
     "PolicySettings",

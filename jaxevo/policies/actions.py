@@ -87,7 +87,14 @@ class NetworkPolicy(abc.ABC):
         return Sampling(hidden, Chance.blank()) if self.temperature else hidden
 
     def act(self, weights: Any, memory: Any, observation: Array) -> tuple[Array, Any]:
+        return self.act_among(weights, memory, observation, None)
+
+    def act_among(
+        self, weights: Any, memory: Any, observation: Array, legal: Array | None
+    ) -> tuple[Array, Any]:
         outputs, hidden = self.forward(weights, hidden_state(memory), observation)
+        if legal is not None and len(outputs) > 1:
+            outputs = jnp.where(legal, outputs, -np.inf)
         if not self.temperature:
             action = self.action_for(outputs)
             # The barrier speeds up a network with no memory, and slows one that has some.

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 from jax import Array
 from msgspec import Meta
 
-from games_jax import Game
-from games_jax.component import Count, component, static
+from games_jax import Game, SettingError
+from games_jax.component import Count, component, parsed, static
 from jaxevo.policies.actions import Ranges, Temperature, hidden_state, ranges_of
 from jaxevo.policies.activations import sigmoid, tanh
 from jaxevo.policies.blocks import BlockNetwork
-from jaxevo.policies.mlp import MLP
+from jaxevo.policies.mlp import MLP, way_to_normalise
 
 Size = Annotated[int, Meta(ge=1, le=4096)]
 _GATES = 3
@@ -85,12 +85,16 @@ class GRUSettings:
     name: ClassVar[str] = "gru"
 
     size: Size = static(default=16)
-    normalise: Literal["running"] | None = static(default=None)
+    normalise: bool | Literal["running"] | None = parsed(way_to_normalise, default=None)
     temperature: Temperature = static(default=0.0)
 
+    def __post_init__(self) -> None:
+        if self.normalise is True:
+            raise SettingError("normalise", 'a gru takes "running" or false')
+
     @property
-    def follows_observations(self) -> bool:
-        return self.normalise == "running"
+    def follows_observations(self) -> bool | None:
+        return None if self.normalise is None else self.normalise == "running"
 
     def build(self, game: Game) -> GRU:
         sizes = game.observation_size, self.size, game.action_count

@@ -203,7 +203,8 @@ def _with_scales_folded(layers: Layers, centres: Any, scales: Any) -> Layers:
     return [(weights, biases), *layers[1:]]
 
 
-def _way_to_normalise(value: Any) -> bool | str:
+def way_to_normalise(value: Any) -> bool | str:
+    """Read the setting `policy.normalise`."""
     try:
         return value if value == "running" else msgspec.convert(value, bool, strict=False)
     except msgspec.ValidationError:
@@ -222,7 +223,8 @@ class MLPSettings:
         single_output: For a game of two actions: one output, which chooses the second above zero.
         memory: As an `MLP`'s.
         normalise: Subtract `centres` from the observations, and divide them by `scales`. With
-            "running", statistics that follow the run take the place of those.
+            "running", statistics that follow the run take the place of those. By default, the run
+            chooses between that and none.
         centres: One for each observation. A run measures them if they are not given.
         scales: Likewise.
         temperature: As an `MLP`'s.
@@ -240,7 +242,7 @@ class MLPSettings:
     start_scale: Positive = 1.0
     single_output: bool = static(default=False)
     memory: Annotated[int, Meta(ge=0, le=1024)] = static(default=0)
-    normalise: bool | Literal["running"] = parsed(_way_to_normalise, default=False)
+    normalise: bool | Literal["running"] | None = parsed(way_to_normalise, default=None)
     centres: tuple[Finite, ...] = static(default=())
     scales: tuple[Positive, ...] = static(default=())
     temperature: Temperature = static(default=0.0)
@@ -250,8 +252,8 @@ class MLPSettings:
         return self.normalise is True and not self.scales
 
     @property
-    def follows_observations(self) -> bool:
-        return self.normalise == "running"
+    def follows_observations(self) -> bool | None:
+        return None if self.normalise is None else self.normalise == "running"
 
     def measured(self, centres: tuple[float, ...], scales: tuple[float, ...]) -> Self:
         return dataclasses.replace(self, centres=centres, scales=scales)

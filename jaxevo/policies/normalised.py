@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxevo.policies.policy import Policy
+from jaxevo.policies.policy import Policy, act_legally
 
 SUMS = "sums of observations"
 
@@ -57,6 +57,11 @@ class Normalised:
         return Tally(self.inner.blank_memory(), nothing, nothing)
 
     def act(self, weights: Any, memory: Tally, observation: Array) -> tuple[Array, Tally]:
+        return self.act_among(weights, memory, observation, None)
+
+    def act_among(
+        self, weights: Any, memory: Tally, observation: Array, legal: Array | None
+    ) -> tuple[Array, Tally]:
         shown = (observation - self.centres) / self.scales
-        action, inner = self.inner.act(weights, memory.inner, shown)
+        action, inner = act_legally(self.inner, weights, memory.inner, shown, legal)
         return action, Tally(inner, memory.sums + shown, memory.squares + shown * shown)

@@ -5,6 +5,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 from jax import Array
 
 from games_jax import SettingError
+from games_jax.actions import made_legal
 from games_jax.contract import ContractError, missing_members, require_values
 
 
@@ -62,8 +63,8 @@ class FollowsObservations(Protocol):
     """Settings for a policy that `FoldsScales`, whose scales may follow the run."""
 
     @property
-    def follows_observations(self) -> bool:
-        """Whether they do."""
+    def follows_observations(self) -> bool | None:
+        """Whether they do, or None to leave that to the run."""
 
 
 @runtime_checkable
@@ -72,6 +73,16 @@ class FoldsScales(Protocol):
 
     def for_raw_observations(self, genome: Array, centres: Array, scales: Array) -> Array:
         """Return the genome that acts on x as this one does on (x - centres) / scales."""
+
+
+@runtime_checkable
+class ChoosesAmongLegal(Protocol):
+    """A policy that can take its best legal action. Any other's illegal one becomes the first."""
+
+    def act_among(
+        self, weights: Any, memory: Any, observation: Array, legal: Array | None
+    ) -> tuple[Array, Any]:
+        """As `act`, given a boolean for each action, or None if all are legal."""
 
 
 @runtime_checkable
@@ -89,6 +100,17 @@ class Inspectable(Protocol):
 
     def activations(self, weights: Any, memory: Any, observation: Array) -> list[Array]:
         """Return the values of each layer after the inputs."""
+
+
+def act_legally(
+    policy: Policy, weights: Any, memory: Any, observation: Array, legal: Array | None
+) -> tuple[Array, Any]:
+    """Return a policy's action and its next memory. With a mask, the action is always legal."""
+    if legal is not None and isinstance(policy, ChoosesAmongLegal):
+        action, memory = policy.act_among(weights, memory, observation, legal)
+    else:
+        action, memory = policy.act(weights, memory, observation)
+    return made_legal(action, legal), memory
 
 
 def policy_for(policy: Policy | PolicySettings, game: object) -> Policy:

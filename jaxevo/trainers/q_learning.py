@@ -25,6 +25,7 @@ from games_jax.component import (
     static,
 )
 from games_jax.game import (
+    Masked,
     WinnableState,
     dials_of,
     first_state,
@@ -90,6 +91,8 @@ class QLearning:
                 "algorithm.name",
                 "q_learning needs a game of discrete actions, and an mlp with no memory",
             )
+        if isinstance(run.game, Masked):
+            raise SettingError("algorithm.name", "q_learning cannot keep to a game's legal actions")
         if isinstance(run.space, MLP) and run.space.temperature:
             raise UnusedSettingError("policy.temperature", "q_learning has its own exploration")
 

@@ -95,11 +95,22 @@ class League(Protocol):
     """A config's `[league]`: it has an algorithm's genomes meet opponents."""
 
     @property
-    def has_duels(self) -> bool:
-        """Whether its settings ask for any."""
+    def yardstick(self) -> str:
+        """In words, the opponents that validation scores are against."""
 
-    def around(self, algorithm: Any) -> TrainerSettings:
+    def for_game(self, game: object) -> "League | None":
+        """Fill in the defaults, or return None if a game for one is left as it is."""
+
+    def around(self, algorithm: Any, game: object) -> TrainerSettings:
         """Return the trainer's settings, or raise `SettingError`."""
+
+
+@runtime_checkable
+class OwnEpisodes(Protocol):
+    """Trainer settings whose genomes play more than the run's `episodes`."""
+
+    def episodes_each(self, run: RunSettings) -> int:
+        """Return how many each plays in a generation."""
 
 
 @runtime_checkable
@@ -127,6 +138,20 @@ class KeepsLatest(Protocol):
     @property
     def keeps_latest(self) -> bool:
         """Whether each replaces the champion, whatever its score."""
+
+
+@runtime_checkable
+class HoldsContests(Protocol):
+    """A trainer whose standards move, so that old scores cannot choose the champion."""
+
+    @property
+    def holds_contests(self) -> bool:
+        """Whether they do."""
+
+    def contest(
+        self, key: Array, state: Any, genome: Array, champion: Array
+    ) -> tuple[Scores, Array]:
+        """Return what `validate` does, and whether the genome is to replace the champion."""
 
 
 @runtime_checkable

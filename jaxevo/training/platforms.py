@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
+import numpy as np
 
 from jaxevo.config import Config
 from jaxevo.evaluation.devices import (
@@ -15,10 +16,12 @@ from jaxevo.evaluation.devices import (
     current_platform,
     devices_of,
 )
+from jaxevo.evaluation.duels import as_played
 from jaxevo.evaluation.episode import advance, begin
 from jaxevo.policies import Policy
 from jaxevo.runs import RunFolder
 from jaxevo.runs.checkpoint import stored_platform
+from jaxevo.trainers.trainer import OwnEpisodes
 from jaxevo.training.preparing import Examined, examine
 
 # An estimate: about what a few cores get done while a GPU launches the kernels of one step.
@@ -63,9 +66,12 @@ def operations_side_by_side(config: Config, examined: Examined) -> float:
     game, policy = config.game, config.space
     with computing_on("cpu"), computing_in(examined.precision):
         key = jax.random.key(0)
-        genome = jax.ShapeDtypeStruct((policy.genes,), jax.dtypes.canonicalize_dtype(float))
+        genome: Any = jax.ShapeDtypeStruct((policy.genes,), jax.dtypes.canonicalize_dtype(float))
         if game is not None:
             assert isinstance(policy, Policy)
+            game, policy, (genome,) = as_played(
+                game, policy, np.zeros((1, *genome.shape), genome.dtype)
+            )
             weights = jax.eval_shape(policy.decode, genome)
             episode = jax.eval_shape(begin, game, policy, key)
             each = _operations_in(advance, game, policy, weights, episode)
@@ -75,7 +81,11 @@ def operations_side_by_side(config: Config, examined: Examined) -> float:
             return 0  # Python calls it
     has_own_size = "population" in config.unused_settings
     players = config.genomes_per_generation if has_own_size else config.population
-    return each * players * config.episodes
+    trainer = config.trainer
+    episodes = (
+        trainer.episodes_each(config) if isinstance(trainer, OwnEpisodes) else config.episodes
+    )
+    return each * players * episodes
 
 
 def _operations_in(function: Any, *arguments: Any) -> float:

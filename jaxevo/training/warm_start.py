@@ -9,8 +9,9 @@ from jaxevo.config import Config, Encoding
 from jaxevo.config.tables import flatten, to_table
 from jaxevo.errors import JaxevoError
 
-# These only draw a first genome, so they may differ from the champion's.
-_FREE_SETTINGS = ("policy.start", "policy.start_scale")
+# These may differ from the champion's: two only draw a first genome, and what the third means for
+# a genome is all in `policy.centres` and `policy.scales`.
+_FREE_SETTINGS = ("policy.start", "policy.start_scale", "policy.normalise")
 
 
 def starting_champion(config: Config) -> Champion | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pygame import Rect
 
-from games_jax.game import observation_shape_of
+from games_jax.game import is_two_player, observation_shape_of
 from viewer import theme
 from viewer.canvas import Canvas, fitted
 from viewer.games.drawing import Drawing
@@ -32,7 +32,7 @@ class ObservationDrawing(Drawing):
 
     @staticmethod
     def view(game: Any, state: Any) -> Any:
-        return game.observe(state)
+        return game.observe(state, 0) if is_two_player(game) else game.observe(state)
 
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
         values = np.nan_to_num(np.float32(sight.view))

@@ -59,7 +59,7 @@ class XPilotDrawing(Drawing):
                 canvas.line(at(ships.position[0]), end, theme.LINE)
                 if distance < senses.FEELER:
                     canvas.disc(end, canvas.px(3), theme.MUTED)
-        paints = [colour, *[theme.VIOLET] * (len(noses) - 1)]
+        paints = [colour, *[theme.RIVAL] * (len(noses) - 1)]
         shots = sight.state.shots
         for owner, slot in np.argwhere(shots.age < terrain.options.shot_life).tolist():
             place = shots.position[owner, slot]

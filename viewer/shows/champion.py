@@ -8,16 +8,17 @@ import pygame
 from pygame import Rect
 from pygame.event import Event
 
-from games_jax.game import name_of
+from games_jax.game import is_two_player, title_of
 from jaxevo import Champion
 from jaxevo.evaluation import Replay
+from jaxevo.evaluation.duels import RANDOM
 from jaxevo.genomes import Network
 from jaxevo.policies.policy import Inspectable
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
 from viewer.shows import panels, playback
 from viewer.shows.network import draw_network
-from viewer.sight import Sight
+from viewer.sight import Sight, shown_game
 
 
 class ChampionShow:
@@ -32,8 +33,9 @@ class ChampionShow:
         speed: float = 1,
     ) -> None:
         self.champions, self.index = champions, len(champions) - 1
-        self.seed, self.episode, self.opponent = seed, episode, opponent
-        self.drawing = drawing_of(self.champion.match(opponent).game)
+        self.seed, self.episode = seed, episode
+        self.opponent = opponent or (RANDOM if is_two_player(self.champion.game) else None)
+        self.drawing = drawing_of(shown_game(self.champion.match(opponent).game))
         self.playback = playback.Playback(self.drawing, self._replay(), speed)
         self.stage = Rect(0, 0, 0, 0)
         self._weights, self._constants = self._matrices(), self.champion.constants
@@ -45,7 +47,7 @@ class ChampionShow:
 
     @property
     def title(self) -> str:
-        return name_of(self.champion.game)
+        return title_of(self.champion.game)
 
     @property
     def caption(self) -> str:

@@ -53,7 +53,7 @@ def draw_score(
 ) -> None:
     """Draw a card with the score, and how the game ended."""
     inner = canvas.panel(area)
-    number = canvas.text(figure(sight.state.score), inner.midleft, 38, colour, bold=True)
+    number = canvas.text(figure(sight.score), inner.midleft, 38, colour, bold=True)
     canvas.text(unit, (number.right + canvas.px(10), inner.centery + canvas.px(8)), 16, theme.MUTED)
     ending = "" if not sight.is_over else "won" if sight.has_won else "game over"
     words = "  ·  ".join(filter(None, (name, ending)))
@@ -65,7 +65,7 @@ def draw_standings(
     canvas: Canvas, area: Rect, sights: Sight, places: np.ndarray, unit: str
 ) -> None:
     """Draw a table of the fittest. If all fit in it, they keep their order."""
-    inner, state = canvas.panel(area), sights.state
+    inner, scores = canvas.panel(area), sights.score
     playing = f"{np.sum(~sights.is_over)} of {len(places)} playing"
     canvas.text(playing, inner.topleft, 17, anchor="topleft", bold=True)
     top, pitch = inner.top + canvas.px(46), canvas.px(_ROW)
@@ -87,7 +87,7 @@ def draw_standings(
         y, has_lost = top + line * pitch, sights.is_over[row] and not sights.has_won[row]
         dot = theme.mix(theme.series(places[row]), theme.PANEL, 0.7 * has_lost)
         canvas.disc((inner.left + canvas.px(6), y), canvas.px(6), dot)
-        cells = str(places[row] + 1), figure(state.score[row]), figure(sights.fitness[row])
+        cells = str(places[row] + 1), figure(scores[row]), figure(sights.fitness[row])
         write(y, *cells, theme.MUTED if has_lost else theme.TEXT)
 
 

@@ -1,6 +1,6 @@
-"""A person at play, alone or against a champion on the same episode."""
+"""A person at play, alone, beside a champion on the same episode, or in a duel."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,65 +11,88 @@ from pygame.event import Event
 
 from games_jax import Game
 from games_jax.component import LARGEST_COUNT
-from games_jax.game import HasDuels, first_state, name_of, next_state
+from games_jax.game import first_state, is_two_player, next_state, title_of
 from games_jax.native import call_natively
+from games_jax.two_players import two_player_rules
 from jaxevo import Champion, JaxevoError
+from jaxevo.champions.champion import opponent_for
 from jaxevo.champions.match import key_of_test_episode
-from jaxevo.evaluation.episode import Episode
-from jaxevo.policies import Policy
+from jaxevo.champions.opponents import rules_for_duels
+from jaxevo.evaluation.duels import RANDOM, Duel, Person, Players, Team, first_players_legal_actions
+from jaxevo.evaluation.episode import Episode, advance, begin
 from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
 from viewer.shows import panels
-from viewer.sight import Sight, sight_at, sight_of_state
+from viewer.sight import Sight, shown_game, sight_at, sight_of_state
 
-_RIVAL = theme.VIOLET
 _MOUSE_EVENTS = (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION, pygame.MOUSEBUTTONUP)
 
 
+class _Opponent(NamedTuple):
+    """Somebody in the same world as the person."""
+
+    duel: Duel
+    team: Team
+
+    def with_person(self, action: Any) -> Players:
+        return Players.of(self.duel, [Person(action)], [self.team])
+
+
 @jax.jit
-def _step(game: Game, rival: Policy | None, genome: Any, episode: Episode, action: Any) -> Episode:
-    """Play the person's action, and the rival's if that is in the same world."""
-
-    def step(game: Game, rival: Any, genome: Any, episode: Episode, action: Any) -> Episode:
-        memory = episode.memory
-        if rival:
-            senses = game.observe(episode.state)[-rival.observation_size :]
-            answer, memory = rival.act(rival.decode(genome), memory, senses)
-            action = jnp.concatenate([action, answer])
+def _step(game: Game, opponent: _Opponent | None, episode: Episode, action: Any) -> Episode:
+    def step(game: Game, opponent: _Opponent | None, episode: Episode, action: Any) -> Episode:
+        if opponent:
+            players = opponent.with_person(action)
+            return advance(game, players, players.decode(jnp.zeros(players.genes)), episode)[0]
         state = next_state(game, episode.state, action)
-        return episode._replace(state=state, memory=memory, steps=episode.steps + 1)
+        return episode._replace(state=state, steps=episode.steps + 1)
 
-    return call_natively(step, game, rival, genome, episode, action)
+    return call_natively(step, game, opponent, episode, action)
 
 
-_reset = jax.jit(first_state)
+@jax.jit
+def _begin(game: Game, opponent: _Opponent | None, key: Any) -> Episode:
+    if opponent:
+        return begin(game, opponent.with_person(0), key)
+    return Episode(first_state(game, key), (), jnp.int32(0), jnp.int32(LARGEST_COUNT))
+
+
+@jax.jit
+def _choices(game: Game, state: Any) -> tuple[Any, Any]:
+    """Tell whether the person is to move, and which actions are legal."""
+    is_due = game.is_first_players_turn(state) if isinstance(game, Duel) else True
+    return is_due, first_players_legal_actions(game, state)
 
 
 class PlayShow:
     """Waits for the first key, and runs until the person's game ends."""
 
-    def __init__(self, game: Game, rival: Champion | None, seed: int, speed: float = 1) -> None:
-        self.rival, self.seed, self.speed = rival, seed, speed
-        self._foe: tuple[Any, Any] = None, None  # a rival in the same world: its policy and genome
-        if rival and isinstance(game, HasDuels):
-            duel: Any = rival.match(rival)
-            game, self._foe, self.rival = duel.game, (duel.policy.second, rival.genome), None
-        self.drawing = drawing_of(game)
-        self.game = self.drawing.human_game()
+    def __init__(
+        self, game: Game, rival: Champion | str | None, seed: int, speed: float = 1
+    ) -> None:
+        """In a game with duels the rival is an opponent, and may be a scripted player's name."""
+        self.seed, self.speed, self.rival, self._opponent = seed, speed, None, None
+        if rules := two_player_rules(game) if rival or is_two_player(game) else None:
+            self.drawing = drawing_of(shown_game(Duel(rules)))
+            duel = Duel(rules_for_duels(self.drawing.human_game()))
+            self.game: Game = duel
+            self._opponent = _Opponent(duel, opponent_for(duel.rules, rival or RANDOM))
+        else:
+            assert not isinstance(rival, str)
+            self.rival, self.drawing = rival, drawing_of(game)
+            self.game = self.drawing.human_game()
         self.episode, self._held = 0, set[int]()
         self.stages: list[Rect] = []
         self._begin()
-        self._stepped()  # compile now, not at the first key
+        self._action = self.controls.action(self._held)
+        _step(self.game, self._opponent, self._now, self._action)  # compile now, not at a key
         self._begin()
-
-    def _stepped(self) -> Episode:
-        return _step(self.game, *self._foe, self._now, self.controls.action(self._held))
 
     @property
     def state(self) -> Any:
         """The person's game."""
-        return self._now.state
+        return self._now.state.inner if self._opponent else self._now.state
 
     @property
     def steps(self) -> int:
@@ -79,17 +102,16 @@ class PlayShow:
     def _begin(self) -> None:
         controls = self.drawing.controls()
         if controls is None:
-            raise JaxevoError(f"{name_of(self.game)} has no keyboard controls. Try `jaxevo watch`.")
+            raise JaxevoError(f"{self.title} has no keyboard controls. Try `jaxevo watch`.")
         self.controls, self.is_running = controls, False
-        state = _reset(self.game, key_of_test_episode(self.game, self.episode, self.seed))
-        memory = self._foe[0].blank_memory() if self._foe[0] else ()
-        self._now = Episode(state, memory, jnp.int32(0), jnp.int32(LARGEST_COUNT))
+        key = key_of_test_episode(self.game, self.episode, self.seed)
+        self._now = _begin(self.game, self._opponent, key)
         self._time_owed = 0.0
         self._replay = self.rival and self.rival.replay(self.episode, seed=self.seed)
 
     @property
     def title(self) -> str:
-        return name_of(self.game)
+        return title_of(self.drawing.game)
 
     @property
     def caption(self) -> str:
@@ -119,22 +141,34 @@ class PlayShow:
     def update(self, seconds: float) -> None:
         pace = self.speed * self.drawing.human_steps_per_second
         self._time_owed += seconds * pace * self.is_running
-        while self._time_owed >= 1 and not self.state.done:
-            if self.controls.waits(self.state):
-                self._time_owed = 0
+        while self._time_owed >= 1 and not self._now.is_over:
+            if not self._has_decided():
+                self._time_owed = 1  # so that the move is made as soon as it is chosen
                 break
-            self._now, self._time_owed = self._stepped(), self._time_owed - 1
+            self._now = _step(self.game, self._opponent, self._now, self._action)
+            self._time_owed -= 1
+
+    def _has_decided(self) -> bool:
+        """Take the person's next action, if one is due. An illegal one is passed over."""
+        is_due, legal = jax.device_get(_choices(self.game, self._now.state))
+        if not is_due:
+            return True
+        if self.controls.waits(self.state):
+            return False
+        self._action = self.controls.action(self._held)
+        return legal is None or bool(legal[self._action])
 
     def sights(self) -> list[Sight]:
         """Return the person's game, and then the champion's."""
-        sights = [sight_of_state(self.drawing.view, self.game, self.state)]
+        own = sight_of_state(self.drawing.view, self.game, self._now.state)
+        sights = [own._replace(is_over=np.asarray(self._now.is_over))]
         if self._replay:
             sights.append(Sight(*sight_at(self.drawing.view, self._replay, self.steps)[:5]))
         return sights
 
     def draw(self, canvas: Canvas, area: Rect) -> None:
         drawing, sights, gap = self.drawing, self.sights(), canvas.px(panels.GAP)
-        colours, names = (drawing.colour, _RIVAL), ("you", "champion")
+        colours, names = (drawing.colour, theme.RIVAL), ("you", "champion")
         cards, stage = cut(area, "top", canvas.px(76), gap)
         if drawing.shares_stage:
             both = jax.tree.map(lambda *leaves: np.stack(leaves), *sights)
@@ -153,9 +187,9 @@ class PlayShow:
             panels.draw_score(
                 canvas, card, sights[index], drawing.unit, colours[index], names[index]
             )
-        if sights[0].state.done or not self.is_running:
+        if sights[0].is_over or not self.is_running:
             advice = (
-                "R to try again, N for a new episode" if self.state.done else self.controls.hint
+                "R to try again, N for a new episode" if sights[0].is_over else self.controls.hint
             )
             panels.draw_notice(canvas, (span.centerx, span.bottom - canvas.px(50)), advice)
 

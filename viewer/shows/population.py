@@ -10,8 +10,9 @@ import pygame
 from pygame import Rect
 from pygame.event import Event
 
-from games_jax.game import name_of
+from games_jax.game import is_two_player, title_of
 from jaxevo.evaluation import Replay, computing_in
+from jaxevo.evaluation.duels import as_played
 from jaxevo.runs import RunFolder, load_generation
 from viewer import theme
 from viewer.canvas import Canvas
@@ -47,9 +48,9 @@ class PopulationShow:
             lambda leaf: leaf[self.places] if np.ndim(leaf) else leaf, generation.game
         )
         keys = jax.random.wrap_key_data(keys, impl="threefry2x32")
-        genomes = generation.genomes[self.places]
+        game, policy, genomes = as_played(game, generation.policy, generation.genomes[self.places])
         with computing_in(encoding.precision):
-            return Replay(game, generation.policy, genomes, keys, encoding.max_episode_steps)
+            return Replay(game, policy, genomes, keys, encoding.max_episode_steps)
 
     def _file_time(self) -> int | None:
         file = RunFolder(self.folder).generation
@@ -62,11 +63,12 @@ class PopulationShow:
 
     @property
     def title(self) -> str:
-        return name_of(self.drawing.game)
+        return title_of(self.drawing.game)
 
     @property
     def caption(self) -> str:
         title = f"generation {self.generation.number:,}"
+        title += " against random" if is_two_player(self.drawing.game) else ""
         shown, everyone = len(self.places), len(self.generation.genomes)
         return f"{title}  ·  the fittest {shown} of {everyone}" if shown < everyone else title
 
@@ -120,4 +122,4 @@ class PopulationShow:
             colour = theme.mix(theme.series(place), theme.PANEL, 0.6 * has_lost)
             self.tiles.append(panels.draw_stage(canvas, tile, self.drawing, sight, colour))
             canvas.text(f"no. {place + 1}", tile.bottomleft, 12, theme.MUTED, anchor="topleft")
-            canvas.text(panels.figure(sight.state.score), tile.bottomright, 12, anchor="topright")
+            canvas.text(panels.figure(sight.score), tile.bottomright, 12, anchor="topright")

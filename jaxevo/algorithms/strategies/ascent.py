@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -57,6 +57,8 @@ class Ascent:
         learning_rate_decay: Likewise, for the learning rate.
         learning_rate_limit: Likewise.
     """
+
+    needs_one_scale: ClassVar[bool] = True
 
     _: dataclasses.KW_ONLY
     absolute: bool = static(default=False)

@@ -8,6 +8,7 @@ from jax import Array
 
 from games_jax import Game, SettingError, XPilot, random
 from games_jax.component import component, static
+from games_jax.xpilot import XPilotDuel
 from games_jax.xpilot.senses import UNSEEN, Readings, direction_of
 from games_jax.xpilot.state import Command, degrees, length, turn_toward
 
@@ -120,7 +121,7 @@ RULES: dict[AdvisorName, Any] = {"maneuver": maneuver, "attack": attack, "defend
 
 def require_readings(game: Game) -> None:
     """Refuse a game whose observation the advisors cannot read."""
-    if not (isinstance(game, XPilot) and game.observation == "advisors"):
+    if not (isinstance(game, XPilot | XPilotDuel) and game.observation == "advisors"):
         raise SettingError(
             "policy.name", 'advisors need xpilot, with game.observation = "advisors"'
         )

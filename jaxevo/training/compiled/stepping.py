@@ -12,10 +12,11 @@ from jax import Array, lax
 from games_jax import random
 from games_jax.component import static
 from jaxevo.algorithms.algorithm import Converges
+from jaxevo.evaluation import Scores
 from jaxevo.evaluation.horizon import Horizon
 from jaxevo.evaluation.streams import Stream, stream_key
 from jaxevo.trainers import Report, Trainer
-from jaxevo.trainers.trainer import KeepsLatest
+from jaxevo.trainers.trainer import HoldsContests, KeepsLatest
 
 _NEAR_PERFECT_WIN_RATE = 0.95
 
@@ -159,11 +160,11 @@ def validate(plan: Plan, state: LoopState, candidate: Array) -> tuple[LoopState,
     """Let a candidate, and the best genome tried, challenge the champion. Count the steps too."""
     tried = state.best_tried
     if tried is None:
-        champion, steps = _challenge(plan, state.generation, state.champion, candidate, True)
+        champion, steps = _challenge(plan, state, state.champion, candidate, True)
         return state._replace(champion=champion), steps
 
     def challenge(champion: Incumbent, entry: tuple[Array, Array]) -> tuple[Incumbent, Array]:
-        return _challenge(plan, state.generation, champion, *entry)
+        return _challenge(plan, state, champion, *entry)
 
     is_promising = tried.merit > plan.merit_of(state.champion)
     is_another = ~is_promising | (candidate != tried.genome).any()
@@ -174,18 +175,27 @@ def validate(plan: Plan, state: LoopState, candidate: Array) -> tuple[LoopState,
 
 
 def _challenge(
-    plan: Plan, generation: Array, champion: Incumbent, genome: Array, is_wanted: Any
+    plan: Plan, state: LoopState, champion: Incumbent, genome: Array, is_wanted: Any
 ) -> tuple[Incumbent, Array]:
-    def judged() -> tuple[Incumbent, Array]:
-        # The same episodes every time, so that candidates are compared on equal terms.
-        scores = plan.trainer.validate(stream_key(plan.seed_words, Stream.VALIDATION), genome)
+    def challenger_with(scores: Scores) -> Incumbent:
         figures = scores.score, scores.win_rate, scores.fitness
         score, win_rate, fitness = (jnp.asarray(figure, float) for figure in figures)
-        challenger = Incumbent(genome, score, win_rate, fitness, generation)
-        keeps_latest = isinstance(plan.trainer, KeepsLatest) and plan.trainer.keeps_latest
-        is_valid = plan.merit_of(challenger) > -np.inf
-        wins = is_valid & (keeps_latest | plan.replaces(challenger, champion))
-        return _either(wins, challenger, champion), jnp.sum(scores.steps, dtype=np.int32)
+        return Incumbent(genome, score, win_rate, fitness, state.generation)
+
+    def judged() -> tuple[Incumbent, Array]:
+        # The same episodes every time, so that candidates are compared on equal terms.
+        key, trainer = stream_key(plan.seed_words, Stream.VALIDATION), plan.trainer
+        if isinstance(trainer, HoldsContests) and trainer.holds_contests:
+            scores, wins = trainer.contest(key, state.trainer, genome, champion.genome)
+            wins |= champion.generation == 0
+        else:
+            scores = trainer.validate(key, genome)
+            keeps_latest = isinstance(trainer, KeepsLatest) and trainer.keeps_latest
+            wins = keeps_latest | plan.replaces(challenger_with(scores), champion)
+        wins &= plan.merit_of(scores) > -np.inf
+        return _either(wins, challenger_with(scores), champion), jnp.sum(
+            scores.steps, dtype=np.int32
+        )
 
     is_new = (champion.generation == 0) | (genome != champion.genome).any()
     is_worth_judging = is_wanted & is_new & jnp.isfinite(genome).all()

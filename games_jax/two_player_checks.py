@@ -1,0 +1,142 @@
+"""The promises of a game of two players."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from games_jax import random, two_players
+from games_jax.actions import made_legal, random_action
+from games_jax.component import component, part
+from games_jax.contract import (
+    described,
+    require,
+    require_abilities,
+    require_array,
+    require_protocol,
+)
+from games_jax.game import dials_of, next_state, score_sign
+from games_jax.two_players import (
+    SIDES,
+    DescribesSides,
+    MasksSides,
+    RatesSides,
+    TakesTurns,
+    TwoPlayerGame,
+    fitness_of_side,
+    legal_actions_of,
+    opening_moves_of,
+    scripts_of,
+)
+
+
+def check_members(rules: Any) -> None:
+    """Make the checks that trace nothing."""
+    require_protocol(rules, TwoPlayerGame)
+    require_abilities(rules, two_players)
+    for ability in (TakesTurns, MasksSides, RatesSides, DescribesSides):
+        if isinstance(rules, ability):
+            require_protocol(rules, ability)
+    require(score_sign(rules) > 0, "its score is side 0's lead, so lower cannot be better")
+    require(not (isinstance(rules, MasksSides) and dials_of(rules)), "dials cannot have a mask")
+    require("random" not in scripts_of(rules), 'a script cannot be called "random"')
+    require(np.ndim(opening_moves_of(rules)) == 0, "opening_moves must be one number")
+
+
+def check_sides(rules: TwoPlayerGame, state: Any, key: Array) -> None:
+    """Trace what each side is told and does."""
+    size, count = rules.observation_size, rules.action_count
+    if isinstance(rules, TakesTurns):
+        mover = jnp.asarray(rules.side_to_move(state))
+        require_array(mover, (), jnp.integer, "side_to_move", "one integer")
+    for side in SIDES:
+        what = f"float32[{size}], as observation_size says"
+        require_array(rules.observe(state, side), (size,), jnp.floating, "observe", what)
+        if (legal := legal_actions_of(rules, state, side)) is not None:
+            require_array(legal, (count,), jnp.bool, "legal_action_mask", f"bool[{count}]")
+        require_array(
+            fitness_of_side(rules, state, side), (), jnp.generic, "fitness_of", "a scalar"
+        )
+        if isinstance(rules, DescribesSides):
+            traits = rules.traits_of(state, side)
+            require(
+                isinstance(traits, dict), f"traits_of must return a dict, not {described(traits)}"
+            )
+        for name, script in scripts_of(rules).items():
+            action, source = jnp.asarray(script(key, state, side)), f"the script {name}"
+            if dials_of(rules):
+                require_array(action, (count,), jnp.floating, source, f"{count} floats")
+            else:
+                require_array(action, (), jnp.integer, source, "one integer")
+
+
+def random_actions(rules: TwoPlayerGame, state: Any, key: Array) -> Array:
+    """Draw what `step` takes."""
+    masks = [legal_actions_of(rules, state, side) for side in SIDES]
+    actions = jnp.stack(
+        [
+            made_legal(random_action(rules, own, legal), legal)
+            for own, legal in zip(random.split(key, len(SIDES)), masks, strict=True)
+        ]
+    )
+    return actions[rules.side_to_move(state)] if isinstance(rules, TakesTurns) else actions
+
+
+class Refereed(NamedTuple):
+    """A game's state, and whether the side that is to move in it is one, and has a move."""
+
+    inner: Any
+    has_side: Array
+    has_move: Array
+
+    @property
+    def score(self) -> Array:
+        """Side 0's lead."""
+        return self.inner.score
+
+    @property
+    def done(self) -> Array:
+        """Whether the game has ended."""
+        return self.inner.done
+
+
+@component
+class BothAtRandom:
+    """A game of two as a `Game`, whose action seeds the random moves of both sides."""
+
+    action_count: ClassVar[int] = 2**30
+
+    rules: TwoPlayerGame = part()
+
+    @property
+    def observation_size(self) -> int:
+        return len(SIDES) * self.rules.observation_size
+
+    def reset(self, key: Array) -> Refereed:
+        return self._refereed(jax.tree.map(jnp.asarray, self.rules.reset(key)))
+
+    def observe(self, state: Refereed) -> Array:
+        return jnp.concatenate([self.rules.observe(state.inner, side) for side in SIDES])
+
+    def step(self, state: Refereed, action: Array) -> Refereed:
+        actions = random_actions(self.rules, state.inner, jax.random.key(action))
+        return self._refereed(next_state(self.rules, state.inner, actions))
+
+    def fitness_of(self, state: Refereed) -> Array:
+        return jnp.minimum(*(fitness_of_side(self.rules, state.inner, side) for side in SIDES))
+
+    def _refereed(self, state: Any) -> Refereed:
+        moves = jnp.ones(len(SIDES), bool)
+        if isinstance(self.rules, TakesTurns):
+            moves = jnp.asarray(self.rules.side_to_move(state)) == jnp.array(SIDES)
+        masks = (legal_actions_of(self.rules, state, side) for side in SIDES)
+        can_move = jnp.array([legal is None or legal.any() for legal in masks])
+        return Refereed(state, moves.any() | state.done, (can_move | ~moves).all() | state.done)
+
+
+def check_refereed(states: Refereed) -> None:
+    """Require of an episode's states that play could always go on."""
+    require(states.has_side.all(), "side_to_move must return 0 or 1")
+    require(states.has_move.all(), "a side has no legal action, and the episode is not done")

@@ -1,0 +1,1 @@
+"""Champions among their peers: training by self-play, cross-play tables and ratings."""

@@ -1,0 +1,199 @@
+"""Every player against every other: a cross-play table, and the ratings that it gives."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from msgspec import Meta
+
+from games_jax import TwoPlayerGame
+from games_jax.component import Count, component, static
+from games_jax.game import title_of
+from jaxevo import plugins, registry
+from jaxevo.champions import Champion
+from jaxevo.champions.blueprint import require_kept_in_duels, split_code
+from jaxevo.champions.champion import load_changed, open_champion
+from jaxevo.champions.opponents import Roster, rules_for_duels, scripted_names, team_of
+from jaxevo.config.config import Seed
+from jaxevo.config.tables import from_table
+from jaxevo.errors import JaxevoError
+from jaxevo.evaluation import claim_devices, computing_in, evaluate, judging_layout
+from jaxevo.evaluation.duels import Duel, Networks, Players, Scripted, paired_keys
+from jaxevo.evaluation.problem import require_finite
+from jaxevo.evaluation.streams import Stream, seed_words, stream_key
+from jaxevo.leagues.ratings import rate
+from jaxevo.runs import Run, RunFolder
+from jaxevo.runs.history import read_history
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Entrant = Champion | Run | str | os.PathLike[str]
+
+_MOST_PLAYERS, _MOST_DUELS = 128, 2**24
+
+
+@component
+class _Request:
+    episodes: Annotated[int, Meta(ge=2, le=1_000_000, multiple_of=2)] = static(default=2)
+    seed: Seed = static(default=0)
+    devices: Count | None = static(default=None)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LeagueTable:
+    """The results of a league, with the players in the order in which they were given.
+
+    Attributes:
+        game: What they played.
+        names: The players.
+        episodes: The duels that each two of them played.
+        wins: `wins[i, j]` is how often player i beat player j.
+        draws: How often those two drew.
+        elo: Each one's rating. Their mean is 0, and a lead of 400 means odds of ten to one.
+        elo_low: The lower end of its 95% interval.
+        elo_high: The upper end.
+    """
+
+    game: str
+    names: list[str]
+    episodes: int
+    wins: np.ndarray
+    draws: np.ndarray
+    elo: np.ndarray
+    elo_low: np.ndarray
+    elo_high: np.ndarray
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each row's share of the points against each column. A draw is half a win."""
+        shares = (self.wins + self.draws / 2) / self.episodes
+        return np.where(np.eye(len(shares), dtype=bool), np.nan, shares)
+
+    def plot(self) -> "Figure":
+        """Return a Matplotlib figure of the table and the ratings."""
+        return plugins.viewer().league_figure(self)
+
+
+def league(
+    *players: Entrant,
+    episodes: int = 200,
+    seed: int = 0,
+    devices: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> LeagueTable:
+    """Have champions meet each other in test episodes, and rate them.
+
+    Args:
+        players: Champions, runs, the paths of either, `"random"`, or the game's scripted players.
+            They play the game of the first champion. A run that is the only champion stands for
+            all those in its history.
+        episodes: The duels between each two, an even number: each is played from both sides.
+        seed: Chooses them.
+        devices: The most cores or GPUs to use. By default, all.
+        overrides: Changes to the game, and where any code of your own is, as for `eval --set`.
+
+    Raises:
+        JaxevoError: A player cannot be opened, or does not play that game.
+
+    >>> league("shipped-board", "random", episodes=2).names
+    ['shipped-board', 'random']
+    """
+    request = from_table(_Request, {"episodes": episodes, "seed": seed, "devices": devices})
+    host, entrants = _entrants(players, overrides or {})
+    rules = rules_for_duels(host.game)
+    require_kept_in_duels(host.game, overrides or {})
+    pairs = np.transpose(np.triu_indices(len(entrants), 1))
+    if not 2 <= len(entrants) <= _MOST_PLAYERS or len(pairs) * request.episodes > _MOST_DUELS:
+        raise JaxevoError(
+            f"a league has from 2 to {_MOST_PLAYERS} players and at most {_MOST_DUELS:,} duels, "
+            f"and this one has {len(entrants)} and {len(pairs) * request.episodes:,}. A run with "
+            "one champion in its history can meet other runs, or random."
+        )
+    roster = Roster.of([_team(rules, name, player) for name, player in entrants])
+    with computing_in(host.encoding.precision):
+        leads = _leads(Duel(rules), roster, pairs, request, host.encoding.max_episode_steps)
+    wins, draws = np.zeros((2, len(entrants), len(entrants)), int)
+    first, second = pairs.T
+    wins[first, second], wins[second, first] = (leads > 0).sum(axis=1), (leads < 0).sum(axis=1)
+    draws[first, second] = draws[second, first] = request.episodes - (wins + wins.T)[first, second]
+    names = [name for name, _ in entrants]
+    return LeagueTable(
+        title_of(rules), names, request.episodes, wins, draws, *rate(wins + draws / 2)
+    )
+
+
+def _leads(
+    duel: Duel, roster: Roster, pairs: np.ndarray, request: _Request, max_steps: int | None
+) -> np.ndarray:
+    """Return the first player's lead in each pair's duels, which all start alike."""
+    players = Players.of(duel, roster.teams, roster.teams)
+    layout = judging_layout(players, claim_devices(request.devices))
+    stream = stream_key(seed_words(request.seed), Stream.TEST)
+    keys = jax.jit(paired_keys)(duel, stream, np.arange(request.episodes, dtype=np.int32))
+    seats, count = roster.numbers[pairs], jnp.int32(len(pairs))
+    leads = evaluate(duel, players, seats, keys, layout, count=count, max_steps=max_steps).score
+    require_finite(duel.rules, leads)
+    return np.asarray(leads)
+
+
+def _entrants(
+    players: Sequence[Entrant], overrides: Mapping[str, Any]
+) -> tuple[Champion, list[tuple[str, Champion | None]]]:
+    """Return the champion whose game is played, and each name with its champion, if it is one."""
+    first = next((player for player in players if _is_saved(player)), None)
+    if first is None:
+        given = f"{players[0]} is neither" if players else "none was given"
+        raise JaxevoError(f"a league needs a run folder or a champion file, and {given}.")
+    if isinstance(first, Champion | Run):
+        host = _champion_of(first).with_settings(split_code(overrides)[1])
+    else:
+        host = load_changed(first, overrides)
+    scripts = scripted_names(rules_for_duels(host.game))
+    saved = [player for player in players if player not in scripts]
+    entrants: list[tuple[str, Champion | None]] = []
+    for place, player in enumerate(players):
+        if player in scripts:
+            entrants.append((str(player), None))
+        elif len(saved) == 1 and (history := _history(player, host)):
+            entrants += [(f"generation {one.generation:,}", one) for one in history]
+        elif isinstance(player, Champion | Run):
+            name = str(player.folder) if isinstance(player, Run) else f"champion {place + 1}"
+            entrants.append((name, _champion_of(player)))
+        else:
+            entrants.append((str(player), open_champion(player, {}, lent=host.blueprint.player)))
+    return host, entrants
+
+
+def _is_saved(player: Entrant) -> bool:
+    if isinstance(player, Champion | Run):
+        return True
+    return str(player) in registry.built_in("champion") or Path(player).exists()
+
+
+def _champion_of(player: Champion | Run) -> Champion:
+    return player.champion if isinstance(player, Run) else player
+
+
+def _history(player: Entrant, latest: Champion) -> list[Champion]:
+    if isinstance(player, Champion):
+        return []
+    folder = RunFolder(Path(player.folder if isinstance(player, Run) else player))
+    if not folder.history.is_file():
+        return []
+    earlier = read_history(folder.history, {}, latest.blueprint)
+    return [*(one for one in earlier if one.generation < latest.generation), latest]
+
+
+def _team(rules: TwoPlayerGame, name: str, champion: Champion | None) -> Networks | Scripted:
+    if champion is None:
+        return Scripted(name)
+    try:
+        return team_of(rules, champion.encoding, champion.genome)
+    except JaxevoError as error:
+        raise JaxevoError(f"{name}: {error}") from None

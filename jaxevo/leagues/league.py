@@ -1,0 +1,169 @@
+"""A config's `[league]`: the opponents that each genome meets."""
+
+import dataclasses
+from typing import Annotated, Any, ClassVar, Self
+
+from jax import Array
+from msgspec import Meta
+
+from games_jax import SettingError, TwoPlayerGame
+from games_jax.component import Count, UnusedSettingError, component, parsed, static
+from games_jax.game import is_two_player, title_of
+from games_jax.two_players import HasDuels, scripts_of, two_player_rules
+from jaxevo.champions.opponents import Roster, scripted_names
+from jaxevo.config import Config
+from jaxevo.config.tables import to_table
+from jaxevo.errors import suggestion
+from jaxevo.evaluation import GameProblem, Problem
+from jaxevo.evaluation.duels import RANDOM, Networks, Scripted
+from jaxevo.leagues.saved import SavedChampion, saved_champions
+from jaxevo.leagues.self_play import LeagueProblem, SelfPlay
+from jaxevo.trainers import RunSettings, TrainerSettings
+from jaxevo.trainers.evolution import EvolutionSettings
+
+Duels = Annotated[int, Meta(ge=0, le=10_000)]
+
+_PEERS, _EARLIER = 4, 12
+_MOST_DUELS, _BYTES_PER_DUEL = 2**24, 60
+
+
+@component
+class League:
+    """The duels that each genome plays in a generation. Its fitness is their mean.
+
+    Attributes:
+        peers: Duels against members of its own generation. By default 4, or none in a game for one.
+        earlier: Duels against the hall of fame. By default 12, or none in a game for one.
+        players: Scripted players, each of which it meets `episodes` times. By default none, or in
+            a game for one its own opponent.
+        champions: Saved champions, likewise.
+        kept: The members of the hall of fame.
+        keep_every: Generations between new members.
+    """
+
+    name: ClassVar[str] = "self_play"
+    guest_name: ClassVar[str] = "guests"
+
+    peers: Duels | None = static(default=None)
+    earlier: Duels | None = static(default=None)
+    players: tuple[str, ...] | None = static(default=None)
+    champions: tuple[SavedChampion, ...] = parsed(saved_champions, default=(), lists_champions=True)
+    kept: Annotated[int, Meta(ge=1, le=1024)] = static(default=16)
+    keep_every: Count = 10
+
+    @property
+    def guest_duels(self) -> int:
+        """Duels against `guests`."""
+        return 0
+
+    def guests(self, key: Array, rules: TwoPlayerGame, count: int) -> Networks:
+        """For a subclass: make so many opponents, anew in each generation."""
+        raise NotImplementedError
+
+    def for_game(self, game: object) -> Self | None:
+        """Fill in the defaults. Return None if that leaves a game for one as it is."""
+        if is_two_player(game):
+            return self._with_defaults(peers=_PEERS, earlier=_EARLIER, players=())
+        own = tuple(scripts_of(two_player_rules(game)))
+        filled = self._with_defaults(peers=0, earlier=0, players=own)
+        has_duels = filled.peers or filled.earlier or filled.champions or filled.guest_duels
+        if has_duels or filled.players != own:
+            if not isinstance(game, HasDuels):
+                raise UnusedSettingError("league", "it needs a game of two, or one with duels")
+            return filled
+        if filled != type(self)()._with_defaults(peers=0, earlier=0, players=own):
+            raise UnusedSettingError("league", "it has no duels, so its settings have no effect")
+        return None
+
+    def _with_defaults(self, **defaults: Any) -> Self:
+        missing = {key: value for key, value in defaults.items() if vars(self)[key] is None}
+        return dataclasses.replace(self, **missing)
+
+    def around(self, algorithm: Any, game: object) -> "LeagueSettings":
+        if not isinstance(algorithm, TrainerSettings):
+            return LeagueSettings(algorithm, self)
+        if is_two_player(game):
+            problem = "self-play needs an ask and tell algorithm, such as ga or open_es"
+            raise SettingError("algorithm.name", problem)
+        raise UnusedSettingError("league", f"{type(algorithm).__name__} has no use for it")
+
+    @property
+    def plays_itself(self) -> bool:
+        """Whether any opponent comes from the run itself. It then keeps a hall of fame."""
+        return bool(self.peers or self.earlier)
+
+    @property
+    def named_count(self) -> int:
+        """The scripted players and the saved champions."""
+        return len(self.players or ()) + len(self.champions)
+
+    @property
+    def yardstick(self) -> str:
+        names = [*(self.players or ()), *(champion.label for champion in self.champions)]
+        return ", ".join([*names, *([self.guest_name] if self.guest_duels else [])]) or RANDOM
+
+    def unused_settings(self) -> tuple[str, ...]:
+        """Name the run's settings that these leave with no effect."""
+        for_hall = () if self.plays_itself else ("league.kept", "league.keep_every")
+        return ("layout", *for_hall, *(() if self.named_count else ("episodes",)))
+
+
+@dataclasses.dataclass(frozen=True)
+class LeagueSettings(EvolutionSettings):
+    """An algorithm's settings in a league."""
+
+    shares_lanes: ClassVar[bool] = False
+    takes_running_scales: ClassVar[bool] = False
+
+    league: League
+
+    def check(self, run: RunSettings) -> None:
+        game, league = run.game, self.league
+        if isinstance(game, HasDuels) and not is_two_player(game) and not game.is_for_two:
+            raise SettingError(
+                "league", "it needs a duel of two. Set its numbers of duels to 0, or leave it out"
+            )
+        if run.fitness is not None:
+            raise SettingError(
+                "game.fitness", "a league's duels cannot take it. Write the game's own fitness_of"
+            )
+        known = scripted_names(two_player_rules(game))
+        for name in league.players or ():
+            if name not in known:
+                problem = f"{title_of(game)} has no {name!r}. {suggestion(name, known)[:-1]}"
+                raise SettingError("league.players", problem)
+        if not self.episodes_each(run):
+            raise SettingError("league", "it has no opponent. Raise league.peers or league.earlier")
+        if self.genomes_per_generation(run) * self.episodes_each(run) > _MOST_DUELS:
+            raise SettingError("population", f"a generation has at most {_MOST_DUELS:,} duels")
+        self._named(run)
+        super().check(run)
+
+    def unused_settings(self, run: RunSettings) -> tuple[str, ...]:
+        return (*super().unused_settings(run), *self.league.unused_settings())
+
+    def working_bytes(self, run: RunSettings) -> int:
+        population = self.genomes_per_generation(run)
+        opponents = 4 * run.space.genes * (population + self.league.kept)
+        return (
+            super().working_bytes(run)
+            + opponents
+            + _BYTES_PER_DUEL * population * self.episodes_each(run)
+        )
+
+    def build(self, run: RunSettings, problem: Problem, start: Array | None) -> Any:
+        assert isinstance(problem, GameProblem)
+        duels = LeagueProblem(problem, self.league, self._named(run))
+        return SelfPlay(super().build(run, duels, start))
+
+    def episodes_each(self, run: RunSettings) -> int:
+        league = self.league
+        drawn = (league.peers or 0) + (league.earlier or 0) + league.guest_duels
+        return drawn + league.named_count * run.episodes
+
+    def _named(self, run: RunSettings) -> Roster:
+        assert isinstance(run, Config)
+        rules, lent = two_player_rules(run.game), to_table(run.encoding)
+        assert rules is not None
+        saved = [champion.team(rules, lent) for champion in self.league.champions]
+        return Roster.of([*map(Scripted, self.league.players or ()), *saved])
