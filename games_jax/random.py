@@ -24,10 +24,9 @@ Shape = tuple[int, ...]
 _GOLDEN_RATIO = np.uint32(0x9E3779B9)
 # Low-bias multipliers, found by the hash-prospector project's search.
 _FIRST, _SECOND = np.uint32(0x21F0AAAD), np.uint32(0x735A2D97)
-# `normal` needs two keys that `fold_in` does not hand out, and makes them by flipping these bits.
-# Any irregular words would do; these are the fractional parts of the roots of 2, 3, 5 and 7.
-_RADIUS_TWEAK = np.array([0x6A09E667, 0xBB67AE85], np.uint32)
-_ANGLE_TWEAK = np.array([0x3C6EF372, 0xA54FF53A], np.uint32)
+# `normal` needs a key that `fold_in` does not hand out, and makes it by flipping these bits. Any
+# irregular words would do; these are the fractional parts of the roots of 2 and 3.
+_NORMAL_TWEAK = np.array([0x6A09E667, 0xBB67AE85], np.uint32)
 # Outside `jit`, a draw then compiles once and not once for each operation. Inside, nothing changes.
 _as_one_call = functools.partial(jax.jit, inline=True)
 
@@ -168,7 +167,7 @@ def symmetric(key: Array, shape: Shape = ()) -> Array:
 
 @_as_one_call(static_argnames="shape")
 def normal(key: Array, shape: Shape = ()) -> Array:
-    """Draw from the standard normal distribution, out to 5.7 deviations.
+    """Draw from the standard normal distribution, to within 3e-5, and out to 5.4 deviations.
 
     Args:
         key: One key.
@@ -177,14 +176,22 @@ def normal(key: Array, shape: Shape = ()) -> Array:
     >>> round(float(normal(jax.random.key(0), (10_000,)).std()), 1)
     1.0
     """
-    # Box and Muller's method with a series for the sine, since XLA vectorises neither its own
-    # sine nor its inverse error function.
-    radius_key, angle_key = _tweaked(key, _RADIUS_TWEAK), _tweaked(key, _ANGLE_TWEAK)
-    angle = math.pi / 2 * symmetric(angle_key, shape)
-    sine_over_angle: Array | float = 1.0
-    for power in (11, 9, 7, 5, 3):
-        sine_over_angle = 1 - angle * angle * (1 / (power * (power - 1))) * sine_over_angle
-    return jnp.sqrt(-2 * jnp.log(uniform(radius_key, shape))) * angle * sine_over_angle
+    word = bits(_tweaked(key, _NORMAL_TWEAK), shape)
+    size = _deviations_beyond(_as_uniform(word << 1) / 2)
+    return jnp.where(word >> 31 == 1, size, -size)
+
+
+def _deviations_beyond(share: Array) -> Array:
+    """Return the point above which this share of the normal distribution lies, up to a half.
+
+    Both formulas are minimax fits. XLA's own logarithm and inverse error function are far slower.
+    """
+    word = lax.bitcast_convert_type(share, np.int32)
+    exponent = ((word >> 23) - 127).astype(np.float32)
+    m = (word & (2**23 - 1)).astype(np.float32) * 2.0**-23  # share = (1 + m) * 2**exponent
+    bend = (0.44191703 - 0.26717935 * m) + m * m * (0.14842653 - 0.045148982 * m)
+    x = jnp.sqrt(-(exponent + m + m * (1 - m) * bend)) - 1  # that sum is log2(share)
+    return x * (1.7373483 + x * (1.537355 + x * 0.29292913)) / (1 + x * (1.0774159 + x * 0.2481121))
 
 
 def without_keys(tree: Any) -> Any:

@@ -48,7 +48,7 @@ class PongDrawing(Drawing):
         canvas.line(area.midtop, area.midbottom, theme.LINE, area.width / 200)
         for side, height in enumerate(sight.state.paddles):
             paddle = Rect(0, 0, area.width / 60, 0.94 * area.height * self.game.reach)
-            paddle.center = at(1.04 * (2 * side - 1), height)
+            paddle.center = at(1.04 * (2 * side - 1), float(height))
             canvas.box(paddle, colour if side == sight.side else theme.RIVAL, paddle.width)
         canvas.disc(at(*sight.state.ball[:2]), area.width / 80, theme.AMBER)
 

@@ -50,7 +50,7 @@ class PgxGame:
 
     Attributes:
         env: The name that `pgx.make` takes.
-        params: Arguments for the environment's class, such as `{"size": 7}` for Hex.
+        params: Arguments for the environment's class, such as `{"size": 7}` for Go.
         opening_moves: So many moves of a duel between two networks are random.
 
     Example:

@@ -105,7 +105,7 @@ class League:
     def unused_settings(self) -> tuple[str, ...]:
         """Name the run's settings that these leave with no effect."""
         for_hall = () if self.plays_itself else ("league.kept", "league.keep_every")
-        return ("layout", *for_hall, *(() if self.named_count else ("episodes",)))
+        return ("layout", *for_hall)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,6 +132,12 @@ class LeagueSettings(EvolutionSettings):
             if name not in known:
                 problem = f"{title_of(game)} has no {name!r}. {suggestion(name, known)[:-1]}"
                 raise SettingError("league.players", problem)
+        if run.episodes != 1 and not league.named_count:
+            raise UnusedSettingError(
+                "episodes",
+                "it counts duels with league.players and league.champions, and there are none. "
+                "Set league.peers and league.earlier",
+            )
         if not self.episodes_each(run):
             raise SettingError("league", "it has no opponent. Raise league.peers or league.earlier")
         if self.genomes_per_generation(run) * self.episodes_each(run) > _MOST_DUELS:

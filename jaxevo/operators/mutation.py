@@ -14,8 +14,11 @@ from jax import Array
 from games_jax import SettingError, random
 from games_jax.component import NonNegative, Positive, Share, component, static
 from games_jax.game import name_of
+from games_jax.native import cpu_barrier
 from jaxevo.genomes import BitString, Space
 from jaxevo.operators.precision import as_wide_as, sigma_range
+
+_CHILDREN_THAT_SHARE_NOISE, _FEWEST_GENES_THAT_SHARE_NOISE = 8, 32
 
 
 @runtime_checkable
@@ -123,6 +126,10 @@ class _ScaledMutation(_GeneMutation, _ForRealGenes):
 class GaussianMutation(_ScaledMutation):
     """Add normal noise to some of the genes.
 
+    In genomes of 32 genes or more, eight children share one draw of the noise's size for each gene,
+    since few of them will use it. Each has its own choice of genes and its own signs, so their
+    changes are uncorrelated, and each child alone is mutated exactly as the textbooks have it.
+
     Attributes:
         rate: The probability that each gene changes.
         scale: The standard deviation of the noise.
@@ -132,6 +139,17 @@ class GaussianMutation(_ScaledMutation):
 
     def changed(self, key: Array, genomes: Array) -> Array:
         return genomes + self.scale * as_wide_as(genomes, random.normal(key, genomes.shape))
+
+    def __call__(self, key: Array, genomes: Array) -> Array:
+        is_long = genomes.ndim == 2 and genomes.shape[1] >= _FEWEST_GENES_THAT_SHARE_NOISE
+        if not is_long or type(self).changed is not GaussianMutation.changed:
+            return super().__call__(key, genomes)
+        (choice_key, size_key), (children, genes) = random.split(key, 2), genomes.shape
+        groups = math.ceil(children / _CHILDREN_THAT_SHARE_NOISE)
+        sizes = cpu_barrier(self.scale * as_wide_as(genomes, random.normal(size_key, (groups, genes))))
+        sizes = jnp.repeat(sizes, _CHILDREN_THAT_SHARE_NOISE, axis=0)[:children]
+        luck = random.symmetric(choice_key, genomes.shape)
+        return jnp.where(abs(luck) < self.rate, genomes + jnp.where(luck > 0, sizes, -sizes), genomes)
 
 
 @component

@@ -102,3 +102,9 @@ def test_the_64_bit_mode_changes_no_value_or_type():
         wide = all_results(KEY)
     for name, values in narrow.items():
         np.testing.assert_array_equal(wide[name], values, strict=True)
+
+
+def test_the_normals_quantiles_are_right_far_into_the_tail():
+    shares = np.geomspace(2.0**-25, 0.5, 5000, dtype=np.float32)
+    expected = stats.norm.isf(shares.astype(float))
+    np.testing.assert_allclose(random._deviations_beyond(shares), expected, atol=3e-5)

@@ -1,10 +1,14 @@
 import jax
 import numpy as np
 import pygame
+import pytest
 
 import jaxevo
 from games_jax import CartPole, Flappy, FlappyGL, Jumpers
+from jaxevo.interop.from_pgx import PgxGame
+from jaxevo.user_code import Reference
 from tests.support import DATA
+from tests.two_players import PONG
 from tests.viewer.screen import Screen
 from viewer import theme
 from viewer.shows.play import PlayShow
@@ -105,3 +109,34 @@ def test_a_person_flies_against_a_board_in_one_arena():
             )
             == colour
         )
+
+
+def test_a_person_plays_pong_on_either_side():
+    show = PlayShow(Reference(PONG).load()(), "follower", seed=0)
+    screen, sides = Screen(show), set()
+    for _ in range(2):
+        screen.send(pygame.KEYDOWN, key=pygame.K_UP)
+        screen.wait(5.5 / 24)
+        (sight,), (stage,) = show.sights(), show.stages
+        assert sight.state.paddles[sight.side] == pytest.approx(0.2)
+        x, _ = screen.places_of(theme.TEAL, stage).mean(axis=0)
+        assert (x > stage.width / 2) == sight.side
+        sides.add(int(sight.side))
+        screen.send(pygame.KEYUP, key=pygame.K_UP)
+        screen.press(pygame.K_n)
+    assert sides == {0, 1}
+
+
+def test_a_board_game_waits_for_a_legal_move():
+    pytest.importorskip("pgx")
+    with jax.numpy_rank_promotion("allow"):
+        show = PlayShow(PgxGame("tic_tac_toe"), None, seed=0)
+        screen = Screen(show)
+        screen.wait(0.1)
+        stage, stones = show.stages[0], []
+        for place in (stage.center, stage.center, stage.center):
+            screen.send(pygame.MOUSEBUTTONDOWN, pos=place, button=1)
+            screen.wait(2)
+            stones.append(show.sights()[0].view.sum())
+    assert stones[0] == stones[-1] in (1, 2, 3)
+    assert show.sights()[0].view[1, 1].any()

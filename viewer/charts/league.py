@@ -36,7 +36,7 @@ def _draw_results(axes: Axes, table: LeagueTable) -> None:
     names = [
         name if len(name) <= _LONGEST_NAME else f"…{name[-_LONGEST_NAME:]}" for name in table.names
     ]
-    axes.set_yticks(places, [f"{name}  {n}" for n, name in enumerate(names, 1)], fontsize=9)
+    axes.set_yticks(places, [f"{name} ({n})" for n, name in enumerate(names, 1)], fontsize=9)
     axes.set_xticks(places, [str(place + 1) for place in places], fontsize=9)
     axes.set(xlabel="opponent", title="Points won by the row, in percent")
     axes.grid(False)

@@ -21,7 +21,7 @@ class StonesDrawing(Drawing):
 
     unit = "lead"
     steps_per_second = 3.0
-    human_steps_per_second = 3.0
+    human_steps_per_second = 5.0
     unhurried_share = 0.9
 
     def __init__(self, game: Any) -> None:

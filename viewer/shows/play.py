@@ -143,7 +143,7 @@ class PlayShow:
         self._time_owed += seconds * pace * self.is_running
         while self._time_owed >= 1 and not self._now.is_over:
             if not self._has_decided():
-                self._time_owed = 1  # so that the move is made as soon as it is chosen
+                self._time_owed = 0
                 break
             self._now = _step(self.game, self._opponent, self._now, self._action)
             self._time_owed -= 1

@@ -62,9 +62,8 @@ def play(game, actions):
         XPilot("attack", random_headings=False),
         XPilot("defend", observation="advisors", random_headings=True),
         XPilot("maneuver", CAVERN),
-        XPilot().versus(XPilot(observation="advisors")),
     ],
-    ids=["attack", "defend", "maneuver", "two players"],
+    ids=["attack", "defend", "maneuver"],
 )
 def test_64_bit_mode_changes_no_type(game):
     low, high = np.array([(dial.low, dial.high) for dial in game.dials]).T

@@ -36,7 +36,7 @@ NEEDS = {
     ("algorithm", "advisory_board"): BITS | {"policy.name": "board"},
     ("mutation", "flip"): BITS | {"policy.name": "advisor"},
 }
-LIBRARIES = {"gymnax", "brax", "evosax"}
+LIBRARIES = {"gymnax", "brax", "evosax", "pgx"}
 PARTS = [(kind, name) for kind in PROTOCOLS for name in registry.built_in(kind) if kind != "league"]
 
 

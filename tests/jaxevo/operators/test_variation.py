@@ -67,6 +67,7 @@ def test_mutation_changes_its_share_of_genes_as_stated(name, changed_gene):
     none, some, every = np.asarray(mutate(np.float32([0, 0.3, 1])))
     assert (none == 3).all()
     assert np.mean(some != 3) == pytest.approx(0.3, abs=0.005)
+    some, every = some[::8], every[::8]  # children that share no draw
     assert fits(some[some != 3], changed_gene.cdf)
     assert fits(every, changed_gene.cdf)
 
@@ -95,3 +96,17 @@ def test_in_64_bit_mode_arithmetic_on_genes_is_not_rounded_to_float32():
         ]
     for result in map(np.asarray, results):
         assert np.mean(result == result.astype(np.float32)) < 0.5
+
+
+@pytest.mark.parametrize("rate", [0.1, 1])
+def test_children_that_share_sizes_are_each_mutated_normally_and_are_uncorrelated(rate):
+    changes = np.asarray(operators.GaussianMutation(rate, 2)(KEY, np.zeros((11, 40_000), "f")))
+    for child in changes:
+        assert np.mean(child != 0) == pytest.approx(rate, abs=0.006)
+        assert fits(child[child != 0], stats.norm(0, 2).cdf)
+    assert abs(np.corrcoef(changes) - np.eye(11)).max() < 0.04
+
+
+def test_a_subclasss_own_change_holds_in_long_genomes():
+    mine = type("Mine", (operators.GaussianMutation,), {"changed": lambda self, key, x: x + 1})
+    assert (mine(rate=1)(KEY, np.zeros((3, 100), "f")) == 1).all()

@@ -11,7 +11,7 @@ import jaxevo
 from games_jax import CartPole
 from jaxevo import MLP, JaxevoError, evaluate
 from jaxevo.evaluation import Layout
-from jaxevo.policies import CNNSettings, GRUSettings, Pair
+from jaxevo.policies import CNNSettings, GRUSettings
 from jaxevo.policies.actions import seeded
 from jaxevo.policies.cnn import CNN
 from tests.support import Countdown, Spot, assert_same_run, keys
@@ -97,7 +97,7 @@ def test_an_episodes_key_decides_its_draws_in_any_layout():
     played = evaluate(*job, Layout())
     assert played.score.sum() / played.steps.sum() == pytest.approx(0.5, abs=0.02)
     np.testing.assert_array_equal(evaluate(*job, Layout(lanes=16)).score, played.score)
-    first, second = seeded(Pair(network, network).blank_memory(), keys())
+    first, second = seeded([network.blank_memory()] * 2, keys())
     assert (first.chance.words != second.chance.words).all()
 
 

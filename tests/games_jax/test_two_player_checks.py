@@ -1,0 +1,34 @@
+import jax.numpy as jnp
+import pytest
+
+from games_jax import ContractError, XPilot, check_game
+from tests.two_players import Darts, Nim, RockPaperScissors
+
+
+@pytest.mark.parametrize("game", [Nim(), RockPaperScissors(), Darts(), XPilot().for_two()])
+def test_a_sound_game_passes(game):
+    check_game(game, max_steps=20)
+
+
+@pytest.mark.parametrize(
+    ("members", "fault"),
+    [
+        ({"observe": lambda self, state: jnp.zeros(4)}, r"observe must take \(self, state, side\)"),
+        ({"observe": lambda self, state, side: jnp.zeros(4 + side)}, r"float32\[4\]"),
+        ({"observe": lambda self, state, side: jnp.ones(4) / (1 - side)}, "not finite"),
+        ({"fitness_of": lambda self, state: 0.0}, r"fitness_of must take \(self, state, side\)"),
+        ({"side_to_move": lambda self, state: state.mover + 1}, "must return 0 or 1"),
+        ({"side_to_move": lambda self, state: state.done}, "one integer"),
+        ({"legal_action_mask": lambda self, state, side: jnp.ones(3)}, r"bool\[3\]"),
+        (
+            {"legal_action_mask": lambda self, state, side: jnp.arange(3) < state.stones - 1},
+            "no legal action",
+        ),
+        ({"scripts": {"mine": lambda key, state, side: 0.5}}, "the script mine must return"),
+        ({"scripts": {"random": lambda key, state, side: 0}}, 'cannot be called "random"'),
+        ({"lower_is_better": True}, "side 0's lead"),
+    ],
+)
+def test_each_slip_is_named(members, fault):
+    with pytest.raises(ContractError, match=fault):
+        check_game(type("Slipped", (Nim,), members)(), max_steps=20)

@@ -1,0 +1,65 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import jaxevo
+from jaxevo import Config, JaxevoError, MLPSettings, Stop
+from jaxevo.cli import main
+from tests.support import DATA
+from tests.two_players import Nim
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    def train(hidden):
+        config = Config(Nim(opening_moves=1), MLPSettings(hidden), population=6, stop=Stop(8))
+        return jaxevo.train(config, out=tmp_path_factory.mktemp("nim") / "run", progress=False)
+
+    return train(()), train((3,))
+
+
+def test_each_cell_is_what_eval_gives_for_those_two(runs):
+    one, other = (run.champion for run in runs)
+    players = [one, "perfect", other, "random", runs[0].history()[0]]
+    table = jaxevo.league(*players, episodes=40, seed=3)
+    for row, column in [(0, 1), (0, 2), (2, 3), (4, 2), (4, 1)]:
+        result = players[row].evaluate(40, seed=3, opponent=players[column])
+        assert (table.wins[row, column], table.wins[column, row]) == (result.wins, result.losses)
+    assert ((table.wins + table.wins.T + table.draws) == 40 * (1 - np.eye(5))).all()
+    assert table.elo[1] > table.elo[3]
+
+
+def test_one_run_stands_for_its_history(runs):
+    table = jaxevo.league(runs[0].folder, "random", episodes=2)
+    generations = [f"generation {champion.generation}" for champion in runs[0].history()]
+    assert table.names == [*generations, "random"]
+    assert jaxevo.league(*runs, episodes=2).names == [str(run.folder) for run in runs]
+
+
+def test_the_command_prints_text_and_json_and_draws(tmp_path, capsys):
+    command = ["league", "shipped-board", "bot", "random", "--episodes", "20"]
+    assert main([*command, "--json", "--out", str(tmp_path / "league.png")]) == 0
+    table = json.loads(capsys.readouterr().out)
+    assert (table["names"], np.shape(table["wins"])) == (command[1:4], (3, 3))
+    assert table["elo_low"][0] > table["elo_high"][2]
+    assert len(Image.open(tmp_path / "league.png").getcolors(2**20)) > 50
+    assert main(command) == 0
+    assert f"shipped-board  {table['elo'][0]:.0f}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("players", "options", "fault"),
+    [
+        (["shipped-board"], {}, "from 2 to 128 players"),
+        (["random", "bot"], {}, "needs a run folder or a champion file"),
+        (["shipped-board", "nowhere"], {}, "nowhere"),
+        (["shipped-board", "bot"], {"episodes": 5}, "episodes: 5 is not valid"),
+        (["shipped-board", DATA / "format_1_run"], {}, "it plays snake, not xpilot"),
+        ([DATA / "format_1_run"], {}, "snake is a game for one"),
+    ],
+)
+def test_what_is_no_league_is_refused(players, options, fault):
+    with pytest.raises(JaxevoError, match=fault):
+        jaxevo.league(*players, **options)
