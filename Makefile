@@ -21,11 +21,7 @@ test: $(VENV)/has-dev
 test-experiments: $(VENV)/has-dev
 	$(BIN)/pytest --quiet --numprocesses 2 tests/experiments
 
-# gymnax excludes the newest JAX, so the adapters are tested in an environment of their own.
-test-interop: pyproject.toml
-	$(PYTHON) -m venv $(VENV)-interop
-	$(VENV)-interop/bin/pip install --quiet --editable '.[brax,gymnax]' pytest pytest-xdist hypothesis \
-		--requirement experiments/benchmarks/peer-requirements.txt
+test-interop: $(VENV)-interop
 	$(VENV)-interop/bin/pytest --quiet --numprocesses 2 tests/jaxevo/interop tests/jaxevo/contracts \
 		--ignore tests/jaxevo/interop/test_onnx.py -k "interop or gymnax or brax or evosax"
 
@@ -52,13 +48,15 @@ wheel-check: $(VENV)/has-dev
 	venv/bin/jaxevo watch run --out run.gif --seconds 1; \
 	venv/bin/jaxevo plot run --out run.png
 
-reproduce: install
+reproduce: install $(VENV)-interop
 	$(BIN)/python -m experiments.reproduce
+	$(VENV)-interop/bin/python -m experiments.reproduce standard
 
-performance: $(VENV)/has-dev $(VENV)-cuda
+performance: $(VENV)/has-dev $(VENV)-cuda $(VENV)-interop
 	$(MAKE) install PYTHON=$(OLDEST)
 	$(BIN)/python -m experiments.refresh docs/performance.md --only '$(ONLY)' \
-		--oldest $(call venv_of,$(OLDEST))/bin/python --cuda $(VENV)-cuda/bin/python
+		--oldest $(call venv_of,$(OLDEST))/bin/python --cuda $(VENV)-cuda/bin/python \
+		--interop $(VENV)-interop/bin/python
 
 docs/images/snake.gif: install
 	set -e; run=$$(mktemp -d); $(BIN)/jaxevo train snake --out $$run; \
@@ -74,6 +72,13 @@ $(VENV)/has-jaxevo: pyproject.toml
 
 $(VENV)/has-dev: $(VENV)/has-jaxevo
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+# gymnax excludes the newest JAX, so the adapters have an environment of their own.
+$(VENV)-interop: pyproject.toml
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet --editable '.[brax,gymnax]' pytest pytest-xdist hypothesis \
+		--requirement experiments/benchmarks/peer-requirements.txt
 	@touch $@
 
 $(VENV)-cuda: pyproject.toml

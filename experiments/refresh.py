@@ -23,7 +23,12 @@ def _output(python: Path | str, *arguments: str) -> str:
 
 
 def main(
-    page: Path, /, only: str = "", oldest: Path | None = None, cuda: Path | None = None
+    page: Path,
+    /,
+    only: str = "",
+    oldest: Path | None = None,
+    cuda: Path | None = None,
+    interop: Path | None = None,
 ) -> None:
     """Replace the tables one by one, each with a line on the machine that gave it.
 
@@ -32,10 +37,11 @@ def main(
         only: Just the tables whose marker holds this text.
         oldest: A Python with the oldest JAX, for the tables marked so. Without it they are left.
         cuda: Likewise, a Python with the `cuda` extra.
+        interop: Likewise, one with evosax, gymnax and Brax.
     """
     for table in TABLE.finditer(page.read_text("utf-8")):
         opening, needs, command, closing = table.groups()
-        python = {None: sys.executable, "oldest": oldest, "cuda": cuda}[needs]
+        python = {None: sys.executable, "oldest": oldest, "cuda": cuda, "interop": interop}[needs]
         if python and only in opening:
             print(command, file=sys.stderr, flush=True)
             figures = _output(python, "-m", *f"experiments.{command}".split())

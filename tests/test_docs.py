@@ -86,6 +86,13 @@ def test_every_setting_is_documented():
     assert not [key for key in dotted_keys(Config) if f"{key.rpartition('.')[2]}`" not in text]
 
 
+def test_the_page_on_two_players_learns_nim(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("two-players.md", "python")), names := {})
+    assert names["run"].champion.evaluate().win_rate > 0.9
+    assert names["table"].elo[-2] > names["table"].elo[-1]
+
+
 def test_the_networks_page_trains_an_equinox_module(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks("networks.md", "python")), names := {})

@@ -21,7 +21,7 @@ class Pile(NamedTuple):
 
 @component
 class Nim:
-    """Take one to three stones in turn. Whoever takes the last wins, so leave a multiple of four."""
+    """Take one to three stones in turn. The last one wins, so leave a multiple of four."""
 
     is_two_player: ClassVar[bool] = True
     observation_size: ClassVar[int] = 4

@@ -7,7 +7,7 @@ from typing import Literal
 
 import tyro
 
-from experiments.reproduce import flappy, flappy_gl, jumpers, snake, xpilot
+from experiments.reproduce import flappy, flappy_gl, jumpers, snake, standard, xpilot
 from experiments.reproduce.study import Study
 from jaxevo import JaxevoError
 
@@ -18,10 +18,13 @@ PROJECTS = {
     "jumpers": jumpers,
     "xpilot": xpilot,
 }
+_WITH_A_PEER = {"standard": standard}
 
 
 def main(
-    project: Literal["all", "flappy", "flappy-gl", "snake", "jumpers", "xpilot"] = "all",
+    project: Literal[
+        "all", "flappy", "flappy-gl", "snake", "jumpers", "xpilot", "standard"
+    ] = "all",
     /,
     out: Path = Path("runs/reproduce"),
     quick: bool = False,
@@ -29,7 +32,7 @@ def main(
     """Run many seeds, and write a page of tables and a figure for each project.
 
     Args:
-        project: Whose experiments to run.
+        project: Whose experiments to run. The last needs evosax, gymnax and Brax; all omits it.
         out: The folder for the pages and figures.
         quick: Only show that it all works, with two seeds and very short runs.
     """
@@ -37,7 +40,9 @@ def main(
     for name in PROJECTS if project == "all" else [project]:
         start, figure = time.perf_counter(), out / f"{name}.png"
         with tempfile.TemporaryDirectory() as scratch:
-            sections = PROJECTS[name].reproduce(Study(Path(scratch), quick), figure)
+            sections = (PROJECTS | _WITH_A_PEER)[name].reproduce(
+                Study(Path(scratch), quick), figure
+            )
         footer = f"This took {time.perf_counter() - start:.0f} s."
         page = "\n\n".join([*sections, f"![The same results as charts]({figure.name})", footer])
         figure.with_suffix(".md").write_text(page + "\n", "utf-8")

@@ -7,7 +7,7 @@ from jax import Array
 from msgspec import Meta
 
 from games_jax import SettingError, TwoPlayerGame
-from games_jax.component import Count, UnusedSettingError, component, parsed, static
+from games_jax.component import Count, Share, UnusedSettingError, component, parsed, static
 from games_jax.game import is_two_player, title_of
 from games_jax.two_players import HasDuels, scripts_of, two_player_rules
 from jaxevo.champions.opponents import Roster, scripted_names
@@ -39,6 +39,7 @@ class League:
         champions: Saved champions, likewise.
         kept: The members of the hall of fame.
         keep_every: Generations between new members.
+        epsilon: The share of their moves that peers and the hall of fame play at random.
     """
 
     name: ClassVar[str] = "self_play"
@@ -50,6 +51,7 @@ class League:
     champions: tuple[SavedChampion, ...] = parsed(saved_champions, default=(), lists_champions=True)
     kept: Annotated[int, Meta(ge=1, le=1024)] = static(default=16)
     keep_every: Count = 10
+    epsilon: Share | None = None
 
     @property
     def guest_duels(self) -> int:
@@ -104,7 +106,9 @@ class League:
 
     def unused_settings(self) -> tuple[str, ...]:
         """Name the run's settings that these leave with no effect."""
-        for_hall = () if self.plays_itself else ("league.kept", "league.keep_every")
+        for_hall = (
+            () if self.plays_itself else ("league.kept", "league.keep_every", "league.epsilon")
+        )
         return ("layout", *for_hall)
 
 

@@ -42,9 +42,7 @@ def rate(points: np.ndarray) -> Ratings:
         information = games * chances * chances.T
         return np.diag(information.sum(axis=1) + _PRIOR_DEVIATION**-2) - information
 
-    best = optimize.minimize(
-        cost, np.zeros(players), jac=True, hess=curvature, method="trust-ncg"
-    )
+    best = optimize.minimize(cost, np.zeros(players), jac=True, hess=curvature, method="trust-ncg")
     centring = np.eye(players) - 1 / players
     variances = np.diag(centring @ np.linalg.inv(curvature(best.x)) @ centring)
     elo, margin = centring @ best.x, _DEVIATIONS * np.sqrt(variances)

@@ -14,7 +14,7 @@ from games_jax.two_players import senses_of
 from jaxevo.algorithms.algorithm import Elites
 from jaxevo.champions.opponents import Roster, rules_for_duels
 from jaxevo.evaluation import GameProblem, Layout, Rollouts, Scores, judging_layout
-from jaxevo.evaluation.duels import Duel, Networks, Scripted, Team
+from jaxevo.evaluation.duels import Duel, Erratic, Networks, Scripted, Team
 from jaxevo.evaluation.means import mean
 from jaxevo.genomes import Space, random_genomes
 from jaxevo.leagues.fixtures import Fixtures, play_fixtures
@@ -55,6 +55,11 @@ class LeagueProblem:
     def _team(self, genomes: Array) -> Networks:
         return Networks(self.alone.policy, genomes, senses_of(self._duel.rules))
 
+    def _selves(self, genomes: Array) -> Networks:
+        """Return genomes of this run as opponents."""
+        team, epsilon = self._team(genomes), self.league.epsilon
+        return team if epsilon is None else Erratic(**vars(team), epsilon=epsilon)
+
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
         league, duel, (guest_key, fixture_key) = self.league, self._duel, random.split(key, 2)
         teams = self._outsiders(guest_key, league.guest_duels)
@@ -62,7 +67,7 @@ class LeagueProblem:
         if league.plays_itself:
             assert self.hall is not None
             teams.append(
-                self._team(jnp.vstack([self.hall, genomes]) if league.peers else self.hall)
+                self._selves(jnp.vstack([self.hall, genomes]) if league.peers else self.hall)
             )
 
         def fixtures_for(key: Array) -> Fixtures:
@@ -100,7 +105,7 @@ class LeagueProblem:
         members = sum(team.size for team in teams) + np.arange(league.kept)
         duels = 2 * league.kept * -(-episodes // (2 * league.kept))  # as many against each
         famous = Fixtures.against(self._duel, random.fold_in(key, 2), members, duels)
-        teams, fixtures = [*teams, self._team(self.hall)], Fixtures.joined([fixed, famous])
+        teams, fixtures = [*teams, self._selves(self.hall)], Fixtures.joined([fixed, famous])
         played = self._judge(jnp.stack([genome, champion]), teams, fixtures)
 
         # A random player that nobody has named is there to show progress, and has no say.

@@ -146,10 +146,14 @@ class GaussianMutation(_ScaledMutation):
             return super().__call__(key, genomes)
         (choice_key, size_key), (children, genes) = random.split(key, 2), genomes.shape
         groups = math.ceil(children / _CHILDREN_THAT_SHARE_NOISE)
-        sizes = cpu_barrier(self.scale * as_wide_as(genomes, random.normal(size_key, (groups, genes))))
+        sizes = cpu_barrier(
+            self.scale * as_wide_as(genomes, random.normal(size_key, (groups, genes)))
+        )
         sizes = jnp.repeat(sizes, _CHILDREN_THAT_SHARE_NOISE, axis=0)[:children]
         luck = random.symmetric(choice_key, genomes.shape)
-        return jnp.where(abs(luck) < self.rate, genomes + jnp.where(luck > 0, sizes, -sizes), genomes)
+        return jnp.where(
+            abs(luck) < self.rate, genomes + jnp.where(luck > 0, sizes, -sizes), genomes
+        )
 
 
 @component

@@ -8,12 +8,13 @@ from jaxevo.evaluation.duels.duel import (
     paired_keys,
 )
 from jaxevo.evaluation.duels.players import Players, as_played
-from jaxevo.evaluation.duels.teams import RANDOM, Networks, Person, Scripted, Team
+from jaxevo.evaluation.duels.teams import RANDOM, Erratic, Networks, Person, Scripted, Team
 
 __all__ = [
     "RANDOM",
     "Duel",
     "DuelState",
+    "Erratic",
     "Networks",
     "Person",
     "Players",

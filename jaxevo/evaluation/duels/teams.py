@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from games_jax import random
 from games_jax.actions import made_legal, random_action
 from games_jax.component import static
 from games_jax.game import dials_of
@@ -59,12 +60,29 @@ class Networks:
     def blank_memory(self) -> Any:
         return jax.tree.map(jnp.asarray, self.policy.blank_memory())
 
-    def sense(self, position: Position, side: int) -> tuple[Array, Array | None]:
+    def sense(self, position: Position, side: int) -> Any:
         rules, state = with_senses(position.rules, self.senses), position.state.inner
         return rules.observe(state, side), legal_actions_of(rules, state, side)
 
     def act(self, weights: Any, memory: Any, sensed: Any) -> tuple[Array, Any]:
         return act_legally(self.policy, weights, memory, *sensed)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Erratic(Networks):
+    """Networks that play a share `epsilon` of their moves at random."""
+
+    epsilon: Any = 0.0
+
+    def sense(self, position: Position, side: int) -> Any:
+        luck = random.uniform(random.fold_in(position.state.key_for(side), 0))
+        return super().sense(position, side), luck < self.epsilon, Scripted().sense(position, side)
+
+    def act(self, weights: Any, memory: Any, sensed: Any) -> tuple[Array, Any]:
+        own, slips, at_random = sensed
+        action, memory = super().act(weights, memory, own)
+        return jnp.where(slips, at_random, action), memory
 
 
 class _Single:

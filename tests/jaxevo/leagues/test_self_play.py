@@ -17,7 +17,12 @@ from tests.support import DATA, EXAMPLES, assert_same_run, keys
 from tests.two_players import PONG, Darts, Nim, RockPaperScissors
 
 NIM = Config(
-    Nim(), MLPSettings(hidden=()), population=20, validation=Validation(40), stop=Stop(30), devices=1
+    Nim(),
+    MLPSettings(hidden=()),
+    population=20,
+    validation=Validation(40),
+    stop=Stop(30),
+    devices=1,
 )
 HANDS = np.hstack([np.zeros((3, 3)), np.eye(3)], dtype="f")
 ROCK, PAPER, SCISSORS = range(3)
@@ -48,7 +53,9 @@ def test_self_play_alone_finds_perfect_nim(nim):
 
 def test_continuous_actions_learn_too(tmp_path):
     config = Config(Darts(), population=20, stop=Stop(20), devices=1)
-    champion = train(tmp_path, config, {"algorithm.name": "open_es", "policy.normalise": True}).champion
+    champion = train(
+        tmp_path, config, {"algorithm.name": "open_es", "policy.normalise": True}
+    ).champion
     assert champion.evaluate(400).win_rate > 0.8
 
 
@@ -68,7 +75,12 @@ def test_a_run_resumes_exactly_on_other_devices(nim, tmp_path):
 def test_a_sweeps_trial_is_that_run(nim, tmp_path):
     fixed = {"game": Nim(), "policy.hidden": [], "population": 20, "validation.episodes": 40}
     (empty := tmp_path / "base.toml").write_text('[game]\nname = "cartpole"')
-    sweep = {"config": empty, "generations": 30, "set": fixed, "grid": {"league.keep_every": [10, 2]}}
+    sweep = {
+        "config": empty,
+        "generations": 30,
+        "set": fixed,
+        "grid": {"league.keep_every": [10, 2]},
+    }
     result = jaxevo.sweep(sweep, out=tmp_path / "sweep", plot=False, progress=False)
     np.testing.assert_array_equal(result.run(0).champion.genome, nim.champion.genome)
     assert result.winner["test"]["iqm"] > 0.5
@@ -179,7 +191,10 @@ def test_the_commands_take_a_game_of_two_from_a_file(tmp_path, capsys):
     record = tmp_path / "duels.json"
     duels = ["--opponent", run, "--episodes", "6", "--json", "--record", str(record)]
     assert main(["eval", run, *game, *duels]) == 0
-    result, episodes = json.loads(capsys.readouterr().out), json.loads(record.read_text())["episodes"]
+    result, episodes = (
+        json.loads(capsys.readouterr().out),
+        json.loads(record.read_text())["episodes"],
+    )
     assert (result["wins"], result["losses"]) == (3, 3)
     assert episodes[0]["side"] + episodes[1]["side"] == 1
     assert episodes[0]["actions"] == episodes[1]["actions"]

@@ -17,7 +17,10 @@ GENOMES = jax.vmap(POLICY.init)(keys(6))
 def test_guests_are_the_shipped_board_with_some_bits_flipped():
     guests = XPilotLeague(board_variety=0.25).guests(keys(), XPilot().for_two(), 400)
     changed = np.asarray(guests.genomes) != jaxevo.load("shipped-board").genome
-    assert (changed[:, :-29].mean(), changed[:, -29:].any()) == (pytest.approx(0.25, abs=0.01), False)
+    assert (changed[:, :-29].mean(), changed[:, -29:].any()) == (
+        pytest.approx(0.25, abs=0.01),
+        False,
+    )
 
 
 class Idle(XPilot):
