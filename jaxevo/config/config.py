@@ -39,7 +39,7 @@ from jaxevo.user_code import Reference, is_reference
 
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _LONGEST_GENOME = 2**26
-_ONLY_FOR_GAMES = ("lanes", "layout", "max_episode_steps", "horizon", "stop.win_rate", "fitness")
+_ONLY_FOR_GAMES = ("lanes", "layout", "max_episode_steps", "stop.win_rate", "fitness")
 
 
 @component
@@ -126,9 +126,6 @@ class Config:
             computes in.
         platform: Where the run computes. "auto" takes a GPU only for work that can fill it.
         layout: "fused" plays all the steps of a generation in one GPU kernel.
-        horizon: Cut generation 1's training episodes off after so many steps. Validation and tests
-            play whole ones.
-        horizon_growth: The steps that each later generation adds to that.
 
     >>> from games_jax import CartPole
     >>> Config(CartPole(gravity=12), population=64, stop=Stop(generations=20)).space.genes
@@ -157,8 +154,6 @@ class Config:
     precision: Precision | None = static(default=None)
     platform: Literal["auto", "cpu", "gpu"] = static(default="auto")
     layout: Literal["auto", "fused"] = static(default="auto")
-    horizon: Count | None = None
-    horizon_growth: NonNegative = 1.0
 
     @functools.cached_property
     def encoding(self) -> Encoding:
@@ -218,8 +213,6 @@ class Config:
         """The keys that have no effect in this run, each with the reason."""
         trainer = f"{type(self.algorithm).__name__} has no use for it"
         unused = dict.fromkeys(self.trainer.unused_settings(self), trainer)
-        if self.horizon is None or self.problem or "horizon" in unused:
-            unused["horizon_growth"] = "it needs a horizon"
         if self.problem:
             unused |= dict.fromkeys(_ONLY_FOR_GAMES, "it is for games, and this is a function")
             if self.problem.genes:

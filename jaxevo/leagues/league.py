@@ -39,7 +39,8 @@ class League:
         champions: Saved champions, likewise.
         kept: The members of the hall of fame.
         keep_every: Generations between new members.
-        epsilon: The share of their moves that peers and the hall of fame play at random.
+        epsilon: Peers and the hall of fame play some moves at random. Each duel draws their share,
+            from 0 to this.
     """
 
     name: ClassVar[str] = "self_play"

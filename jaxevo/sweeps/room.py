@@ -30,7 +30,6 @@ def choose_width(config: Config, trials: int, devices: Devices, wish: int | None
     A core is filled by one trial, which then rounds exactly as it does when trained alone.
     """
     shares_lanes = isinstance(config.trainer, SharesLanes) and config.trainer.shares_lanes
-    shares_lanes &= config.horizon is None  # one queue has one limit on an episode's steps
     # Each seed would measure other scales, which are compiled in.
     is_measured = isinstance(config.policy, Normalising) and config.policy.needs_measuring
     is_one_core = wish is None and Layout(devices).is_cpu

@@ -97,7 +97,7 @@ class QLearning:
             raise UnusedSettingError("policy.temperature", "q_learning has its own exploration")
 
     def unused_settings(self, run: RunSettings) -> tuple[str, ...]:
-        for_evaluator = ("episodes", "shared_episodes", "lanes", "layout", "horizon")
+        for_evaluator = ("episodes", "shared_episodes", "lanes", "layout")
         unused = (*for_evaluator, "restart_after", "stop.converged")
         has_deaths = self.death_penalty == QLearning.death_penalty or (
             run.game is not None and is_winnable(run.game)

@@ -37,7 +37,6 @@ from jaxevo.evaluation.functions import (
     faithful_trace,
     watching_trace_of,
 )
-from jaxevo.evaluation.horizon import Horizon
 from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.evaluation.problem import rated_by
 from jaxevo.evaluation.streams import seed_words
@@ -254,7 +253,6 @@ def plan_of(config: Config, problem: Problem, start: Any = None) -> Plan:
         start=start,
         by_fitness=config.fitness is not None,
         offers_best_tried=config.game is None or is_deterministic(config.game),
-        horizon=Horizon(config.horizon, config.horizon_growth) if config.horizon else None,
         target_score=math.nan if stop.score is None else sign * stop.score,
         target_win_rate=math.nan if stop.win_rate is None else stop.win_rate,
         target_best_score=math.nan if stop.best_score is None else sign * stop.best_score,

@@ -67,10 +67,14 @@ class DuelState(NamedTuple):
         """Whether the game has ended."""
         return self.inner.done
 
+    @property
+    def key(self) -> Array:
+        """The key of the players' draws for the whole episode."""
+        return jax.random.wrap_key_data(self.words, impl="threefry2x32")
+
     def key_for(self, side: int) -> Array:
         """Return the key of a side's draws in this step."""
-        key = jax.random.wrap_key_data(self.words, impl="threefry2x32")
-        return random.fold_in(key, len(SIDES) * self.steps + side)
+        return random.fold_in(self.key, len(SIDES) * self.steps + side)
 
     def for_player(self, place: int, function: Callable[[int], Result]) -> Result:
         """Call a function with the side of the first player (0) or the second, as a Python int."""

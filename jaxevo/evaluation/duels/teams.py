@@ -71,13 +71,14 @@ class Networks:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Erratic(Networks):
-    """Networks that play a share `epsilon` of their moves at random."""
+    """Networks that play some moves at random: in each episode, a share from 0 to `epsilon`."""
 
     epsilon: Any = 0.0
 
     def sense(self, position: Position, side: int) -> Any:
-        luck = random.uniform(random.fold_in(position.state.key_for(side), 0))
-        return super().sense(position, side), luck < self.epsilon, Scripted().sense(position, side)
+        share = self.epsilon * random.uniform(position.state.key)
+        slips = random.uniform(random.fold_in(position.state.key_for(side), 0)) < share
+        return super().sense(position, side), slips, Scripted().sense(position, side)
 
     def act(self, weights: Any, memory: Any, sensed: Any) -> tuple[Array, Any]:
         own, slips, at_random = sensed

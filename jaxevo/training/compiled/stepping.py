@@ -13,7 +13,6 @@ from games_jax import random
 from games_jax.component import static
 from jaxevo.algorithms.algorithm import Converges
 from jaxevo.evaluation import Scores
-from jaxevo.evaluation.horizon import Horizon
 from jaxevo.evaluation.streams import Stream, stream_key
 from jaxevo.trainers import Report, Trainer
 from jaxevo.trainers.trainer import HoldsContests, KeepsLatest
@@ -66,7 +65,6 @@ class Plan:
         start: The genome that the run begins from. It is generation 1's candidate.
         by_fitness: Whether champions are compared by fitness, and not by score.
         offers_best_tried: Whether the best genome of training is a candidate too.
-        horizon: What cuts the episodes of training short, if anything does.
     """
 
     trainer: Trainer
@@ -76,7 +74,6 @@ class Plan:
     start: Array | None = None
     by_fitness: bool = static(default=False)
     offers_best_tried: bool = static(default=False)
-    horizon: Horizon | None = None
     target_score: float = math.nan  # NaN is never reached, not even by infinity
     target_win_rate: float = math.nan
     target_best_score: float = math.nan
@@ -126,8 +123,7 @@ def train_once(plan: Plan, state: LoopState) -> tuple[LoopState, Report, Array]:
     """Train for one generation, and tell whether a validation is due."""
     generation = state.generation + 1
     key = random.fold_in(stream_key(plan.seed_words, Stream.TRAINING), generation)
-    stepper = plan.horizon.applied_to(plan.trainer, generation) if plan.horizon else plan.trainer
-    trainer, report = stepper.step(key, state.trainer)
+    trainer, report = plan.trainer.step(key, state.trainer)
     best_tried = state.best_tried and _best_tried(plan, state.best_tried, report)
     state = LoopState(generation, trainer, state.champion, best_tried)
     # Powers of two come first, so that a young run does not keep its random first champion.
