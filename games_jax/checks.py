@@ -59,10 +59,11 @@ def check_game(game: Any, *, episodes: int = 4, max_steps: int = 2000) -> None:
     check_game_types(game)
     played = two_player_checks.BothAtRandom(game) if is_two_player(game) else game
     with explaining_tracers():
-        for key in jax.random.split(jax.random.key(0), episodes):
-            play = jax.device_get(_play_at_random(played, key, max_steps))
-            if is_two_player(game):
-                two_player_checks.check_refereed(play.states)
+        keys = jax.random.split(jax.random.key(0), episodes)
+        plays = [jax.device_get(_play_at_random(played, key, max_steps)) for key in keys]
+        if is_two_player(game):
+            two_player_checks.check_refereed(game, [play.states for play in plays])
+        for play in plays:
             _check_play(played, play)
 
 

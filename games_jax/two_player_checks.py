@@ -17,7 +17,7 @@ from games_jax.contract import (
     require_array,
     require_protocol,
 )
-from games_jax.game import dials_of, next_state, score_sign
+from games_jax.game import dials_of, longest_episode_of, next_state, score_sign
 from games_jax.two_players import (
     SIDES,
     DescribesSides,
@@ -136,7 +136,15 @@ class BothAtRandom:
         return Refereed(state, moves.any() | state.done, (can_move | ~moves).all() | state.done)
 
 
-def check_refereed(states: Refereed) -> None:
-    """Require of an episode's states that play could always go on."""
-    require(states.has_side.all(), "side_to_move must return 0 or 1")
-    require(states.has_move.all(), "a side has no legal action, and the episode is not done")
+def check_refereed(rules: TwoPlayerGame, episodes: list[Refereed]) -> None:
+    """Require of some episodes' states that play could always go on, and go beyond the opening."""
+    for states in episodes:
+        require(states.has_side.all(), "side_to_move must return 0 or 1")
+        require(states.has_move.all(), "a side has no legal action, and the episode is not done")
+    steps = max(np.sum(~states.done) if states.done.any() else np.inf for states in episodes)
+    steps, opening = min(steps, np.asarray(longest_episode_of(rules))), opening_moves_of(rules)
+    require(
+        opening == 0 or steps > opening,
+        f"its episodes end within the {opening} random moves with which two networks open, so "
+        "they would learn nothing. Give it a lower opening_moves",
+    )

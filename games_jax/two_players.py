@@ -109,17 +109,20 @@ class HasOpening(Protocol):
 class SwapsSides(Protocol):
     """A game that exchanges the two sides' starts itself, so that the first player stays side 0."""
 
-    def swapped(self, key: Array) -> Array:
+    def key_with_sides_swapped(self, key: Array) -> Array:
         """Return the key of the same episode with the sides swapped."""
 
 
 @runtime_checkable
-class Contest(SwapsSides, Protocol):
+class Contest(Protocol):
     """A `Game` that may be one side's view of a contest, whose score is then above 0 for a win."""
 
     @property
     def is_duel(self) -> bool:
         """Whether these settings make it one."""
+
+    def swapped(self, key: Array) -> Array:
+        """Return the key of the same episode with the sides swapped."""
 
 
 @runtime_checkable

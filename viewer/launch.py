@@ -19,6 +19,7 @@ from games_jax.game import name_of, title_of
 from games_jax.two_players import two_player_rules
 from jaxevo import Champion, JaxevoError
 from jaxevo.champions.blueprint import game_from, require_kept_in_duels, split_code, warn_about
+from jaxevo.champions.champion import require_opponent
 from jaxevo.champions.opponents import scripted_names
 from jaxevo.config.code import trusted_code
 from jaxevo.config.stored import StoredConfig
@@ -115,6 +116,8 @@ def play(
     rival: Champion | str | None = against
     rules = two_player_rules(game)
     if against and not (rules and against in scripted_names(rules)):
+        if rules:
+            require_opponent(rules, against)
         rival = jaxevo.load(against, **_code_of(name) | code)
         # A class for many games, such as "pgx", stands for whichever of them the champion plays.
         is_its_class = name == name_of(rival.game) and title_of(game) != name

@@ -264,7 +264,7 @@ class XPilotDuel:
     def _bot(self, key: Array, state: XPilotState, side: int) -> Array:
         return jnp.stack(bots.roaming(self.pilot.terrain, state, side), dtype=np.float32)
 
-    def swapped(self, key: Array) -> Array:
+    def key_with_sides_swapped(self, key: Array) -> Array:
         return self.pilot.swapped(key)
 
     def reset(self, key: Array) -> XPilotState:

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from jax.typing import ArrayLike
@@ -17,18 +17,20 @@ from jaxevo import plugins, registry
 from jaxevo.champions.agent import Agent
 from jaxevo.champions.blueprint import Blueprint, Given, given_code, split_code
 from jaxevo.champions.match import Evaluation, Match
-from jaxevo.champions.opponents import rules_for_duels, scripted_names, team_of
+from jaxevo.champions.opponents import require_lent, rules_for_duels, scripted_names, team_of
 from jaxevo.config import Encoding
 from jaxevo.config.code import trusted
 from jaxevo.config.stored import CHAMPION_FILE
 from jaxevo.config.tables import from_table, overridden
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Replay, computing_in
-from jaxevo.evaluation.duels import Duel, Players, Scripted, Team, as_played
+from jaxevo.evaluation.duels import Duel, Networks, Players, Scripted, as_played
 from jaxevo.genomes import NamedGenes
 from jaxevo.interop.to_onnx import onnx_model
 from jaxevo.policies import Policy
 from jaxevo.storage import array_bytes, reading_arrays, replacing, strict_json
+
+Opponent: TypeAlias = "Champion | HasChampion | str | os.PathLike[str]"
 
 _FIXED_SETTINGS = ("policy", "problem", "precision")
 
@@ -125,7 +127,7 @@ class Champion:
         seed: int = 0,
         devices: int | None = None,
         record: str | os.PathLike[str] | None = None,
-        opponent: "Champion | str | os.PathLike[str] | None" = None,
+        opponent: "Opponent | None" = None,
     ) -> Evaluation:
         """Play test episodes, which no run trains or validates on.
 
@@ -134,8 +136,9 @@ class Champion:
             seed: Chooses them.
             devices: The most cores or GPUs to use. By default, all.
             record: A JSON file in which to keep each episode's moves and random draws.
-            opponent: Makes them duels: against a champion, a champion's path, `"random"`, or one
-                of the game's scripted players. In a game of two, the default is `"random"`.
+            opponent: Makes them duels: against a champion, a run, the path of either,
+                `"random"`, or one of the game's scripted players. In a game of two, the default
+                is `"random"`.
 
         Returns:
             The mean, least and greatest score, the win rate, and the steps played.
@@ -147,7 +150,7 @@ class Champion:
         """Return a test episode, as `evaluate` records it, with every step in reach."""
         return self.match().replay(episode, seed)
 
-    def match(self, opponent: "Champion | str | os.PathLike[str] | None" = None) -> Match:
+    def match(self, opponent: "Opponent | None" = None) -> Match:
         """Return its own game, or a duel with an opponent as for `evaluate`."""
         game, settings = self.encoding.game, self.encoding.policy
         if game is None or settings is None:
@@ -241,21 +244,38 @@ def open_champion(
     return champion
 
 
+@runtime_checkable
+class HasChampion(Protocol):
+    """A run."""
+
+    @property
+    def champion(self) -> Champion:
+        """Its best."""
+
+
 def opponent_for(
-    rules: TwoPlayerGame,
-    opponent: Champion | str | os.PathLike[str],
-    lent: Mapping[str, Any] | None = None,
-) -> Team:
-    """Return a champion, the one at a path, or a scripted player. `read_champion` has `lent`."""
-    scripts = scripted_names(rules)
-    if opponent in scripts:
+    rules: TwoPlayerGame, opponent: Opponent, lent: Mapping[str, Any] | None = None
+) -> Networks | Scripted:
+    """Return a player by these rules. Any code that its file needs must be among `lent`."""
+    if isinstance(opponent, HasChampion):
+        opponent = opponent.champion
+    if opponent in scripted_names(rules):
         return Scripted(str(opponent))
-    if not isinstance(opponent, Champion):
-        if not (Path(opponent).exists() or built_in_champion(opponent)):
-            names = " or ".join(scripts)
-            raise JaxevoError(f"{opponent} is no run folder or champion file, nor {names}.")
+    if isinstance(opponent, str | os.PathLike):
+        require_opponent(rules, opponent)
+        saved = built_in_champion(opponent) or read_champion(Path(opponent), {})
+        require_lent(saved.blueprint.player, lent or {})
         opponent = open_champion(opponent, {}, lent)
+    if not isinstance(opponent, Champion):
+        raise JaxevoError(f"a {type(opponent).__name__} is no champion, run, path or name.")
     return team_of(rules, opponent.encoding, opponent.genome)
+
+
+def require_opponent(rules: TwoPlayerGame, path: str | os.PathLike[str]) -> None:
+    """Refuse a path with no champion at it, and list the names that may have been meant."""
+    if not (Path(path).exists() or built_in_champion(path)):
+        names = " or ".join(scripted_names(rules))
+        raise JaxevoError(f"{path} is no run folder or champion file, nor {names}.")
 
 
 def built_in_champion(name: str | os.PathLike[str]) -> Champion | None:

@@ -105,7 +105,7 @@ class Match(NamedTuple):
             score_max=float(scores.max()),
             win_rate=float(wins.mean()),
             steps=int(steps.sum(dtype=np.int64)),
-            cut_off=self._count_cut_off(steps),
+            cut_off=count_cut_off(self.game, self.max_steps, steps),
         )
         if not is_duel(self.game):
             return result
@@ -118,12 +118,6 @@ class Match(NamedTuple):
         with computing_in(self.precision):
             key = key_of_test_episode(self.game, episode, seed)
             return Replay(self.game, self.policy, self.genome, key, self.max_steps)
-
-    def _count_cut_off(self, steps: np.ndarray) -> int:
-        rules = self.game.rules if isinstance(self.game, Duel) else self.game
-        if self.max_steps is None and isinstance(rules, HasHorizon):
-            return 0
-        return int(np.sum(steps >= (self.max_steps or longest_episode_of(self.game))))
 
     def _play(self, request: _Request, layout: Layout) -> Iterator[tuple[Any, Any, Any]]:
         for first in range(0, request.episodes, _EPISODES_PER_CALL):
@@ -147,6 +141,14 @@ class Match(NamedTuple):
                 file.write((b",\n" if number else b"\n") + strict_json(entry).encode())
                 yield [states.score[-1]], [has_won(states)[-1]], [len(actions)]
             file.write(b"\n]}\n")
+
+
+def count_cut_off(game: object, max_steps: int | None, steps: ArrayLike) -> int:
+    """Count the episodes that lasted until a limit which is not the game's own."""
+    rules = game.rules if isinstance(game, Duel) else game
+    if max_steps is None and isinstance(rules, HasHorizon):
+        return 0
+    return int(np.sum(np.asarray(steps) >= (max_steps or longest_episode_of(rules))))
 
 
 def key_of_test_episode(game: Game, episode: int, seed: int) -> Array:

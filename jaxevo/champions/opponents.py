@@ -1,6 +1,6 @@
 """Who a champion can meet, as teams for the evaluator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,11 @@ from games_jax import SettingError, TwoPlayerGame
 from games_jax.game import name_of, title_of
 from games_jax.two_players import scripts_of, senses_of, two_player_rules, with_senses
 from jaxevo.config import Encoding
+from jaxevo.config.code import code_settings, trusted_code
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation.duels import RANDOM, Networks, Scripted, Team
 from jaxevo.policies import policy_for
+from jaxevo.user_code import Reference
 
 
 def rules_for_duels(game: Any) -> TwoPlayerGame:
@@ -25,6 +27,17 @@ def rules_for_duels(game: Any) -> TwoPlayerGame:
 def scripted_names(rules: object) -> list[str]:
     """List the players of a game that need no training."""
     return [RANDOM, *scripts_of(rules)]
+
+
+def require_lent(player: Mapping[str, Any], lent: Mapping[str, Any]) -> None:
+    """Refuse an opponent whose file names other code than the first player has at hand."""
+    at_hand = {key: name.rpartition(":")[2] for key, name in trusted_code(lent).items()}
+    for key, name in code_settings(player).items():
+        if not isinstance(name, Reference) and at_hand.get(key) != name.rpartition(":")[2]:
+            raise JaxevoError(
+                f"its {key.partition('.')[0]} is {name}, and the first player has another. An "
+                "opponent's file can use only that player's code."
+            )
 
 
 def team_of(rules: TwoPlayerGame, encoding: Encoding, genome: np.ndarray) -> Networks:

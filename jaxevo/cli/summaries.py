@@ -82,7 +82,8 @@ def league_summary(table: "LeagueTable") -> str:
         rows.append([places[row], name, f"{table.elo[row]:z.0f}", interval, *shares])
     heading = f"{table.game}: {table.episodes:,} duels between each two"
     legend = "A numbered column is the row's percentage of the points against that player."
-    return "\n".join([heading, *_aligned(rows), legend])
+    cut_off = f"{table.cut_off:,} duels lasted until max_episode_steps, and were cut off."
+    return "\n".join([heading, *_aligned(rows), legend, *([cut_off] if table.cut_off else [])])
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -79,7 +79,16 @@ def require_protocols(config: Any) -> None:
                 elif kind == "algorithm" and not isinstance(part, TrainerSettings):
                     require_abilities(part, algorithm_protocols)
         except ContractError as error:
-            raise SettingError(key, f"{type(part).__name__} is no {kind}: {error}") from None
+            advice = "" if kind != "game" or is_two_player(part) else _if_it_has_sides(part)
+            raise SettingError(
+                key, f"{type(part).__name__} is no {kind}: {error}{advice}"
+            ) from None
+
+
+def _if_it_has_sides(game: object) -> str:
+    observe = inspect.getattr_static(game, "observe", None)
+    has_sides = inspect.isfunction(observe) and "side" in inspect.signature(observe).parameters
+    return ". If it is for two players, give it is_two_player = True" if has_sides else ""
 
 
 def kind_of(part: type) -> str:

@@ -160,6 +160,7 @@ class _Made(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def _made(name: str, backend: str, params: Options | None) -> _Made:
+    claim_devices()  # before Brax can start JAX
     # MJX prints what it could not import, which would spoil a command's JSON.
     with contextlib.redirect_stdout(io.StringIO()):
         environments = imported("brax.envs", "jaxevo[brax]")
@@ -172,7 +173,6 @@ def _made(name: str, backend: str, params: Options | None) -> _Made:
         if key not in names or key == "backend":
             advice = suggestion(key, [one for one in names if one != "backend"])[:-1]
             raise SettingError(f"params.{key}", f"Brax's {name} has no such. {advice}")
-    claim_devices()  # making an environment starts JAX
     with jax.core.eval_context(), jax.enable_x64(False), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Brax System, piplines and environments are not")
         try:

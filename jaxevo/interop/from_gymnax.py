@@ -162,6 +162,7 @@ class _Made(NamedTuple):
 
 @functools.cache
 def _made(name: str) -> _Made:
+    claim_devices()  # importing gymnax starts JAX
     gymnax = imported("gymnax", "jaxevo[gymnax]")
     if (version := importlib.metadata.version("gymnax")).startswith("0."):
         raise SettingError(
@@ -171,7 +172,6 @@ def _made(name: str) -> _Made:
         raise SettingError(
             "env", f"gymnax has no {name!r}. Choose from {', '.join(gymnax.registered_envs)}"
         )
-    claim_devices()  # making an environment starts JAX
     with jax.core.eval_context(), _as_gymnax_is_written():
         try:
             env, params = gymnax.make(name)

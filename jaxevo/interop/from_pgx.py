@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from games_jax import SettingError, random
-from games_jax.component import CountOrZero, Options, component, options, static
+from games_jax.component import CountOrZero, Options, component, options, parsed
 from jaxevo.errors import suggestion
 from jaxevo.evaluation import claim_devices
 from jaxevo.interop.libraries import imported
@@ -20,7 +20,9 @@ from jaxevo.interop.states import flattened, settled, shaped_like
 
 # In these, a cell's first plane is the player's own stone, and its second the opponent's.
 _GAMES_OF_STONES = ("connect_four", "go_9x9", "go_19x19", "hex", "othello", "tic_tac_toe")
-_OPENING_MOVES = 4
+_GAMES_OF_CHANCE = ("backgammon", "kuhn_poker", "leduc_holdem")
+_IMPLIED_PARAMS = {"go_9x9": {"size": 9}}  # where `pgx.make` departs from a class's defaults
+_OPENING_MOVES = 2
 
 
 class PgxState(NamedTuple):
@@ -43,7 +45,7 @@ class PgxState(NamedTuple):
 class PgxGame:
     """A Pgx environment. One for two is a `TwoPlayerGame`, whose sides are Pgx's player ids.
 
-    Observation: that of the player to move, flattened to float32. `observation_shape` is its own.
+    Observation: Pgx's, flattened to float32. `observation_shape` is its own.
     Action: an integer, among the legal ones.
     Score and fitness: the sum of the rewards.
     Ending: the environment terminates or is truncated.
@@ -51,7 +53,8 @@ class PgxGame:
     Attributes:
         env: The name that `pgx.make` takes.
         params: Arguments for the environment's class, such as `{"size": 7}` for Go.
-        opening_moves: So many moves of a duel between two networks are random.
+        opening: So many moves of a duel between two networks are random. By default 2, or none in
+            a game of chance.
 
     Example:
         `jaxevo train connect-four --set game.env=othello`
@@ -60,13 +63,18 @@ class PgxGame:
     name: ClassVar[str] = "pgx"
     rules_version: ClassVar[int] = 1
 
-    env: str = static(default="connect_four")
+    env: str = parsed(str, default="connect_four")  # TOML reads 2048 as a number
     params: Options | None = options()
-    opening_moves: CountOrZero = _OPENING_MOVES
+    opening: CountOrZero | None = None
 
     def __post_init__(self) -> None:
-        if not self.is_two_player and self.opening_moves != _OPENING_MOVES:
-            raise SettingError("opening_moves", f"{self.env} is a game for one, so leave it out")
+        if not self.is_two_player and self.opening is not None:
+            raise SettingError("opening", f"{self.env} is a game for one, so leave it out")
+
+    @property
+    def opening_moves(self) -> int:
+        usual = 0 if self.env in _GAMES_OF_CHANCE else _OPENING_MOVES
+        return usual if self.opening is None else self.opening
 
     @property
     def _made(self) -> "_Made":
@@ -109,7 +117,15 @@ class PgxGame:
         return PgxState(key, inner, jnp.float32(0), jnp.bool(False))
 
     def observe(self, state: PgxState, side: int = 0) -> Array:
-        return flattened(state.inner.observation)
+        def while_waiting() -> Array:
+            with jax.enable_x64(False), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", r"\[Pgx\] `player_id`")  # it has no other way
+                return flattened(self._made.environment.observe(state.inner, jnp.int32(side)))
+
+        if not self.is_two_player:
+            return flattened(state.inner.observation)
+        is_to_move = state.inner.current_player == side
+        return lax.cond(is_to_move, lambda: flattened(state.inner.observation), while_waiting)
 
     def side_to_move(self, state: PgxState) -> Array:
         return state.inner.current_player
@@ -130,12 +146,6 @@ class PgxGame:
 
     def fitness_of(self, state: PgxState, side: int = 0) -> Array:
         return -state.score if side else state.score
-
-    def board(self, state: PgxState) -> Array:
-        """Return the observation of player 0, whoever is to move, in its own shape."""
-        with jax.enable_x64(False), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", r"\[Pgx\] `player_id`")  # it has no other way
-            return self._made.environment.observe(state.inner, jnp.int32(0))
 
 
 class _Made(NamedTuple):
@@ -170,5 +180,4 @@ def _with_params(environment: Any, name: str, params: dict[str, Any]) -> Any:
         if key not in arguments:
             advice = suggestion(key, arguments)[:-1] if arguments else "It takes none"
             raise SettingError(f"params.{key}", f"Pgx's {name} has no such. {advice}")
-    given = {key: value for key, value in vars(environment).items() if key in arguments}
-    return type(environment)(**given | params) if params else environment
+    return type(environment)(**_IMPLIED_PARAMS.get(name, {}) | params) if params else environment

@@ -17,12 +17,13 @@ from games_jax.game import title_of
 from jaxevo import plugins, registry
 from jaxevo.champions import Champion
 from jaxevo.champions.blueprint import require_kept_in_duels, split_code
-from jaxevo.champions.champion import load_changed, open_champion
-from jaxevo.champions.opponents import Roster, rules_for_duels, scripted_names, team_of
+from jaxevo.champions.champion import load_changed, opponent_for
+from jaxevo.champions.match import count_cut_off
+from jaxevo.champions.opponents import Roster, rules_for_duels, scripted_names
 from jaxevo.config.config import Seed
 from jaxevo.config.tables import from_table
 from jaxevo.errors import JaxevoError
-from jaxevo.evaluation import claim_devices, computing_in, evaluate, judging_layout
+from jaxevo.evaluation import Rollouts, claim_devices, computing_in, evaluate, judging_layout
 from jaxevo.evaluation.duels import Duel, Networks, Players, Scripted, paired_keys
 from jaxevo.evaluation.problem import require_finite
 from jaxevo.evaluation.streams import Stream, seed_words, stream_key
@@ -58,6 +59,7 @@ class LeagueTable:
         elo: Each one's rating. Their mean is 0, and a lead of 400 means odds of ten to one.
         elo_low: The lower end of its 95% interval.
         elo_high: The upper end.
+        cut_off: How many duels lasted until `max_episode_steps`.
     """
 
     game: str
@@ -68,6 +70,7 @@ class LeagueTable:
     elo: np.ndarray
     elo_low: np.ndarray
     elo_high: np.ndarray
+    cut_off: int
 
     @property
     def shares(self) -> np.ndarray:
@@ -115,37 +118,41 @@ def league(
             f"and this one has {len(entrants)} and {len(pairs) * request.episodes:,}. A run with "
             "one champion in its history can meet other runs, or random."
         )
-    roster = Roster.of([_team(rules, name, player) for name, player in entrants])
+    roster = Roster.of([_team(rules, host, name, player) for name, player in entrants])
     with computing_in(host.encoding.precision):
-        leads = _leads(Duel(rules), roster, pairs, request, host.encoding.max_episode_steps)
+        played = _play(
+            Duel(rules), roster, pairs, request, limit := host.encoding.max_episode_steps
+        )
+    leads, cut_off = played.score, count_cut_off(rules, limit, played.steps)
+    require_finite(rules, leads)
     wins, draws = np.zeros((2, len(entrants), len(entrants)), int)
     first, second = pairs.T
     wins[first, second], wins[second, first] = (leads > 0).sum(axis=1), (leads < 0).sum(axis=1)
     draws[first, second] = draws[second, first] = request.episodes - (wins + wins.T)[first, second]
     names = [name for name, _ in entrants]
     return LeagueTable(
-        title_of(rules), names, request.episodes, wins, draws, *rate(wins + draws / 2)
+        title_of(rules), names, request.episodes, wins, draws, *rate(wins + draws / 2), cut_off
     )
 
 
-def _leads(
+def _play(
     duel: Duel, roster: Roster, pairs: np.ndarray, request: _Request, max_steps: int | None
-) -> np.ndarray:
-    """Return the first player's lead in each pair's duels, which all start alike."""
+) -> Rollouts:
+    """Return the results of each pair's duels, which all start alike."""
     players = Players.of(duel, roster.teams, roster.teams)
     layout = judging_layout(players, claim_devices(request.devices))
     stream = stream_key(seed_words(request.seed), Stream.TEST)
     keys = jax.jit(paired_keys)(duel, stream, np.arange(request.episodes, dtype=np.int32))
     seats, count = roster.numbers[pairs], jnp.int32(len(pairs))
-    leads = evaluate(duel, players, seats, keys, layout, count=count, max_steps=max_steps).score
-    require_finite(duel.rules, leads)
-    return np.asarray(leads)
+    return jax.device_get(
+        evaluate(duel, players, seats, keys, layout, count=count, max_steps=max_steps)
+    )
 
 
 def _entrants(
     players: Sequence[Entrant], overrides: Mapping[str, Any]
-) -> tuple[Champion, list[tuple[str, Champion | None]]]:
-    """Return the champion whose game is played, and each name with its champion, if it is one."""
+) -> tuple[Champion, list[tuple[str, Entrant]]]:
+    """Return the champion whose game is played, and each player with its name."""
     first = next((player for player in players if _is_saved(player)), None)
     if first is None:
         given = f"{players[0]} is neither" if players else "none was given"
@@ -156,23 +163,23 @@ def _entrants(
         host = load_changed(first, overrides)
     scripts = scripted_names(rules_for_duels(host.game))
     saved = [player for player in players if player not in scripts]
-    entrants: list[tuple[str, Champion | None]] = []
+    entrants: list[tuple[str, Entrant]] = []
     for place, player in enumerate(players):
-        if player in scripts:
-            entrants.append((str(player), None))
-        elif len(saved) == 1 and (history := _history(player, host)):
+        if saved == [player] and (history := _history(player, host)):
             entrants += [(f"generation {one.generation:,}", one) for one in history]
-        elif isinstance(player, Champion | Run):
-            name = str(player.folder) if isinstance(player, Run) else f"champion {place + 1}"
-            entrants.append((name, _champion_of(player)))
+        elif isinstance(player, Champion):
+            entrants.append((f"champion {place + 1}", player))
         else:
-            entrants.append((str(player), open_champion(player, {}, lent=host.blueprint.player)))
+            entrants.append((str(player.folder if isinstance(player, Run) else player), player))
     return host, entrants
 
 
 def _is_saved(player: Entrant) -> bool:
     if isinstance(player, Champion | Run):
         return True
+    if not isinstance(player, str | os.PathLike):
+        kind = type(player).__name__
+        raise JaxevoError(f"a {kind} is no player. Give each as an argument of its own.")
     return str(player) in registry.built_in("champion") or Path(player).exists()
 
 
@@ -190,10 +197,8 @@ def _history(player: Entrant, latest: Champion) -> list[Champion]:
     return [*(one for one in earlier if one.generation < latest.generation), latest]
 
 
-def _team(rules: TwoPlayerGame, name: str, champion: Champion | None) -> Networks | Scripted:
-    if champion is None:
-        return Scripted(name)
+def _team(rules: TwoPlayerGame, host: Champion, name: str, player: Entrant) -> Networks | Scripted:
     try:
-        return team_of(rules, champion.encoding, champion.genome)
+        return opponent_for(rules, player, lent=host.blueprint.player)
     except JaxevoError as error:
-        raise JaxevoError(f"{name}: {error}") from None
+        raise JaxevoError(str(error) if name in str(error) else f"{name}: {error}") from None

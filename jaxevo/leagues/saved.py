@@ -9,8 +9,8 @@ import numpy as np
 
 from games_jax import TwoPlayerGame
 from jaxevo.champions import Blueprint, Champion
-from jaxevo.champions.champion import built_in_champion, read_champion
-from jaxevo.champions.opponents import team_of
+from jaxevo.champions.champion import HasChampion, built_in_champion, read_champion
+from jaxevo.champions.opponents import require_lent, team_of
 from jaxevo.config.tables import Table
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation.duels import Networks
@@ -32,6 +32,7 @@ class SavedChampion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Take a path, a built-in champion's name, a `Champion`, or a table that was written."""
         if isinstance(source, dict):
             return msgspec.json.decode(msgspec.json.encode(source), type=SavedChampion)
+        source = source.champion if isinstance(source, HasChampion) else source
         if isinstance(source, Champion):
             champion, label = source, f"the champion of generation {source.generation}"
         elif isinstance(source, str):
@@ -45,7 +46,8 @@ class SavedChampion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def team(self, rules: TwoPlayerGame, lent: Table) -> Networks:
         """Return it as a player. Any code that it needs must be among the `lent` settings."""
         try:
-            blueprint = Blueprint.read(Path(self.label), json.loads(self.details), {}, lent)
+            require_lent((details := json.loads(self.details))["player"], lent)
+            blueprint = Blueprint.read(Path(self.label), details, {}, lent)
             return team_of(rules, blueprint.encoding, np.frombuffer(self.genes, _GENE))
         except JaxevoError as error:
             raise JaxevoError(f"league.champions: {self.label}: {error}") from None

@@ -52,7 +52,7 @@ def crown(standings: Standings, first: dict[str, Any], interrupts: Interrupts) -
 
 
 def _tester(config: Config, episodes: int, by_fitness: bool) -> Callable[[Champion, int], float]:
-    if config.game is not None and not by_fitness:
+    if config.game is not None and config.league is None and not by_fitness:
         episodes = 1 if is_deterministic(config.game) else episodes
         return lambda champion, seed: champion.evaluate(episodes, seed=seed).score_mean
     config = dataclasses.replace(config, validation=Validation(episodes), layout="auto")

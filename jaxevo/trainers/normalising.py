@@ -146,7 +146,8 @@ class NormalisingSettings:
         if not (isinstance(self.inner, TakesRunningScales) and self.inner.takes_running_scales):
             raise SettingError(
                 "policy.normalise",
-                '"running" does not suit Q-learning, a league or an archive. Set it to true',
+                '"running" does not suit Q-learning, a league or an archive. Set it to false, or '
+                "for an mlp to true",
             )
         self.inner.check(run)
 

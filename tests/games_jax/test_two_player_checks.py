@@ -32,3 +32,8 @@ def test_a_sound_game_passes(game):
 def test_each_slip_is_named(members, fault):
     with pytest.raises(ContractError, match=fault):
         check_game(type("Slipped", (Nim,), members)(), max_steps=20)
+
+
+def test_an_opening_may_not_outlast_the_game():
+    with pytest.raises(ContractError, match="they would learn nothing"):
+        check_game(Nim(opening_moves=12), max_steps=20)

@@ -36,7 +36,7 @@ class StonesDrawing(Drawing):
 
     @staticmethod
     def view(game: Any, state: Any) -> Any:
-        return game.board(state)[..., :2]
+        return game.observe(state, 0).reshape(game.observation_shape)[..., :2]
 
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
         paints = (theme.RIVAL, colour) if sight.side else (colour, theme.RIVAL)

@@ -119,7 +119,8 @@ class PopulationShow:
             tile = Rect(left + column * (width + gap), top, width, height)
             sight = sights.of_player(index)
             has_lost = sight.is_over and not sight.has_won
-            colour = theme.mix(theme.series(place), theme.PANEL, 0.6 * has_lost)
+            own = self.drawing.colour if is_two_player(self.drawing.game) else theme.series(place)
+            colour = theme.mix(own, theme.PANEL, 0.6 * has_lost)
             self.tiles.append(panels.draw_stage(canvas, tile, self.drawing, sight, colour))
             canvas.text(f"no. {place + 1}", tile.bottomleft, 12, theme.MUTED, anchor="topleft")
             canvas.text(panels.figure(sight.score), tile.bottomright, 12, anchor="topright")

@@ -131,7 +131,9 @@ class Duel(NamedTuple):
         return self.rules.side_to_move(state.inner) == (0 if state.side is None else state.side)
 
     def swapped(self, key: Array) -> Array:
-        return self.rules.swapped(key) if isinstance(self.rules, SwapsSides) else other_side(key)
+        if isinstance(self.rules, SwapsSides):
+            return self.rules.key_with_sides_swapped(key)
+        return other_side(key)
 
     def reset(self, key: Array) -> DuelState:
         shared = with_side(key, 0)

@@ -11,7 +11,7 @@ import jaxevo
 from games_jax import SettingError, check_game, random
 from games_jax.game import WinnableState, is_truncated, longest_episode_of
 from jaxevo.interop.from_gymnax import GymnaxGame
-from tests.support import keys
+from tests.support import keys, run_python
 
 gymnax = pytest.importorskip("gymnax")
 spaces = pytest.importorskip("gymnax.environments.spaces")
@@ -220,3 +220,13 @@ def test_a_flax_network_sees_minatars_grid_and_is_recorded(tmp_path):
     run = jaxevo.train(config, out=tmp_path, generations=2, progress=False)
     assert run.champion.act(np.zeros((10, 10, 4))) in range(3)
     assert run.champion._repr_html_().startswith("<img")
+
+
+def test_importing_gymnax_does_not_leave_a_run_one_core():
+    program = """
+        import jaxevo
+        from jaxevo.evaluation.devices import has_idle_cores
+        jaxevo.load_config("breakout")
+        print(has_idle_cores())
+    """
+    assert run_python(program).split() == ["False"]

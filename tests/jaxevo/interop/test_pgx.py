@@ -42,7 +42,7 @@ def test_a_duel_is_pgxs_own_game_and_every_move_is_legal(tmp_path):
 
 
 def test_tic_tac_toe_is_learnt_and_watched(tmp_path):
-    run = trained(tmp_path / "run", 60, env="tic_tac_toe", opening_moves=1)
+    run = trained(tmp_path / "run", 60, env="tic_tac_toe", opening=1)
     result = jaxevo.load(run.folder).evaluate(500)
     assert result.wins > 3 * result.losses
     for options in ([], ["--population"], ["--opponent", str(run.folder)]):
@@ -51,8 +51,20 @@ def test_tic_tac_toe_is_learnt_and_watched(tmp_path):
 
 
 def test_a_game_for_one_has_no_league_and_keeps_to_its_mask(tmp_path):
-    run = trained(tmp_path, 2, env="2048")
+    run = trained(tmp_path, 2, env=2048)
     assert (run.config.league, run.champion.evaluate(20).score_min > 0) == (None, True)
+
+
+def test_a_side_that_waits_sees_the_board_from_its_own_side():
+    game = PgxGame("tic_tac_toe")
+    state = game.step(game.reset(keys()), 4)
+    mover = int(game.side_to_move(state))
+    centres = [game.observe(state, side).reshape(9, 2)[4].tolist() for side in (mover, 1 - mover)]
+    assert centres == [[0, 1], [1, 0]]
+
+
+def test_a_game_of_chance_has_no_random_opening():
+    assert (PgxGame("kuhn_poker").opening_moves, PgxGame("othello").opening_moves) == (0, 2)
 
 
 def test_parameters_reach_the_environment_beside_those_of_its_name():
@@ -67,7 +79,7 @@ def test_parameters_reach_the_environment_beside_those_of_its_name():
         ({"env": "hex", "params": {"sise": 5}}, "Did you mean size"),
         ({"params": {"size": 5}}, "It takes none"),
         ({"env": "sparrow_mahjong"}, "has 3 players"),
-        ({"env": "2048", "opening_moves": 1}, "a game for one"),
+        ({"env": "2048", "opening": 1}, "a game for one"),
     ],
 )
 def test_what_pgx_lacks_is_refused(settings, fault):

@@ -8,7 +8,7 @@ import jaxevo
 from jaxevo import Config, JaxevoError, MLPSettings, Stop
 from jaxevo.cli import main
 from tests.support import DATA
-from tests.two_players import Nim
+from tests.two_players import Darts, Nim
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,20 @@ def test_one_run_stands_for_its_history(runs):
     assert jaxevo.league(*runs, episodes=2).names == [str(run.folder) for run in runs]
 
 
+def test_a_run_is_an_opponent_and_cut_off_duels_are_counted(runs):
+    champion = runs[0].champion
+    assert champion.evaluate(4, opponent=runs[1]) == champion.evaluate(4, opponent=runs[1].champion)
+    table = jaxevo.league(*runs, episodes=6, overrides={"max_episode_steps": 1})
+    assert (table.cut_off, table.draws[0, 1]) == (6, 6)
+
+
+def test_an_opponents_file_is_not_lent_another_games_code(runs, tmp_path):
+    other = Config(Darts(), population=2, stop=Stop(1))
+    jaxevo.train(other, out=tmp_path / "darts", progress=False).champion.save(tmp_path / "saved")
+    with pytest.raises(JaxevoError, match="Darts, and the first player has another"):
+        runs[0].champion.evaluate(2, opponent=tmp_path / "saved")
+
+
 def test_the_command_prints_text_and_json_and_draws(tmp_path, capsys):
     command = ["league", "shipped-board", "bot", "random", "--episodes", "20"]
     assert main([*command, "--json", "--out", str(tmp_path / "league.png")]) == 0
@@ -54,7 +68,8 @@ def test_the_command_prints_text_and_json_and_draws(tmp_path, capsys):
     [
         (["shipped-board"], {}, "from 2 to 128 players"),
         (["random", "bot"], {}, "needs a run folder or a champion file"),
-        (["shipped-board", "nowhere"], {}, "nowhere"),
+        (["shipped-board", "nowhere"], {}, "nor random or bot"),
+        ([["shipped-board", "bot"]], {}, "as an argument of its own"),
         (["shipped-board", "bot"], {"episodes": 5}, "episodes: 5 is not valid"),
         (["shipped-board", DATA / "format_1_run"], {}, "it plays snake, not xpilot"),
         ([DATA / "format_1_run"], {}, "snake is a game for one"),
