@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import tomli_w
 import tyro
 
+import jaxevo
 from experiments.benchmarks.contenders import HERE, Bench, Training
 from experiments.reproduce.tables import number, table
 
@@ -63,13 +64,38 @@ _ROWS = {
 }
 
 
-def main(*, seconds: float = 6, only: str = "") -> None:
+def _presets(seeds: int) -> str:
+    """Train each preset on all cores, and score its champion on whole and on short episodes."""
+    rows = {}
+    for preset, episodes in (("breakout", 1000), ("hopper", 100)):
+        for seed in range(seeds):
+            with tempfile.TemporaryDirectory() as folder:
+                run = jaxevo.train(preset, out=folder, seed=seed, progress=False)
+                halfway = [
+                    one for one in run.history() if _seconds_at(run, one) <= run.seconds / 2
+                ][-1]
+            players = halfway, run.champion, run.champion.with_settings({"max_episode_steps": 500})
+            scores = (number(player.evaluate(episodes).score_mean) for player in players)
+            rows[f"`{preset}`, seed {seed}"] = [number(run.seconds), number(run.steps), *scores]
+    returns = "Return by half the time", "Return", "Return in 500 steps"
+    return table(("Run", "Seconds", "Steps", *returns), rows)
+
+
+def _seconds_at(run: jaxevo.Run, champion: jaxevo.Champion) -> float:
+    return run.metrics()["seconds"][champion.generation - 1]
+
+
+def main(*, seconds: float = 6, only: str = "", preset_seeds: int = 0) -> None:
     """Print a Markdown table of steps a second on one core. Needs Linux.
 
     Args:
         seconds: How long each side trains.
         only: Just the rows whose name holds this text.
+        preset_seeds: Train so many seeds of the presets instead, and print their returns.
     """
+    if preset_seeds:
+        print(_presets(preset_seeds))
+        return
     rows = {}
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), 1)
