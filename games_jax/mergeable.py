@@ -39,7 +39,7 @@ _RANDOM_NUMBERS = _names(
 _CALLS = _names(
     "composite cond custom_jvp_call custom_vjp_call custom_vmap_call jit remat2 scan while",
 )
-_HINTS = _names("device_put name optimization_barrier platform_index stop_gradient")
+_HINTS = _names("device_put name optimization_barrier platform_index reshard stop_gradient")
 _REDUCTIONS = _names(
     "reduce reduce_and reduce_max reduce_min reduce_or reduce_prod reduce_sum reduce_xor",
     "reduce_window reduce_window_max reduce_window_min reduce_window_sum",

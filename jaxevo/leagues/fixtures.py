@@ -1,5 +1,6 @@
 """Who meets whom, in which episodes; and playing all of that in one evaluation."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -24,17 +25,21 @@ class Fixtures(NamedTuple):
     keys: Array
 
     @staticmethod
-    def against(duel: Duel, key: Array, opponents: Any, duels: int) -> "Fixtures":
-        """Meet the opponents in turn, each in one episode from both sides, for so many duels."""
-        numbers, opponents = np.arange(duels, dtype=np.int32), jnp.asarray(opponents, np.int32)
-        return Fixtures(opponents[numbers // 2 % len(opponents)], paired_keys(duel, key, numbers))
+    def against(duel: Duel, key: Array, opponents: Any, shape: tuple[int, ...]) -> "Fixtures":
+        """Meet the opponents in turn, each in one episode from both sides, to fill a shape."""
+        *players, duels = shape
+        # Not `vmap` over keys: JAX 0.10 can take hours to compile so long a chain of hashes.
+        in_pairs = *players, duels + duels % 2
+        numbers = jnp.arange(math.prod(in_pairs), dtype=np.int32).reshape(in_pairs)[..., :duels]
+        opponents = jnp.asarray(opponents, np.int32)
+        in_turn = opponents[..., np.arange(duels) // 2 % opponents.shape[-1]]
+        return Fixtures(jnp.broadcast_to(in_turn, shape), paired_keys(duel, key, numbers))
 
     @staticmethod
-    def drawn(duel: Duel, key: Array, first: int, count: Any, duels: int) -> "Fixtures":
+    def drawn(duel: Duel, key: Array, first: int, count: Any, shape: tuple[int, ...]) -> "Fixtures":
         """Do that with opponents that are drawn among `count` of them, from the `first`."""
-        choice_key, episode_key = random.split(key, 2)
-        opponents = first + random.below(choice_key, count, ((duels + 1) // 2,))
-        return Fixtures.against(duel, episode_key, opponents, duels)
+        opponents = first + random.below(key, count, (*shape[:-1], (shape[-1] + 1) // 2))
+        return Fixtures.against(duel, key, opponents, shape)
 
     @staticmethod
     def joined(parts: list["Fixtures"]) -> "Fixtures":

@@ -61,7 +61,8 @@ class LeagueProblem:
         return team if epsilon is None else Erratic(**vars(team), epsilon=epsilon)
 
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
-        league, duel, (guest_key, fixture_key) = self.league, self._duel, random.split(key, 2)
+        league, duel = self.league, self._duel
+        guest_key, outside_key, earlier_key, peer_key = random.split(key, 4)
         teams = self._outsiders(guest_key, league.guest_duels)
         own = sum(team.size for team in teams)
         if league.plays_itself:
@@ -70,22 +71,15 @@ class LeagueProblem:
                 self._selves(jnp.vstack([self.hall, genomes]) if league.peers else self.hall)
             )
 
-        def fixtures_for(key: Array) -> Fixtures:
-            outside_key, earlier_key, peer_key = random.split(key, 3)
-            parts = self._with_outsiders(outside_key, self.alone.episodes, league.guest_duels)
-            if league.earlier:
-                parts.append(Fixtures.drawn(duel, earlier_key, own, league.kept, league.earlier))
-            if league.peers:
-                living = len(genomes) if count is None else jnp.maximum(count, 1)
-                parts.append(
-                    Fixtures.drawn(duel, peer_key, own + league.kept, living, league.peers)
-                )
-            return Fixtures.joined(parts)
-
-        if self.alone.shared_episodes:
-            fixtures = fixtures_for(fixture_key)
-        else:
-            fixtures = jax.vmap(fixtures_for)(random.split(fixture_key, len(genomes)))
+        players = () if self.alone.shared_episodes else (len(genomes),)
+        parts = self._with_outsiders(outside_key, self.alone.episodes, league.guest_duels, players)
+        if league.earlier:
+            shape = *players, league.earlier
+            parts.append(Fixtures.drawn(duel, earlier_key, own, league.kept, shape))
+        if league.peers:
+            living, shape = len(genomes) if count is None else count, (*players, league.peers)
+            parts.append(Fixtures.drawn(duel, peer_key, own + league.kept, living, shape))
+        fixtures = Fixtures.joined(parts)
         played = self._play(genomes, teams, fixtures, self.layout, count)
         return self.alone.scores_of(played, fixtures.keys)
 
@@ -104,7 +98,7 @@ class LeagueProblem:
         teams, fixed = self._yardstick(key)
         members = sum(team.size for team in teams) + np.arange(league.kept)
         duels = 2 * league.kept * -(-episodes // (2 * league.kept))  # as many against each
-        famous = Fixtures.against(self._duel, random.fold_in(key, 2), members, duels)
+        famous = Fixtures.against(self._duel, random.fold_in(key, 2), members, (duels,))
         teams, fixtures = [*teams, self._selves(self.hall)], Fixtures.joined([fixed, famous])
         played = self._judge(jnp.stack([genome, champion]), teams, fixtures)
 
@@ -122,16 +116,18 @@ class LeagueProblem:
         invited = [self.league.guests(key, self._duel.rules, guests)] if guests else []
         return [*self.named.teams, *invited]
 
-    def _with_outsiders(self, key: Array, episodes: int, guest_duels: int) -> list[Fixtures]:
+    def _with_outsiders(
+        self, key: Array, episodes: int, guest_duels: int, players: tuple[int, ...] = ()
+    ) -> list[Fixtures]:
         named = len(self.named.numbers)
         keys = random.split(key, named + 1)
         parts = [
-            Fixtures.against(self._duel, keys[place], number[None], episodes)
+            Fixtures.against(self._duel, keys[place], number[None], (*players, episodes))
             for place, number in enumerate(self.named.numbers)
         ]
         if guest_duels:
             guests = named + np.arange((guest_duels + 1) // 2)
-            parts.append(Fixtures.against(self._duel, keys[named], guests, guest_duels))
+            parts.append(Fixtures.against(self._duel, keys[named], guests, (*players, guest_duels)))
         return parts
 
     def _yardstick(self, key: Array) -> tuple[list[Team], Fixtures]:
@@ -141,7 +137,7 @@ class LeagueProblem:
         guest_duels = episodes if self.league.guest_duels else 0
         if parts := self._with_outsiders(fixture_key, episodes, guest_duels):
             return self._outsiders(guest_key, guest_duels), Fixtures.joined(parts)
-        return [Scripted()], Fixtures.against(self._duel, fixture_key, [0], episodes)
+        return [Scripted()], Fixtures.against(self._duel, fixture_key, [0], (episodes,))
 
     def _judge(self, genomes: Array, teams: list[Team], fixtures: Fixtures) -> Rollouts:
         layout = judging_layout(self.alone.policy, self.layout.devices)

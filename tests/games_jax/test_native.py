@@ -11,6 +11,7 @@ from jax.interpreters import mlir
 
 from games_jax import SettingError, Snake, mergeable
 from games_jax.native import call_natively, equations_of
+from jaxevo.evaluation.layout import DEVICE_AXIS, Layout
 from tests.games_jax.native_cases import GROUPS
 
 # A primitive of another library's, or of a later JAX. What it turns into cannot be seen.
@@ -100,9 +101,25 @@ def test_no_primitive_is_listed_untried():
     jaxprs = [jax.make_jaxpr(loop_over(cases))(values).jaxpr for cases in GROUPS.values()]
     equations = itertools.chain.from_iterable(map(equations_of, jaxprs))
     untried = mergeable.PRIMITIVES - {equation.primitive.name for equation in equations}
+    untried -= {"reshard"}  # the next test has it
     in_this_jax = {item.name for item in gc.get_objects() if type(item) is core.Primitive}
     assert "sin" in in_this_jax
     assert not untried & in_this_jax
+
+
+def test_a_write_to_a_constant_is_merged_on_several_devices_too():
+    def loop(values):
+        def body(i, now):
+            return now + jnp.zeros((3, 3)).at[i, 1].set(now[0]).at[:, 2].set(now[1]).sum()
+
+        return jax.lax.fori_loop(0, 3, body, values)
+
+    mesh, rows = Layout(tuple(jax.devices())).mesh, jax.P(DEVICE_AXIS)
+    merged = functools.partial(call_natively, loop)
+    shared = jax.shard_map(merged, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
+    traced = jax.jit(shared).trace(np.ones(6, "f"))
+    assert "xla_cpu_small_call" in traced.lower().as_text()
+    assert (traced.lower().compile()(np.ones(6, "f")) == 125).all()
 
 
 def test_xla_acts_on_the_attribute_and_the_switch_turns_that_off(tmp_path, monkeypatch):

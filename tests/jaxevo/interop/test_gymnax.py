@@ -10,6 +10,7 @@ import pytest
 import jaxevo
 from games_jax import SettingError, check_game, random
 from games_jax.game import WinnableState, is_truncated, longest_episode_of
+from jaxevo.evaluation import Layout
 from jaxevo.interop.from_gymnax import GymnaxGame
 from tests.support import keys, run_python
 
@@ -230,3 +231,12 @@ def test_importing_gymnax_does_not_leave_a_run_one_core():
         print(has_idle_cores())
     """
     assert run_python(program).split() == ["False"]
+
+
+def test_minatars_loop_is_native_on_several_devices():
+    config = jaxevo.load_config("breakout")
+    layout, genomes = Layout(tuple(jax.devices())), np.zeros((3, config.space.genes), "f")
+    play = jax.jit(
+        lambda genomes: jaxevo.evaluate(config.game, config.space, genomes, keys(1), layout)
+    )
+    assert "xla_cpu_small_call" in play.lower(genomes).as_text()
