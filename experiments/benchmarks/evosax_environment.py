@@ -32,7 +32,7 @@ class Flattened(linen.Module):
 
 
 def make_problem(task: dict[str, Any], rollouts: int) -> Any:
-    """Brax's observations are normalised, as by default. Leaving gymnax's raw is much faster."""
+    """Brax's observations are normalised, as by default. gymnax's are left raw."""
     name, steps = task["env"], task["steps"]
     if task["library"] == "brax":
         from brax import envs

@@ -21,7 +21,7 @@ def figure(value: Any) -> str:
     value = float(value)
     if abs(value) >= 1e7:
         return f"{value:.2e}"
-    return f"{value:,.0f}" if value.is_integer() or abs(value) >= 1000 else f"{value:.2f}"
+    return f"{value:z,.0f}" if value.is_integer() or abs(value) >= 1000 else f"{value:z.2f}"
 
 
 def stage_and_side(canvas: Canvas, area: Rect, aspect: float, side: float) -> tuple[Rect, Rect]:

@@ -200,3 +200,9 @@ def test_the_commands_take_a_game_of_two_from_a_file(tmp_path, capsys):
     assert episodes[0]["actions"] == episodes[1]["actions"]
     assert main(["eval", run, *game, "--opponent", "bot"]) == 2
     assert "nor random or follower" in capsys.readouterr().err
+
+
+def test_opponents_slip_in_half_of_epsilons_moves():
+    trainer = trainer_of(hands(peers=0, earlier=10_000, kept=1, epsilon=0.8))
+    fitness = trainer._with(HANDS[[ROCK]]).score(keys(), HANDS).fitness
+    assert fitness.tolist() == pytest.approx([0, 0.6, -0.6], abs=0.03)

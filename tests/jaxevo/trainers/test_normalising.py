@@ -14,6 +14,7 @@ from jaxevo.algorithms import ARS
 from jaxevo.evaluation import GameProblem, Layout
 from jaxevo.policies import GRUSettings
 from jaxevo.trainers.low_rank_es import LowRankES
+from jaxevo.trainers.normalising import NormalisingSettings
 from tests.support import assert_same_run, keys
 
 RUNNING = MLPSettings(hidden=(8,), normalise="running")
@@ -118,3 +119,23 @@ def test_a_run_that_starts_from_a_champion_plays_as_well_from_its_first_generati
 def test_where_it_cannot_work_it_is_refused(preset, settings, fault):
     with pytest.raises(JaxevoError, match=fault):
         jaxevo.load_config(preset, {"policy.normalise": "running"} | settings)
+
+
+class Raw(CartPole):
+    has_raw_observations = True
+
+
+@pytest.mark.parametrize(
+    ("game", "settings", "is_normalised"),
+    [
+        (Raw(), {"algorithm.name": "open_es"}, True),
+        (Raw(), {"algorithm.name": "low_rank_es"}, True),
+        (Raw(), {"algorithm.name": "ars", "policy.name": "gru"}, True),
+        (Raw(), {"algorithm.name": "open_es", "policy.normalise": False}, False),
+        (Raw(), {}, False),
+        (CartPole(), {"algorithm.name": "open_es"}, False),
+    ],
+)
+def test_raw_observations_are_normalised_for_a_gradient_by_default(game, settings, is_normalised):
+    trainer = jaxevo.load_config(jaxevo.Config(game), settings).trainer
+    assert isinstance(trainer, NormalisingSettings) == is_normalised
