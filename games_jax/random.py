@@ -177,12 +177,11 @@ def normal(key: Array, shape: Shape = ()) -> Array:
     1.0
     """
     word = bits(_tweaked(key, _NORMAL_TWEAK), shape)
-    size = _deviations_beyond(_as_uniform(word << 1) / 2)
-    return jnp.where(word >> 31 == 1, size, -size)
+    return _quantile(_as_uniform(word << 1) / 2, word >> 31 == 1)
 
 
-def _deviations_beyond(share: Array) -> Array:
-    """Return the point above which this share of the normal distribution lies, up to a half.
+def _quantile(share: Array, is_upper: ArrayLike) -> Array:
+    """Return where the normal's upper or lower tail of this share begins, up to a half.
 
     Both formulas are minimax fits. XLA's own logarithm and inverse error function are far slower.
     """
@@ -191,7 +190,9 @@ def _deviations_beyond(share: Array) -> Array:
     m = (word & (2**23 - 1)).astype(np.float32) * 2.0**-23  # share = (1 + m) * 2**exponent
     bend = (0.44191703 - 0.26717935 * m) + m * m * (0.14842653 - 0.045148982 * m)
     x = jnp.sqrt(-(exponent + m + m * (1 - m) * bend)) - 1  # that sum is log2(share)
-    return x * (1.7373483 + x * (1.537355 + x * 0.29292913)) / (1 + x * (1.0774159 + x * 0.2481121))
+    # The division comes last, so that XLA keeps its result and repeats nothing for each reader.
+    numerator = jnp.where(is_upper, x, -x) * (1.7373483 + x * (1.537355 + x * 0.29292913))
+    return numerator / (1 + x * (1.0774159 + x * 0.2481121))
 
 
 def without_keys(tree: Any) -> Any:

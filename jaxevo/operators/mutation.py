@@ -146,14 +146,11 @@ class GaussianMutation(_ScaledMutation):
             return super().__call__(key, genomes)
         (choice_key, size_key), (children, genes) = random.split(key, 2), genomes.shape
         groups = math.ceil(children / _CHILDREN_THAT_SHARE_NOISE)
-        sizes = cpu_barrier(
-            self.scale * as_wide_as(genomes, random.normal(size_key, (groups, genes)))
-        )
+        sizes = cpu_barrier(as_wide_as(genomes, random.normal(size_key, (groups, genes))))
         sizes = jnp.repeat(sizes, _CHILDREN_THAT_SHARE_NOISE, axis=0)[:children]
         luck = random.symmetric(choice_key, genomes.shape)
-        return jnp.where(
-            abs(luck) < self.rate, genomes + jnp.where(luck > 0, sizes, -sizes), genomes
-        )
+        changed = genomes + self.scale * jnp.where(luck > 0, sizes, -sizes)
+        return jnp.where(abs(luck) < self.rate, changed, genomes)
 
 
 @component

@@ -17,6 +17,7 @@ from jaxevo.errors import JaxevoError, shown_path
 from jaxevo.evaluation.devices import Platform
 from jaxevo.runs import migrations
 from jaxevo.storage import reading_arrays, write_arrays
+from jaxevo.trainers.normalising import NormalisingSettings
 
 
 class Checkpoint(NamedTuple):
@@ -126,6 +127,10 @@ def _lacks(arrays: dict[str, np.ndarray], shapes: Any) -> bool:
 
 def _require_same_settings(path: Path, stored: Table, config: Config) -> None:
     before, now = flatten(stored), flatten(fixed_settings(config))
+    if before.get("policy.normalise") is False and not isinstance(
+        config.trainer, NormalisingSettings
+    ):
+        now.setdefault("policy.normalise", False)  # it was the default, and means the same here
     for key in before | now:
         if str(before.get(key)) != str(now.get(key)):
             raise JaxevoError(

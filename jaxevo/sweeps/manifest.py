@@ -106,6 +106,8 @@ def first_change(stored: Table, manifest: Table) -> str | None:
     for (name, old), (_, new) in zip(stored.get("objects", []), manifest["objects"], strict=False):
         if differ(old, new):
             return f"{name.rpartition(':')[2]} has been edited"
-    if not is_first_format and (dropped := stored["config"].keys() - manifest["config"].keys()):
+    # `policy.normalise` used to be stored by default. Each trial's checkpoint has it too.
+    dropped = stored["config"].keys() - manifest["config"].keys() - {"policy.normalise"}
+    if dropped and not is_first_format:
         return f"{min(dropped)} is no longer set"
     return None if stored.get("settings") == manifest["settings"] else "its keys are in a new order"

@@ -107,4 +107,4 @@ def test_the_64_bit_mode_changes_no_value_or_type():
 def test_the_normals_quantiles_are_right_far_into_the_tail():
     shares = np.geomspace(2.0**-25, 0.5, 5000, dtype=np.float32)
     expected = stats.norm.isf(shares.astype(float))
-    np.testing.assert_allclose(random._deviations_beyond(shares), expected, atol=3e-5)
+    np.testing.assert_allclose(random._quantile(shares, True), expected, atol=3e-5)

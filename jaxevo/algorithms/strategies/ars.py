@@ -48,7 +48,8 @@ class ARS(OpenES):
         best = best_first(jnp.maximum(forward, backward))[:used]
         deviation = jnp.std(jnp.stack([forward[best], backward[best]]))
         gains = (forward - backward)[best] / (used * jnp.where(deviation > 0, deviation, 1))
-        return weighted_sum(jnp.zeros(directions).at[best].set(gains), steps[:directions]) / sigma
+        weights = jnp.zeros(directions).at[best].set(gains)
+        return weighted_sum(weights, steps[:directions]) * (1 / sigma)  # rounded as in OpenES
 
 
 def _on_one_scale(fitness: Array) -> Array:

@@ -146,7 +146,7 @@ class Ascent:
 
     def gradient_of(self, weighted_noise: Array, first_sigma: float, sigma: Array) -> Array:
         """Scale a sum of standard noise by `centred_ranks`, whose span is twice the papers'."""
-        return weighted_noise / (2 * sigma) if self.absolute else first_sigma * weighted_noise
+        return weighted_noise * (0.5 / sigma if self.absolute else first_sigma)
 
     def ascended(
         self, mean: Array, gradient: Array, learning_rate: Any, state: OptimiserState

@@ -66,7 +66,8 @@ class OpenES(Ascent, Strategy[OpenESState]):
         return dataclasses.replace(state, mean=mean, optimiser=optimiser, key=key_after(state))
 
     def _gradient(self, steps: Array, fitness: Array, sigma: Array) -> Array:
-        weighted_noise = weighted_sum(centred_ranks(fitness), steps) / sigma
+        # JAX 0.10 makes a division into this product on one device only, and so rounds otherwise.
+        weighted_noise = weighted_sum(centred_ranks(fitness), steps) * (1 / sigma)
         return self.gradient_of(weighted_noise, self.sigma, sigma)
 
     def _first_state(self, spread: Array, **shared: Any) -> OpenESState:

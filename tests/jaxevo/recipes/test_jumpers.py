@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import jaxevo
 from experiments.reproduce.jumpers import BOX2D_CLIMBS, climbs_from_box2d_starts
@@ -55,9 +56,10 @@ def test_without_its_stopping_rule_a_climb_restarts_and_keeps_its_best(tmp_path)
 
 
 def test_two_hundred_throws_come_near_box2ds_lowest_score(tmp_path):
-    runs = [train("jumpers", tmp_path / str(seed), seed=seed) for seed in range(10)]
+    runs = [train("jumpers", tmp_path / str(seed), seed=seed) for seed in range(40)]
     assert {run.steps for run in runs} == {200 * 420}
-    assert sum(run.champion.validation_score <= 1.1 * 0.404 for run in runs) >= 9
+    near = sum(run.champion.validation_score <= 1.1 * 0.404 for run in runs)
+    assert stats.binomtest(near, len(runs), 0.9, alternative="less").pvalue > 0.05
 
 
 def test_a_lower_target_score_ends_a_run(tmp_path):

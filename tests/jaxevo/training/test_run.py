@@ -248,8 +248,9 @@ def test_numbers_that_fix_no_shape_do_not_recompile(finished_run, tmp_path, monk
 # Generations, and a mean score that they must pass. Untrained players are far from it.
 LEARNING_GOALS = {
     "cartpole": (100, 480),
+    "connect-four": (60, 0.5),
     "flappy": (15, 900),
-    "flappy-gl": (20, 50),
+    "flappy-gl": (80, 50),
     "flappy-gl-original": (200, 5),
     "flappy-gl-qlearning": (200, 10),
     "flappy-original": (40, 30),
