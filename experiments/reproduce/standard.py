@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 import jaxevo
 from experiments.benchmarks.contenders import Bench
@@ -68,4 +69,5 @@ def _draw(panels: list[Any], name: str, task: Task, curves: dict[str, _Curve]) -
     draw_curves(panels[0], by_time, "seconds")
     draw_curves(panels[1], by_steps, "steps")
     panels[0].set(title=name, ylabel="return")
-    panels[1].set(xscale="log", xlabel="steps, with every episode counted in full", ylabel="return")
+    panels[1].set(xscale="log", xlabel="steps, in whole episodes", ylabel="return")
+    panels[1].xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
