@@ -18,7 +18,7 @@ from games_jax.native import cpu_barrier
 from jaxevo.genomes import BitString, Space
 from jaxevo.operators.precision import as_wide_as, sigma_range
 
-_CHILDREN_THAT_SHARE_NOISE, _FEWEST_GENES_THAT_SHARE_NOISE = 8, 32
+_CHILDREN_THAT_SHARE_NOISE, _FEWEST_GENES_THAT_SHARE_NOISE = 8, 400
 
 
 @runtime_checkable
@@ -126,7 +126,7 @@ class _ScaledMutation(_GeneMutation, _ForRealGenes):
 class GaussianMutation(_ScaledMutation):
     """Add normal noise to some of the genes.
 
-    In genomes of 32 genes or more, eight children share one draw of the noise's size for each gene,
+    In genomes of 400 genes or more, eight children share one draw of the size for each gene,
     since few of them will use it. Each has its own choice of genes and its own signs, so their
     changes are uncorrelated, and each child alone is mutated exactly as the textbooks have it.
 

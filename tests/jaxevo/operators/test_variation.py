@@ -109,4 +109,4 @@ def test_children_that_share_sizes_are_each_mutated_normally_and_are_uncorrelate
 
 def test_a_subclasss_own_change_holds_in_long_genomes():
     mine = type("Mine", (operators.GaussianMutation,), {"changed": lambda self, key, x: x + 1})
-    assert (mine(rate=1)(KEY, np.zeros((3, 100), "f")) == 1).all()
+    assert (mine(rate=1)(KEY, np.zeros((3, 500), "f")) == 1).all()
