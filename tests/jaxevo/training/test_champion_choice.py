@@ -16,7 +16,8 @@ from tests.support import TINY_SNAKE, Endless, assert_same_run
 
 pytestmark = pytest.mark.usefixtures("in_a_folder_of_its_own")
 PRICES = np.random.default_rng(0).permutation(1000).astype(np.float32)
-RARELY = TINY_SNAKE | {"validation.every": 1000, "restart_after": 0}
+# With this seed, the candidate of generation 31 is better than the earlier ones.
+RARELY = TINY_SNAKE | {"validation.every": 1000, "restart_after": 0, "seed": 3}
 
 
 def evolve(function, genome, **options):
