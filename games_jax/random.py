@@ -190,9 +190,9 @@ def _quantile(share: Array, is_upper: ArrayLike) -> Array:
     m = (word & (2**23 - 1)).astype(np.float32) * 2.0**-23  # share = (1 + m) * 2**exponent
     bend = (0.44191703 - 0.26717935 * m) + m * m * (0.14842653 - 0.045148982 * m)
     x = jnp.sqrt(-(exponent + m + m * (1 - m) * bend)) - 1  # that sum is log2(share)
-    # The division comes last, so that XLA keeps its result and repeats nothing for each reader.
-    numerator = jnp.where(is_upper, x, -x) * (1.7373483 + x * (1.537355 + x * 0.29292913))
-    return numerator / (1 + x * (1.0774159 + x * 0.2481121))
+    numerator = x * (1.7373483 + x * (1.537355 + x * 0.29292913))
+    size = numerator / (1 + x * (1.0774159 + x * 0.2481121))
+    return jnp.where(is_upper, size, -size)
 
 
 def without_keys(tree: Any) -> Any:
