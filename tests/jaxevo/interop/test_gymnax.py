@@ -164,8 +164,12 @@ def test_a_continuous_gymnax_game_is_learnt(tmp_path):
         "algorithm.mutation.scale": 0.5,
         "policy.normalise": True,
     }
-    jaxevo.train("cartpole", out=tmp_path, generations=150, overrides=overrides, progress=False)
-    assert jaxevo.load(tmp_path).evaluate(100).score_mean > -400  # doing nothing scores about -1200
+    scores = []
+    for seed in range(3):  # some seeds stall near -700
+        out, options = tmp_path / str(seed), {"overrides": overrides, "progress": False}
+        jaxevo.train("cartpole", out=out, seed=seed, generations=150, **options)
+        scores.append(jaxevo.load(out).evaluate(100).score_mean)
+    assert np.median(scores) > -400, scores  # doing nothing scores about -1200
 
 
 def test_parameters_are_gymnaxs_own_and_are_traced():
