@@ -6,6 +6,7 @@ marks those with an attribute, and setting that attribute ourselves needs no fla
 no public interface, so the environment variable `JAXEVO_NATIVE_LOOP=0` leaves it out.
 """
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -86,6 +87,18 @@ def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
         return result, jax.tree.map(lambda _: True, result)
 
     return merged(*arguments)
+
+
+def map_natively(function: Callable[..., Result], shared: Any, *rows: Any) -> Result:
+    """Return `function(shared, *row)` for each row: under `vmap` on a GPU, and in turn on a CPU.
+
+    There a `cond` then skips the work that a row does not need.
+    """
+    if default_platform() != "cpu":
+        return jax.vmap(functools.partial(function, shared))(*rows)
+    return call_natively(
+        lambda shared, rows: lax.map(lambda row: function(shared, *row), rows), shared, rows
+    )
 
 
 def equations_of(jaxpr: core.Jaxpr) -> Iterator[core.JaxprEqn]:

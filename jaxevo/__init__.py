@@ -7,13 +7,13 @@ from jaxevo.errors import Interrupted, JaxevoError
 
 if TYPE_CHECKING:
     from games_jax import component, static
-    from jaxevo.algorithms import GA
+    from jaxevo.algorithms import GA, NEAT
     from jaxevo.champions import Champion, load
     from jaxevo.config import Config, Stop, Validation, load_config
     from jaxevo.evaluation import claim_devices, evaluate
     from jaxevo.leagues.cross_play import LeagueTable, league
     from jaxevo.leagues.league import League
-    from jaxevo.policies import MLP, MLPSettings, ModulePolicy
+    from jaxevo.policies import MLP, MLPSettings, ModulePolicy, NEATNetwork
     from jaxevo.runs import Run, load_archive, load_run, plot
     from jaxevo.sweeps import SweepResult, sweep
     from jaxevo.trainers.q_learning import QLearning
@@ -23,6 +23,8 @@ __version__ = "0.2.0"
 __all__ = [
     "GA",
     "MLP",
+    "NEAT",
+    "NEATNetwork",
     "Champion",
     "Config",
     "Interrupted",
@@ -54,13 +56,13 @@ __all__ = [
 ]
 _HOMES = {
     "games_jax": ("component", "static"),
-    "jaxevo.algorithms": ("GA",),
+    "jaxevo.algorithms": ("GA", "NEAT"),
     "jaxevo.champions": ("Champion", "load"),
     "jaxevo.config": ("Config", "Stop", "Validation", "load_config"),
     "jaxevo.evaluation": ("claim_devices", "evaluate"),
     "jaxevo.leagues.cross_play": ("LeagueTable", "league"),
     "jaxevo.leagues.league": ("League",),
-    "jaxevo.policies": ("MLP", "MLPSettings", "ModulePolicy"),
+    "jaxevo.policies": ("MLP", "MLPSettings", "ModulePolicy", "NEATNetwork"),
     "jaxevo.runs": ("Run", "load_archive", "load_run", "plot"),
     "jaxevo.sweeps": ("SweepResult", "sweep"),
     "jaxevo.trainers.q_learning": ("QLearning",),

@@ -24,7 +24,7 @@ from jaxevo.evaluation.duels import (
 from jaxevo.evaluation.episode import Episode
 from jaxevo.policies import Policy
 from jaxevo.policies.actions import hidden_state
-from jaxevo.policies.policy import Inspectable, act_legally
+from jaxevo.policies.policy import Inspectable, InspectableGraph, act_legally
 
 View = Callable[[Any, Any], Any]
 
@@ -93,11 +93,15 @@ def _of_one(view: View, game: Game, policy: Policy, genome: Array, episode: Epis
         observation=observation,
         memory=hidden_state(memory),
         action=act_legally(policy, weights, memory, observation, legal)[0],
-        activations=policy.activations(weights, memory, observation)
-        if isinstance(policy, Inspectable)
-        else (),
+        activations=_activations(policy, weights, memory, observation),
         is_over=episode.is_over,
     )
+
+
+def _activations(policy: Policy, *arguments: Any) -> Any:
+    if isinstance(policy, InspectableGraph):
+        return [policy.node_values(*arguments)]
+    return policy.activations(*arguments) if isinstance(policy, Inspectable) else ()
 
 
 _of_state = jax.jit(_plain, static_argnums=0)

@@ -6,6 +6,7 @@ from jaxevo.algorithms.archives.nsga2 import NSGA2
 from jaxevo.algorithms.differential_evolution import DifferentialEvolution
 from jaxevo.algorithms.ga import GA
 from jaxevo.algorithms.local_search import BeamSearch, HillClimbing
+from jaxevo.algorithms.neat.neat import NEAT
 from jaxevo.algorithms.queue_ga import QueueGA
 from jaxevo.algorithms.random_search import RandomSearch
 from jaxevo.algorithms.strategies.ars import ARS
@@ -21,6 +22,7 @@ __all__ = [
     "ARS",
     "CMAES",
     "GA",
+    "NEAT",
     "NSGA2",
     "PGPE",
     "SNES",

@@ -1,7 +1,9 @@
 """What the engine needs from a search algorithm, and what else an algorithm may offer."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -88,6 +90,44 @@ class FitsProblem(Protocol):
 
 
 @runtime_checkable
+class SearchesKinds(Protocol):
+    """An algorithm that knows genomes whose genes are more than numbers."""
+
+    @property
+    def gene_kinds(self) -> tuple[str, ...]:
+        """The `gene_kind` of each space that it can search, such as "graph"."""
+
+
+@runtime_checkable
+class HasOwnPolicy(Protocol):
+    """An algorithm that needs another policy than a config's default."""
+
+    @property
+    def own_policy(self) -> str:
+        """The name of the one that it takes unless it is given another. It is a `ClassVar`."""
+
+
+@runtime_checkable
+class ReportsFigures(Protocol):
+    """An algorithm or a trainer that adds columns to metrics.csv."""
+
+    @property
+    def figure_names(self) -> tuple[str, ...]:
+        """The columns' names."""
+
+    def figures(self, state: Any) -> Array:
+        """Return a number for each, from the state after a generation."""
+
+
+@runtime_checkable
+class Remarks(Protocol):
+    """An algorithm that `ReportsFigures`, and can tell from them that something is amiss."""
+
+    def remark_on(self, figures: Mapping[str, float]) -> str:
+        """Return a warning about one generation, or an empty text. A run shows only the first."""
+
+
+@runtime_checkable
 class RoundsPopulation(Protocol):
     """An algorithm that cannot take every population."""
 
@@ -157,3 +197,13 @@ def population_of(algorithm: object, space: Space, population: int) -> int:
     if isinstance(algorithm, RoundsPopulation):
         return algorithm.population_for(space, population)
     return population
+
+
+def figure_names_of(part: object) -> tuple[str, ...]:
+    """Return the columns that an algorithm or a trainer adds to metrics.csv."""
+    return tuple(part.figure_names) if isinstance(part, ReportsFigures) else ()
+
+
+def figures_of(part: object, state: Any) -> Array:
+    """Return their values."""
+    return jnp.asarray(part.figures(state) if isinstance(part, ReportsFigures) else [], float)

@@ -23,8 +23,9 @@ from games_jax.component import (
 from games_jax.game import Unscaled, is_two_player, is_winnable, score_sign
 from jaxevo import contracts, registry
 from jaxevo.algorithms import GA
-from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, FitsProblem, NeedsOneScale
+from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, FitsProblem, HasOwnPolicy, NeedsOneScale
 from jaxevo.config.encoding import Encoding
+from jaxevo.config.kinds import require_searchable
 from jaxevo.config.objective import Objective
 from jaxevo.config.tables import to_table
 from jaxevo.evaluation.devices import Precision
@@ -238,6 +239,7 @@ class Config:
             games = ", ".join(registry.built_in("game"))
             raise SettingError("game.name", f"give either a [problem], or one of {games}")
         self._settle_fitness_and_league()
+        self._settle_policy()
         contracts.require_protocols(self)
         to_table(self)  # refuses settings that config.toml could not hold
         longest = _LONGEST_GENOME // 2 if self.precision == 64 else _LONGEST_GENOME
@@ -248,6 +250,7 @@ class Config:
             )
         if self.problem and isinstance(self.space, NetworkPolicy) and self.space.temperature:
             raise UnusedSettingError("policy.temperature", "a function's network takes no actions")
+        require_searchable(self.algorithm, self.encoding)
         if isinstance(self.algorithm, FitsProblem):
             vars(self)["algorithm"] = self.algorithm.suited_to(self.game, self.space)
         self.trainer.check(self)
@@ -262,6 +265,11 @@ class Config:
             vars(self)["league"] = registry.find("league", "self_play")()
         if self.league is not None:
             vars(self)["league"] = self.league.for_game(self.game)
+
+    def _settle_policy(self) -> None:
+        is_wanted = self.policy is Config.policy and not (self.problem and self.problem.genes)
+        if is_wanted and isinstance(self.algorithm, HasOwnPolicy):
+            vars(self)["policy"] = registry.find("policy", self.algorithm.own_policy)()
 
     def _refuse_unused_settings(self) -> None:
         for key, reason in self.unused_settings.items():

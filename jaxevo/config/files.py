@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from games_jax.component import UnusedSettingError
+from jaxevo.algorithms.algorithm import HasOwnPolicy
 from jaxevo.config.code import trusted
 from jaxevo.config.config import Config, Stop
 from jaxevo.config.stored import CONFIG_FILE, StoredConfig, read_table, start_policy
 from jaxevo.config.tables import (
     Table,
     UntrustedCodeError,
+    find_class,
     flatten,
     from_table,
     load_code,
@@ -85,7 +87,7 @@ def config_from(
     changes = trusted(changes, folder)
     if isinstance(changes.get("start_from"), str | os.PathLike):
         changes["start_from"] = (folder / changes["start_from"]).absolute()
-    table = _with_fitness_in_place(base, changes)
+    table = _with_own_policy(_with_fitness_in_place(base, changes), base, changes)
     if is_reference(table.get("fitness")):
         table |= trusted({"fitness": table["fitness"]})
     if isinstance(changes.get("start_from"), Path) and "problem" not in table:
@@ -126,6 +128,23 @@ def _with_fitness_in_place(base: Table, changes: Table) -> Table:
         return table
     changes["fitness"] = changes.pop("game.fitness")
     return overridden(base, changes)
+
+
+def _with_own_policy(table: Table, base: Table, changes: Table) -> Table:
+    """A new algorithm may bring its own policy, which the changes then adjust."""
+    is_named = changes.keys() & {"policy", "policy.name"}
+    if is_named or (name := _own_policy_in(table)) in (None, _own_policy_in(base)):
+        return table
+    own = {key: value for key, value in changes.items() if key.startswith("policy.")}
+    rest = {key: value for key, value in table.items() if key != "policy"}
+    return rest | overridden({"policy": {"name": name}}, own) if own else rest
+
+
+def _own_policy_in(table: Table) -> str | None:
+    if (name := flatten(table).get("algorithm.name")) is None:
+        return None
+    algorithm = find_class("algorithm", name, "algorithm.name")
+    return algorithm.own_policy if isinstance(algorithm, HasOwnPolicy) else None
 
 
 def _with_problem_filled_in(table: Table) -> Table:

@@ -53,6 +53,15 @@ class BitString(Protocol):
 
 
 @runtime_checkable
+class OfAKind(Protocol):
+    """A space whose genes are more than numbers, so that only some algorithms can search it."""
+
+    @property
+    def gene_kind(self) -> str:
+        """What they are, such as "graph"."""
+
+
+@runtime_checkable
 class HasFirstGenome(Protocol):
     """A space with a genome from which runs start, unless they are given another."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from games_jax.game import name_of
 from jaxevo.errors import JaxevoError
 from jaxevo.interop.libraries import imported
-from jaxevo.policies import MLP
+from jaxevo.policies import MLP, NEATNetwork
 from jaxevo.policies.actions import Ranges
 from jaxevo.policies.activations import STEPWISE_KNOTS
 from jaxevo.policies.cnn import CNN
@@ -57,7 +57,8 @@ def _add_layers(add: _Graph, network: MLP, layers: list[Layer], values: str) -> 
     return values
 
 
-def _add_mlp(add: _Graph, network: MLP, weights: Any) -> _Added:
+def _add_mlp(add: _Graph, network: MLP, genome: Any) -> _Added:
+    weights = network.decode(genome)
     inputs = add("Concat", "observation", "memory", axis=1) if network.memory else "observation"
     sums, width = _add_layers(add, network, weights, inputs), network.sizes[-1] - network.memory
     if network.memory:
@@ -65,7 +66,9 @@ def _add_mlp(add: _Graph, network: MLP, weights: Any) -> _Added:
     return _Added(add.columns(sums, 0, width), width, network.memory)
 
 
-def _add_gru(add: _Graph, network: GRU, weights: Any) -> _Added:
+def _add_gru(add: _Graph, network: GRU, genome: Any) -> _Added:
+    weights = network.decode(genome)
+
     def gates(block: int, inputs: str) -> list[str]:
         sums, size = _add_layers(add, network.blocks[block], weights[block], inputs), network.size
         return [add.columns(sums, gate * size, (gate + 1) * size) for gate in range(3)]
@@ -78,7 +81,8 @@ def _add_gru(add: _Graph, network: GRU, weights: Any) -> _Added:
     return _Added(outputs, network.action_count, network.size)
 
 
-def _add_cnn(add: _Graph, network: CNN, weights: Any) -> _Added:
+def _add_cnn(add: _Graph, network: CNN, genome: Any) -> _Added:
+    weights = network.decode(genome)
     grid = add("Reshape", "observation", np.array([-1, *network.shape], np.int64))
     grid = add("Transpose", grid, perm=[0, 3, 1, 2])  # ONNX has the channels first
     for (layer,) in weights[:-1]:
@@ -90,7 +94,33 @@ def _add_cnn(add: _Graph, network: CNN, weights: Any) -> _Added:
     return _Added(_add_layers(add, network.blocks[-1], weights[-1], values), network.action_count)
 
 
-_ADDERS: dict[type, Callable[..., _Added]] = {MLP: _add_mlp, GRU: _add_gru, CNN: _add_cnn}
+def _add_graph(add: _Graph, network: NEATNetwork, genome: Any) -> _Added:
+    """Its memory has a value for each neuron that there is, in the order of computing."""
+    neurons = network.graph_shape.expressed(genome)
+    columns = {node: add.columns("observation", node, node + 1) for node in range(network.inputs)}
+    if network.recurrent:
+        columns |= {one.node: add.columns("memory", at, at + 1) for at, one in enumerate(neurons)}
+    sums, values = [], []
+    for turn, neuron in enumerate(neurons):
+        # A neuron that reads nothing still needs the batch's length.
+        sources, weights = (neuron.sources, neuron.weights) if neuron.sources else ([0], [0.0])
+        read = add("Concat", *(columns[source] for source in sources), axis=1)
+        sums.append(add("Gemm", read, np.reshape(weights, (-1, 1)), [neuron.bias]))
+        values.append(_activated(add, network.activations[neuron.activation], sums[-1]))
+        if turn < len(neurons) - network.outputs:
+            columns[neuron.node] = values[-1]
+    if network.recurrent:
+        add("Concat", *values, axis=1, name="next_memory")
+    outputs = add("Concat", *sums[-network.outputs :], axis=1)
+    return _Added(outputs, network.outputs, len(neurons) if network.recurrent else 0)
+
+
+_ADDERS: dict[type, Callable[..., _Added]] = {
+    MLP: _add_mlp,
+    GRU: _add_gru,
+    CNN: _add_cnn,
+    NEATNetwork: _add_graph,
+}
 
 
 def onnx_model(network: Any, genome: Any, metadata: Mapping[str, str]) -> bytes:
@@ -103,13 +133,13 @@ def onnx_model(network: Any, genome: Any, metadata: Mapping[str, str]) -> bytes:
     """
     if type(network) not in _ADDERS:
         raise JaxevoError(
-            f"only an MLP, a CNN or a GRU can be exported, and this is a {name_of(network)}."
+            f"only a built-in network can be exported, and this is a {name_of(network)}."
         )
     if network.temperature:
         raise JaxevoError("this network draws its actions, so it cannot be exported.")
     add = _Graph()
     helper, types = add.onnx.helper, add.onnx.TensorProto
-    last, width, memory = _ADDERS[type(network)](add, network, network.decode(genome))
+    last, width, memory = _ADDERS[type(network)](add, network, genome)
     _add_action(add, network.ranges, add("Identity", last, name="outputs"), width)
 
     def batch(name: str, *shape: int, kind: int = types.FLOAT) -> Any:

@@ -215,6 +215,13 @@ class SelfPlay:
     ) -> tuple[Scores, Array]:
         return self._with(state.hall).contest(key, genome, champion)
 
+    @property
+    def figure_names(self) -> tuple[str, ...]:
+        return self.evolution.figure_names
+
+    def figures(self, state: LeagueState) -> Array:
+        return self.evolution.figures(state.evolution)
+
     def elites(self, state: LeagueState) -> Elites | None:
         return self.evolution.elites(state.evolution)
 

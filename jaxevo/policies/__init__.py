@@ -1,6 +1,7 @@
 """Policies: a flat genome and an observation give an action."""
 
 from jaxevo.policies.cnn import CNNSettings
+from jaxevo.policies.graph import GraphSettings, NEATNetwork
 from jaxevo.policies.gru import GRUSettings
 from jaxevo.policies.mlp import MLP, MLPSettings
 from jaxevo.policies.module import ModulePolicy
@@ -12,6 +13,8 @@ __all__ = [
     "ActionPlan",
     "CNNSettings",
     "GRUSettings",
+    "GraphSettings",
+    "NEATNetwork",
     "MLPSettings",
     "ModulePolicy",
     "PlanSettings",

@@ -102,6 +102,14 @@ class Inspectable(Protocol):
         """Return the values of each layer after the inputs."""
 
 
+@runtime_checkable
+class InspectableGraph(Protocol):
+    """A policy that is a `GraphSpace`, whose nodes the viewer can light up."""
+
+    def node_values(self, weights: Any, memory: Any, observation: Array) -> Array:
+        """Return the value of each node."""
+
+
 def act_legally(
     policy: Policy, weights: Any, memory: Any, observation: Array, legal: Array | None
 ) -> tuple[Array, Any]:

@@ -1,8 +1,9 @@
 """metrics.csv: one row for each generation."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Row(NamedTuple):
         non_finite: Individuals whose fitness was NaN or minus infinity.
         restarts: Restarts so far.
         mean_score: The mean score of the individuals with a finite fitness.
+        figures: What the algorithm adds, such as NEAT's `species`. Each is a column of its own.
     """
 
     generation: int
@@ -37,9 +39,14 @@ class Row(NamedTuple):
     non_finite: int
     restarts: int
     mean_score: float
+    figures: Mapping[str, float] = MappingProxyType({})
 
 
-_HEADER = ",".join(Row._fields)
+_COLUMNS = {name: kind for name, kind in Row.__annotations__.items() if name != "figures"}
+
+
+def _is_header(line: str) -> bool:
+    return line.split(",")[: len(_COLUMNS)] == list(_COLUMNS)
 
 
 def _lines(path: Path) -> list[str]:
@@ -56,36 +63,36 @@ def keep_rows(path: Path, generations: int) -> None:
     lines = _lines(path)
     if not (lines or generations):
         return
-    kept = lines[1 : generations + 1]
-    if generations and (lines[:1] != [_HEADER] or not _ends_at(kept, generations)):
+    header, *kept = lines[: generations + 1] or [""]
+    if generations and not (_is_header(header) and _ends_at(kept, generations, header)):
         raise JaxevoError(
             f"{shown_path(path)} is cut off or edited: the checkpoint needs its first "
             f"{generations} rows. Restore it from a copy, or repeat the run by training its "
             "config.toml."
         )
     with replacing(path) as file:
-        file.write("".join(f"{line}\n" for line in (_HEADER, *kept)).encode())
+        file.write("".join(f"{line}\n" for line in (header, *kept) if kept).encode())
 
 
-def _ends_at(lines: list[str], generation: int) -> bool:
+def _ends_at(lines: list[str], generation: int, header: str) -> bool:
     is_in_place = len(lines) == generation and lines[-1].startswith(f"{generation},")
-    return is_in_place and _is_whole(lines[-1])
+    return is_in_place and _is_whole(lines[-1], header)
 
 
-def _is_whole(line: str) -> bool:
-    cells = line.split(",")
-    return len(cells) == len(Row._fields) and all(cells)
+def _is_whole(line: str, header: str) -> bool:
+    return line.count(",") == header.count(",") and all(line.split(","))
 
 
-def append_rows(path: Path, rows: Iterable[Row]) -> None:
+def append_rows(path: Path, rows: Sequence[Row]) -> None:
     """Add rows, where a reader that follows the run sees them at once."""
-    append_csv(path, Row._fields, rows)
+    cells = ([*row[:-1], *map("{:.7g}".format, row.figures.values())] for row in rows)
+    append_csv(path, [*_COLUMNS, *rows[0].figures], cells)
 
 
 def amend_last_row(path: Path, champion_score: float, steps: int) -> None:
     """Write the two figures that a validation after the last generation changes."""
     *lines, last = _lines(path)
-    row = dict(zip(Row._fields, last.split(","), strict=True))
+    row = dict(zip(lines[0].split(","), last.split(","), strict=True))
     amended = ",".join(
         map(str, (row | {"champion_score": champion_score, "steps": steps}).values())
     )
@@ -103,16 +110,17 @@ def flush_rows(path: Path) -> None:
 def read_metrics(path: Path) -> dict[str, np.ndarray]:
     """Return each column as an array. A run that is writing the file may leave its last row out."""
     header, *rows = _lines(path) or [""]
-    if rows and not _is_whole(rows[-1]):
+    if rows and not _is_whole(rows[-1], header):
         rows.pop()
     if not rows:
         raise JaxevoError(f"{shown_path(path)} has no generation yet. Let the run play one.")
     try:
-        if header != _HEADER:
+        if not _is_header(header):
             raise ValueError("its first line is not the header")
-        table = np.loadtxt(rows, list(Row.__annotations__.items()), delimiter=",", ndmin=1)
+        columns = [(name, _COLUMNS.get(name, float)) for name in header.split(",")]
+        table = np.loadtxt(rows, columns, delimiter=",", ndmin=1)
     except ValueError as error:
         raise JaxevoError(
             f"{shown_path(path)} is damaged or edited ({error}). Restore it from a copy."
         ) from None
-    return {name: table[name] for name in Row._fields}
+    return {name: table[name] for name, _ in columns}

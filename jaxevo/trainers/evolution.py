@@ -17,6 +17,7 @@ from jaxevo.algorithms.algorithm import (
     Elites,
     OwnPopulation,
     Shrinkable,
+    figure_names_of,
     population_of,
 )
 from jaxevo.errors import JaxevoError, suggestion
@@ -96,6 +97,13 @@ class Evolution:
 
     def validate(self, key: Array, genome: Array) -> Scores:
         return self.problem.validate(key, genome)
+
+    @property
+    def figure_names(self) -> tuple[str, ...]:
+        return figure_names_of(self.search.algorithm)
+
+    def figures(self, state: EvolutionState) -> Array:
+        return self.search.figures(state.search)
 
     def elites(self, state: EvolutionState) -> Elites | None:
         return self.search.elites(state.search)

@@ -13,7 +13,7 @@ from jax import Array
 
 from games_jax import Game, SettingError
 from games_jax.component import component
-from jaxevo.algorithms.algorithm import Converges
+from jaxevo.algorithms.algorithm import Converges, figure_names_of, figures_of
 from jaxevo.evaluation import GameProblem, Layout, Problem, Rollouts, Scores
 from jaxevo.evaluation.streams import Stream, seed_words, stream_key
 from jaxevo.policies import Policy
@@ -130,6 +130,13 @@ class NormalisingTrainer:
         if isinstance(self.inner, Converges):
             return self.inner.has_converged(state.inner)
         return jnp.bool(False)
+
+    @property
+    def figure_names(self) -> tuple[str, ...]:
+        return figure_names_of(self.inner)
+
+    def figures(self, state: NormalisingState) -> Array:
+        return figures_of(self.inner, state.inner)
 
     def _for_raw_observations(self, genome: Array, moments: Moments) -> Array:
         assert isinstance(self.problem.policy, FoldsScales)

@@ -17,6 +17,7 @@ from jaxevo.algorithms.algorithm import (
     Converges,
     Elites,
     RowWise,
+    figures_of,
 )
 from jaxevo.errors import JaxevoError
 from jaxevo.genomes import Bounds, Space
@@ -114,6 +115,10 @@ class Search:
         if isinstance(self.algorithm, Converges):
             return self.algorithm.has_converged(self.plain(state))
         return jnp.bool(False)
+
+    def figures(self, state: Any) -> Array:
+        """Return what the algorithm adds to the metrics."""
+        return figures_of(self.algorithm, self.plain(state))
 
     def elites(self, state: Any) -> Elites | None:
         """Return the archive, if there is one."""

@@ -2,13 +2,14 @@
 
 import math
 import time
+import warnings
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from games_jax.component import LARGEST_COUNT
-from jaxevo.algorithms.algorithm import ArchiveAlgorithm
+from jaxevo.algorithms.algorithm import ArchiveAlgorithm, Remarks, figure_names_of
 from jaxevo.champions import Blueprint, Champion
 from jaxevo.config import Stop
 from jaxevo.errors import JaxevoError
@@ -73,7 +74,7 @@ class Driver:
         self.seconds_per_call, self.saved_at = SECONDS_PER_CALL, -math.inf
         self.is_closing = self.is_finished = False
         self._settings = fixed_settings(run.config)
-        self._is_validated = False
+        self._is_validated = self._has_remarked = False
         self._sample: Sample | None = None
         self._last_row: Row | None = None
         self._saved_history: list[Champion] = []
@@ -167,7 +168,8 @@ class Driver:
     def _record(self, state: LoopState, log: Log) -> list[Row]:
         config, before, sign = self.run.config, self.now, self.run.config.score_sign
         first = self.generation + 1
-        rows = _as_rows(log, first, before, time.perf_counter() - self._origin, sign)
+        seconds, names = time.perf_counter() - self._origin, figure_names_of(self.run.plan.trainer)
+        rows = _as_rows(log, first, before, seconds, sign, names)
         require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
         best = float(max(_or_lowest(before.best_score), *(sign * row.best_score for row in rows)))
         has_chance = self.run.python.has_chance if self.run.python else None
@@ -187,6 +189,7 @@ class Driver:
         if not self.is_finished and now.seconds - self.saved_at >= config.checkpoint_seconds:
             self.save()
         self._adapt_pace(before, len(rows))
+        self._pass_on_remark(rows)
         return rows
 
     def _record_closing(self, state: LoopState, log: Log) -> list[Row]:
@@ -198,6 +201,14 @@ class Driver:
         self._finish()
         row = self._last_row
         return [row._replace(champion_score=score, steps=self.steps)] if row else []
+
+    def _pass_on_remark(self, rows: list[Row]) -> None:
+        algorithm = self.run.config.algorithm
+        if isinstance(algorithm, Remarks) and not self._has_remarked:
+            remarks = (algorithm.remark_on(row.figures) for row in rows)
+            if remark := next(filter(None, remarks), ""):
+                self._has_remarked = True
+                warnings.warn(remark, stacklevel=1)
 
     def _finish(self) -> None:
         self.is_closing, self.is_finished = False, True
@@ -259,7 +270,7 @@ def _or_lowest(score: float | None) -> float:
     return -math.inf if score is None else score
 
 
-def _as_rows(log: Log, first: int, before: Checkpoint, seconds: float, sign: int) -> list[Row]:
+def _as_rows(log: Log, first: int, before: Checkpoint, seconds: float, sign: int, names: tuple[str, ...]) -> list[Row]:
     count = int(log.length)
     figures = jax.tree.map(lambda column: column[:count], log.statistics)
     steps = np.cumsum(figures.steps.exact() + log.validation_steps[:count])
@@ -277,5 +288,6 @@ def _as_rows(log: Log, first: int, before: Checkpoint, seconds: float, sign: int
         figures.non_finite.tolist(),
         figures.restarts.tolist(),
         sign * figures.mean_score,
+        [dict(zip(names, own, strict=True)) for own in log.figures[:count].tolist()],
     )
     return [Row(*values) for values in zip(*columns, strict=True)]

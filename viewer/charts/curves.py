@@ -18,6 +18,7 @@ from jaxevo.sweeps.design import described
 from jaxevo.sweeps.folder import SweepFolder
 from jaxevo.user_code.references import without_folder
 from viewer.charts.figures import draw_curves, styled
+from viewer.charts.growth import are_of_graphs, draw_growth
 
 PANELS = {
     "best_score": "Best score in training",
@@ -47,8 +48,11 @@ def learning_curves(folders: Sequence[Path], by: str) -> Figure:
         ]
         for label, members in labelled.items()
     }
-    with styled(1, len(PANELS)) as (figure, panels):
-        for axes, (column, title) in zip(panels, PANELS.items(), strict=True):
+    has_graphs = any(are_of_graphs(members[0]) for members in groups.values())
+    with styled(2 if has_graphs else 1, len(PANELS)) as (figure, panels):
+        if has_graphs:
+            draw_growth(panels[len(PANELS) :], groups, by)
+        for axes, (column, title) in zip(panels, PANELS.items(), strict=False):
             curves = {
                 label: [(metrics[by], metrics[column]) for metrics in members]
                 for label, members in groups.items()

@@ -109,6 +109,11 @@ def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Curve]], x_name: str) 
         (line,) = axes.plot(xs, median, label=label, marker="o" if len(xs) == 1 else "")
         if len(curves) > 1:
             axes.fill_between(xs, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+    label_progress(axes, x_name)
+
+
+def label_progress(axes: Axes, x_name: str) -> None:
+    """Name the x axis, and give it the ticks that suit generations, steps or seconds."""
     axes.set_xlabel(x_name)
     if x_name == "generation":
         axes.locator_params("x", integer=True)

@@ -13,10 +13,12 @@ from jaxevo import Champion
 from jaxevo.evaluation import Replay
 from jaxevo.evaluation.duels import RANDOM
 from jaxevo.genomes import Network
-from jaxevo.policies.policy import Inspectable
+from jaxevo.policies.policy import Inspectable, InspectableGraph
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
 from viewer.shows import panels, playback
+from jaxevo.genomes.graph import GraphSpace
+from viewer.shows.graph import GraphPicture
 from viewer.shows.network import draw_network
 from viewer.sight import Sight, shown_game
 
@@ -38,7 +40,7 @@ class ChampionShow:
         self.drawing = drawing_of(shown_game(self.champion.match(opponent).game))
         self.playback = playback.Playback(self.drawing, self._replay(), speed)
         self.stage = Rect(0, 0, 0, 0)
-        self._weights, self._constants = self._matrices(), self.champion.constants
+        self._take_up_champion()
 
     @property
     def champion(self) -> Champion:
@@ -72,7 +74,7 @@ class ChampionShow:
                 self.playback.handle(event)
                 return
         self.playback.load(self._replay())
-        self._weights, self._constants = self._matrices(), self.champion.constants
+        self._take_up_champion()
 
     def update(self, seconds: float) -> None:
         self.playback.update(seconds)
@@ -91,8 +93,17 @@ class ChampionShow:
             panels.draw_constants(canvas, details, self._constants)
             return
         names = drawing.sense_names(), drawing.action_names()
+        if self._graph:
+            self._graph.draw(canvas, canvas.panel(details), sight, names)
+            return
         layers = sight if self._weights else _as_layers(sight, len(names[1]))
         draw_network(canvas, canvas.panel(details), layers, self._weights, names)
+
+    def _take_up_champion(self) -> None:
+        policy, self._graph = self.champion.policy, None
+        self._weights, self._constants = self._matrices(), self.champion.constants
+        if isinstance(policy, GraphSpace) and isinstance(policy, InspectableGraph):
+            self._graph = GraphPicture(policy.graph_shape, self.champion.genome)
 
     def _replay(self) -> Replay:
         return self.champion.match(self.opponent).replay(self.episode, self.seed)

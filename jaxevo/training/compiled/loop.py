@@ -10,6 +10,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from games_jax.indexing import put, take
+from jaxevo.algorithms.algorithm import figure_names_of, figures_of
 from jaxevo.evaluation.pooling import playing_only_if
 from jaxevo.runs.generation import Sample
 from jaxevo.runs.history import SPANS
@@ -48,6 +49,7 @@ class Log(NamedTuple):
 
     length: Array
     statistics: Statistics
+    figures: Array  # [generations, the trainer's own]
     champion_scores: Array
     validation_steps: Array  # with an extra place at the end, for a call that trains nothing
     crowned: Incumbent  # the last champion of each span of history that the call has entered
@@ -83,6 +85,7 @@ def run_generations(plan: Plan, state: LoopState, request: Request) -> tuple[Loo
         log = log._replace(
             length=row + 1,
             statistics=put(log.statistics, row, report.statistics),
+            figures=_with_figures(log.figures, row, plan, state),
             champion_scores=put(log.champion_scores, row, state.champion.score),
             sample=Sample.of(report.genomes, report.scores),
             is_validated=jnp.bool(False),
@@ -117,6 +120,10 @@ def run_generations(plan: Plan, state: LoopState, request: Request) -> tuple[Loo
     return carry.state, carry.log
 
 
+def _with_figures(figures: Array, row: Array, plan: Plan, state: LoopState) -> Array:
+    return put(figures, row, figures_of(plan.trainer, state.trainer)) if figures.size else figures
+
+
 def _span_of(generation: Array) -> Array:
     """As `history.span_of`, for a traced number."""
     doublings = 31 - lax.clz(generation)
@@ -130,6 +137,7 @@ def _blank_log(plan: Plan, champion: Incumbent, spans: int) -> Log:
     return Log(
         length=jnp.int32(0),
         statistics=Statistics(floats, floats, floats, floats, steps, counts, counts),
+        figures=jnp.zeros((rows, len(figure_names_of(plan.trainer)))),
         champion_scores=floats,
         validation_steps=counts,
         crowned=jax.tree.map(lambda leaf: jnp.zeros((spans, *leaf.shape), leaf.dtype), champion),

@@ -1,0 +1,286 @@
+"""NEAT's generations: speciate, share the offspring out, and breed within each species."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from msgspec import Meta
+
+from games_jax import SettingError, random
+from games_jax.component import (
+    Count,
+    NonNegative,
+    Positive,
+    Share,
+    UnusedSettingError,
+    component,
+    static,
+)
+from games_jax.indexing import take
+from games_jax.native import map_natively
+from jaxevo.algorithms.neat import variation
+from jaxevo.algorithms.neat.species import (
+    Species,
+    allotted,
+    compatibility_distance,
+    judged,
+    speciated,
+)
+from jaxevo.algorithms.state import as_start, state_class
+from jaxevo.genomes import Space, random_genomes
+from jaxevo.genomes.graph import GRAPH, Graph, GraphShape, GraphSpace
+from jaxevo.operators.ranking import best_first, comparable
+
+_THRESHOLD_RANGE = (1e-3, 1e6)
+_FIGURES = ("species", "nodes", "connections", "best_nodes", "best_connections", "full")
+_SHARE_FULL_WORTH_A_REMARK = 0.25
+
+
+@state_class
+class NEATState:
+    """The last generation's species, and those of its genomes that may breed.
+
+    Attributes:
+        space: The genomes to search among.
+        population: The number of genomes in a generation.
+        parents: [rows, genes], species by species.
+        best: The row of the fittest.
+        species: All their places.
+        threshold: The compatibility distance within which a genome joins a species.
+        sizes: The last generation's mean hidden neurons and enabled connections, the same of its
+            fittest, and the share of its genomes that had no room to grow.
+    """
+
+    space: Space
+    population: int = static()
+    parents: Array
+    best: Array
+    species: Species
+    threshold: Array
+    sizes: Array
+
+    @property
+    def shape(self) -> GraphShape:
+        """How its genomes are packed."""
+        assert isinstance(self.space, GraphSpace)
+        return self.space.graph_shape
+
+
+@component
+class NEAT:
+    """NeuroEvolution of Augmenting Topologies, which evolves a network's wiring with its weights.
+
+    Networks start with no hidden neuron. New structure is protected in species, which compete by
+    their mean fitness. A start is the parent of the whole first generation, and its elite.
+
+    Attributes:
+        species: The compatibility threshold adapts so that there are about so many. There is room
+            for twice as many.
+        threshold: Its first value.
+        weight_coefficient: c3, what the mean difference in weight counts in that distance.
+        survival: The best share of each species breeds.
+        stagnation: A species that has not improved in so many generations has no offspring, unless
+            it is among the best two.
+        elite_from: A species of so many members keeps its best unchanged. The best of all is
+            always kept.
+        crossover_rate: The share of children with two parents.
+        interspecies_rate: The share of those whose less fit parent may be of any species.
+        weight_rate: The share of a child's weights and biases that mutate.
+        weight_scale: The standard deviation of the noise that is added to them.
+        replace_rate: The share of those that are drawn anew instead.
+        add_node: The chance that a child splits a connection with a new neuron.
+        add_connection: The chance that it gains a connection.
+        remove_node: The chance that it loses a hidden neuron.
+        remove_connection: The chance that it loses a connection.
+        toggle: The chance that it disables a connection, or enables one again.
+        change_activation: The chance that a neuron draws its function anew, if there is a choice.
+
+    Stanley and Miikkulainen (2002), "Evolving neural networks through augmenting topologies".
+    """
+
+    name: ClassVar[str] = "neat"
+    own_policy: ClassVar[str] = "graph"
+    gene_kinds: ClassVar[tuple[str, ...]] = (GRAPH,)
+
+    species: Annotated[int, Meta(ge=1, le=500)] = static(default=10)
+    threshold: Positive = 1.5
+    weight_coefficient: NonNegative = 0.4
+    survival: Annotated[float, Meta(gt=0, le=1)] = static(default=0.2)
+    stagnation: Count = 15
+    elite_from: Count = 5
+    crossover_rate: Share = 0.75
+    interspecies_rate: Share = 0.001
+    weight_rate: Share = 0.8
+    weight_scale: NonNegative = 0.5
+    replace_rate: Share = 0.1
+    add_node: Share = 0.1
+    add_connection: Share = 0.3
+    remove_node: Share = 0.02
+    remove_connection: Share = 0.05
+    toggle: Share = 0.02
+    change_activation: Share = 0.05
+    pressure: Positive = 2.0
+
+    def suited_to(self, game: object, space: Space) -> Self:
+        shape = _shape_of(space)
+        for key, is_unused, reason in (
+            ("change_activation", shape.activations == 1, "policy.activations has no choice"),
+            ("add_node", not shape.hidden, "policy.max_hidden is 0"),
+            ("remove_node", not shape.hidden, "policy.max_hidden is 0"),
+        ):
+            if is_unused and vars(self)[key] != vars(NEAT)[key]:
+                raise UnusedSettingError(f"algorithm.{key}", f"it has no effect, as {reason}")
+        return self
+
+    def init(
+        self, key: Array, space: Space, population: int, start: Array | None = None
+    ) -> NEATState:
+        _shape_of(space)
+        species = Species.none(2 * self.species)
+        rows = min(math.ceil(self.survival * population) + len(species.size), population)
+        genome = random_genomes(key, space, 1)[0] if start is None else as_start(space, start)
+        if start is not None:
+            one = species.size.at[0].set(1)
+            species = species._replace(size=one, share=one.astype(float), parents=one)
+        return NEATState(
+            space=space,
+            population=population,
+            parents=lax.broadcast(genome, (rows,)),
+            best=jnp.int32(0),
+            species=species,
+            threshold=jnp.asarray(self.threshold, float),
+            sizes=jnp.zeros(len(_FIGURES) - 1, float),
+        )
+
+    def ask(self, key: Array, state: NEATState) -> Array:
+        return lax.cond(
+            (state.species.share > 0).any(),
+            lambda: self._bred(key, state),
+            lambda: random_genomes(key, state.space, state.population),
+        )
+
+    def tell(self, state: NEATState, genomes: Array, fitness: Array) -> NEATState:
+        genomes, fitness, shape = jnp.asarray(genomes, float), comparable(fitness), state.shape
+        graphs = shape.unpack(genomes)
+
+        def distances_to(is_parent: Array, row: Array) -> Array:
+            genome = jnp.where(is_parent, take(state.parents, row), take(genomes, row))
+            one = shape.unpack(genome[None]).connections
+            return compatibility_distance(graphs.connections, one, self.weight_coefficient)
+
+        order = best_first(fitness)
+        homes = speciated(state.species, fitness, state.threshold, distances_to)[order]
+        species = judged(
+            state.species, homes, fitness[order], self.survival, self.stagnation, self.pressure
+        )
+        by_species = order[jnp.argsort(homes, stable=True)]
+        return dataclasses.replace(
+            state,
+            parents=genomes[by_species[_survivors(species, len(state.parents))]],
+            best=take(species.first, homes[0]),
+            species=species,
+            threshold=self._adapted(state.threshold, jnp.sum(species.size > 0)),
+            sizes=_sizes_of(graphs, order[0]),
+        )
+
+    def candidate(self, state: NEATState) -> Array:
+        return take(state.parents, state.best)
+
+    @property
+    def figure_names(self) -> tuple[str, ...]:
+        return (*_FIGURES, *(f"species_{place + 1}" for place in range(2 * self.species)))
+
+    def figures(self, state: NEATState) -> Array:
+        size = state.species.size
+        return jnp.concatenate([jnp.sum(size > 0)[None], state.sizes, size], dtype=float)
+
+    def remark_on(self, figures: Mapping[str, float]) -> str:
+        if figures["full"] < _SHARE_FULL_WORTH_A_REMARK:
+            return ""
+        return (
+            "NEAT's networks have reached their capacity: a quarter of them have no room for "
+            "another neuron. To let them grow, raise policy.max_hidden and policy.max_connections."
+        )
+
+    def _adapted(self, threshold: Array, count: Array) -> Array:
+        surplus = (count - self.species) / self.species
+        return jnp.clip(threshold * jnp.exp(0.2 * surplus), *_THRESHOLD_RANGE)
+
+    def _bred(self, key: Array, state: NEATState) -> Array:
+        parents_key, stranger_key, rate_key, child_key = random.split(key, 4)
+        species, count = state.species, state.population
+        homes, is_first = allotted(species, count - 1)
+        homes, is_first = jnp.pad(homes, (1, 0)), jnp.pad(is_first, (1, 0))
+        first, choices = species.first[homes], jnp.maximum(species.parents[homes], 1)
+        pair = first[None] + random.below(parents_key, choices[None], (2, count))
+
+        chance = random.uniform(rate_key, (count,))
+        has_two = chance < self.crossover_rate
+        fitter, other = jnp.where(has_two, pair.min(axis=0), pair[0]), pair.max(axis=0)
+        stranger = random.below(stranger_key, species.parents.sum(), (count,))
+        other = jnp.where(chance < self.crossover_rate * self.interspecies_rate, stranger, other)
+
+        is_elite = is_first & (species.size[homes] >= self.elite_from) & (first != state.best)
+        fitter = jnp.where(is_elite, first, fitter).at[0].set(state.best)
+        children = fitter, jnp.where(has_two, other, fitter), is_elite.at[0].set(count > 1)
+        child = functools.partial(_child, state.shape)
+        return map_natively(child, (self, state.parents), random.split(child_key, count), *children)
+
+    def mutated(self, key: Array, graph: Graph, shape: GraphShape) -> Graph:
+        """Return a child's graph after all the mutations that befall it."""
+        changes = [
+            (self.remove_connection, variation.with_connection_removed),
+            (self.toggle, variation.with_connection_toggled),
+            (self.add_connection, variation.with_connection_added),
+        ]
+        if shape.hidden:
+            changes.insert(0, (self.remove_node, variation.with_node_removed))
+            changes.insert(-1, (self.add_node, variation.with_node_added))
+        if shape.activations > 1:
+            changes.append((self.change_activation, variation.with_activation_changed))
+        weight_key, *keys = random.split(key, len(changes) + 1)
+        rates = self.weight_rate, self.weight_scale, self.replace_rate
+        graph = variation.with_weights_mutated(weight_key, graph, *rates)
+        draws = random.uniform(key, (len(changes),))
+        for (chance, change), own_key, draw in zip(changes, keys, draws, strict=True):
+            changed = functools.partial(change, own_key, shape=shape)
+            graph = lax.cond(draw < chance, changed, lambda graph: graph, graph)
+        return graph
+
+
+def _child(
+    shape: GraphShape, shared: Any, key: Array, fitter: Array, other: Array, is_elite: Array
+) -> Array:
+    (neat, parents), (crossover_key, mutation_key) = shared, random.split(key, 2)
+    mother, father = take(parents, fitter), take(parents, other)
+    child = variation.crossed(crossover_key, shape.unpack(mother), shape.unpack(father))
+    return jnp.where(is_elite, mother, neat.mutated(mutation_key, child, shape).packed())
+
+
+def _shape_of(space: Space) -> GraphShape:
+    if not isinstance(space, GraphSpace):
+        raise SettingError(
+            "algorithm.name",
+            "neat evolves graphs. Set policy.name to graph, or give evolve a NEATNetwork",
+        )
+    return space.graph_shape
+
+
+def _survivors(species: Species, rows: int) -> Array:
+    """Return where each parent lies, in a population that is sorted by species and by rank."""
+    places = jnp.arange(rows)
+    is_past = places[:, None] >= (species.first + species.parents)[None]
+    return places + jnp.sum(is_past * (species.size - species.parents)[None], axis=1)
+
+
+def _sizes_of(graphs: Graph, best: Array) -> Array:
+    sizes = graphs.hidden_count, graphs.connections.is_enabled.sum(axis=1)
+    is_full = ~variation.has_room_for_node(graphs) & (graphs.order.shape[1] > 0)
+    figures = [*map(jnp.mean, sizes), *(size[best] for size in sizes), jnp.mean(is_full)]
+    return jnp.array(figures, float)
