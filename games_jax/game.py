@@ -4,6 +4,7 @@ Each optional ability is a protocol of its own. A game has it by having its memb
 to inherit.
 """
 
+import functools
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import jax
@@ -265,15 +266,6 @@ class LinesUp(Protocol):
 
 
 @runtime_checkable
-class Batched(Protocol):
-    """A game that is faster in a batch even on a CPU, as one with many matrix products is."""
-
-    @property
-    def cpu_lanes(self) -> int:
-        """How many episodes should step together on a core."""
-
-
-@runtime_checkable
 class Reviewed(Protocol):
     """A game that can tell when its settings are doubtful."""
 
@@ -371,6 +363,7 @@ def first_state(game: Any, key: Array) -> Any:
     return jax.tree.map(jnp.asarray, game.reset(key))
 
 
+@functools.partial(jax.jit, inline=True)  # all its callers then share one trace
 def next_state(game: Any, state: State, action: Array) -> State:
     """Call `step`, and keep each number at its width, which JAX's 64-bit mode may have raised."""
 

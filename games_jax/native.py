@@ -74,7 +74,7 @@ def call_natively(function: Callable[..., Result], *arguments: Any) -> Result:
     def merged(*arguments: Any) -> Result:
         arguments = lax.optimization_barrier(arguments)  # or constants would be folded in, unread
         (first, *others), structure = jax.tree.flatten(using_every_argument(*arguments))
-        if is_on and _can_merge(using_every_argument.trace(*arguments)):
+        if is_on and can_merge(using_every_argument.trace(*arguments)):
             # Tagging one result tags the call that made it.
             first = set_xla_metadata(first, xla_cpu_small_call="true", inlineable="false")
         return jax.tree.unflatten(structure, lax.optimization_barrier([first, *others]))[0]
@@ -118,7 +118,8 @@ def _is_switched_on() -> bool:
     return value == "1"
 
 
-def _can_merge(traced: jax.stages.Traced) -> bool:
+def can_merge(traced: jax.stages.Traced) -> bool:
+    """Tell whether a traced function can be part of a native one."""
     equations = list(equations_of(traced.jaxpr.jaxpr))
     # JAX 0.12 traces some functions, such as `searchsorted`, as one opaque primitive. Only its
     # expansion shows whether it sorts or scatters.

@@ -1,15 +1,17 @@
 """How episodes are arranged on the hardware."""
 
 import dataclasses
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import jax
+import numpy as np
 from jax import lax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from games_jax import Game
-from games_jax.game import Batched, first_state_shapes
-from games_jax.native import default_platform
+from games_jax.actions import random_action
+from games_jax.game import first_state_shapes, is_two_player, next_state
+from games_jax.native import can_merge, default_platform, equations_of
 from jaxevo.policies import Policy
 
 Tree = TypeVar("Tree")
@@ -17,6 +19,8 @@ Tree = TypeVar("Tree")
 DEVICE_AXIS = "devices"
 _CPU_TILE_LANES = 16
 _LARGEST_CPU_TILE_GENOME = 512
+_CPU_BATCH_LANES = 32
+_WEIGHTS_PER_DISPATCH = 50  # a batch multiplies by so many more slowly, in the time that it saves
 _FEWEST_WEIGHTS_WORTH_SHARING, _CPU_SHARING_LANES = 2**14, 64
 _GPU_LANES = 2**17
 _GPU_WEIGHTS = 2**26
@@ -82,13 +86,27 @@ def choose_layout(
     """Return the layout that suits this work. The number of devices never changes the rest."""
     if not Layout(devices).is_cpu:
         return gpu_layout(policy, devices, lanes)
-    if isinstance(game, Batched):
-        return Layout(devices, lanes or game.cpu_lanes)
-    # Lanes fill vector registers only if the state is a few numbers and the weights stay in cache.
+    return Layout(devices, lanes or _cpu_lanes(game, policy))
+
+
+def _cpu_lanes(game: Game, policy: Policy) -> int:
+    game = jax.tree.map(lambda leaf: leaf[0] if np.ndim(leaf) else leaf, game)
     state = first_state_shapes(game)
+    # Lanes fill vector registers only if the state is a few numbers and the weights stay in cache.
     is_small = all(leaf.ndim == 0 for leaf in jax.tree.leaves(state))
-    suits_tile = is_small and policy.genes <= _LARGEST_CPU_TILE_GENOME
-    return Layout(devices, lanes or (_CPU_TILE_LANES if suits_tile else 1))
+    if is_small and policy.genes <= _LARGEST_CPU_TILE_GENOME:
+        return _CPU_TILE_LANES
+    is_worth_a_batch = _dispatches_in_a_step(game, state) * _WEIGHTS_PER_DISPATCH > policy.genes
+    return _CPU_BATCH_LANES if is_worth_a_batch else 1
+
+
+def _dispatches_in_a_step(game: Game, state: Any) -> int:
+    """Count a step's operations, if it cannot join the native loop. A batch shares their cost."""
+    if is_two_player(game):
+        return 0
+    action = jax.eval_shape(lambda: random_action(game, jax.random.key(0)))
+    step = next_state.trace(game, state, action)
+    return 0 if can_merge(step) else sum(1 for _ in equations_of(step.jaxpr.jaxpr))
 
 
 def judging_layout(policy: Policy, devices: tuple[jax.Device, ...] = ()) -> Layout:

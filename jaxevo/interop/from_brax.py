@@ -70,7 +70,6 @@ class BraxGame:
     rules_version: ClassVar[int] = 1
     has_raw_observations: ClassVar[bool] = True
     drawing: ClassVar[str] = "viewer.games.brax:BraxDrawing"
-    cpu_lanes: ClassVar[int] = 64
 
     env: str = static(default="hopper")
     backend: Backend = static(default="spring")

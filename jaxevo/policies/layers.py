@@ -5,13 +5,17 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
+from games_jax.indexing import take
 from games_jax.native import cpu_barrier, default_platform
 
 Activation = Callable[[Array], Array]
 
+FEWEST_INPUTS_WORTH_SKIPPING = 128
+_WORD = 32
 _VECTOR_WIDTH = 4
 _MOST_UNROLLED_INPUTS = 64
 _MOST_UNROLLED_INPUTS_ALONE = 24
@@ -84,6 +88,8 @@ def _weighted_sums(values: Array, layer: Layer) -> Array:
     """Multiply `values` by the weights. Both may have a last axis of lanes."""
     weights, is_alone = layer.weights, values.ndim == 1
     is_long = len(values) > (_MOST_UNROLLED_INPUTS_ALONE if is_alone else _MOST_UNROLLED_INPUTS)
+    if is_alone and len(values) >= FEWEST_INPUTS_WORTH_SKIPPING and default_platform() == "cpu":
+        return _dot_skipping_zeros(values, layer.padded_weights)[: len(layer.biases)]
     if is_alone and (is_long or len(layer.biases) < _FEWEST_VECTORISED_OUTPUTS):
         return exact_dot(values, layer.padded_weights)[: len(layer.biases)]
     if is_long:
@@ -92,3 +98,26 @@ def _weighted_sums(values: Array, layer: Layer) -> Array:
     # Two chains of additions run side by side, in half the time of one.
     chains = [sum(chain[1:], chain[0]) for chain in (terms[::2], terms[1::2]) if chain]
     return sum(chains[1:], chains[0])
+
+
+def _dot_skipping_zeros(values: Array, weights: Array) -> Array:
+    """Read only the rows whose value is not 0, if those are few, as in the picture of a board."""
+    is_set = jnp.pad(values != 0, (0, -len(values) % _WORD)).reshape(-1, _WORD)
+    bits = np.uint32(1) << np.arange(_WORD, dtype=np.uint32)
+    words = jnp.sum(jnp.where(is_set, bits[None], np.uint32(0)), axis=1, dtype=np.uint32)
+
+    def add_word(place: Array, sums: Array) -> Array:
+        def add_row(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            word, sums = carry
+            bit = np.uint32(_WORD - 1) - lax.clz(word)
+            row = _WORD * place + bit.astype(np.int32)
+            return word ^ (np.uint32(1) << bit), sums + take(values, row) * take(weights, row)
+
+        return lax.while_loop(lambda now: now[0] != 0, add_row, (take(words, place), sums))[1]
+
+    nothing = jnp.zeros(weights.shape[1], jnp.result_type(values, weights))
+    return lax.cond(
+        lax.population_count(words).sum() <= len(values) // 8,
+        lambda: lax.fori_loop(0, len(words), add_word, nothing),
+        lambda: exact_dot(values, weights),
+    )

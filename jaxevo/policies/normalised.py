@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from games_jax.component import static
 from jaxevo.policies.policy import Policy, act_legally
 
 SUMS = "sums of observations"
@@ -28,11 +29,15 @@ class Tally(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Normalised:
-    """Subtracts `centres` from an observation, and divides it by `scales`."""
+    """Subtracts `centres` from an observation, and divides it by `scales`.
+
+    If the genomes have those folded into their weights, it does that only for its sums.
+    """
 
     inner: Policy
     centres: Array
     scales: Array
+    is_folded: bool = static(default=False)
 
     @property
     def observation_size(self) -> int:
@@ -63,5 +68,6 @@ class Normalised:
         self, weights: Any, memory: Tally, observation: Array, legal: Array | None
     ) -> tuple[Array, Tally]:
         shown = (observation - self.centres) / self.scales
-        action, inner = act_legally(self.inner, weights, memory.inner, shown, legal)
+        seen = observation if self.is_folded else shown
+        action, inner = act_legally(self.inner, weights, memory.inner, seen, legal)
         return action, Tally(inner, memory.sums + shown, memory.squares + shown * shown)

@@ -17,6 +17,7 @@ from jaxevo.algorithms.algorithm import Converges, figure_names_of, figures_of
 from jaxevo.evaluation import GameProblem, Layout, Problem, Rollouts, Scores
 from jaxevo.evaluation.streams import Stream, seed_words, stream_key
 from jaxevo.policies import Policy
+from jaxevo.policies.layers import FEWEST_INPUTS_WORTH_SKIPPING
 from jaxevo.policies.normalised import SUMS, Normalised
 from jaxevo.policies.policy import FoldsScales
 from jaxevo.trainers.report import Report
@@ -24,6 +25,7 @@ from jaxevo.trainers.trainer import RunSettings, TakesRunningScales, Trainer, Tr
 
 _LEAST_DEVIATION = 1e-6  # below it, an observation counts as constant and is not scaled
 _LEAST_SHARE_OF_CENTRE = 1e-3  # or weights with the scale folded in would magnify rounding
+_WIDEST_FLAG = 0.5  # the deviation of one that is set half of the time
 _COPIES_OF_START = 32
 
 
@@ -44,6 +46,9 @@ class Moments(NamedTuple):
         """What each value is divided by."""
         deviations = jnp.sqrt(self.variances)
         scales = jnp.maximum(deviations, _LEAST_SHARE_OF_CENTRE * abs(self.centres))
+        # Only a value that is always 0 or 1 has this variance. Scaled up, a rare one drowns the rest.
+        is_flag = jnp.isclose(self.variances, self.centres * (1 - self.centres), 0.01, 1e-6)
+        scales = jnp.where(is_flag, _WIDEST_FLAG, scales)
         return jnp.where(deviations > _LEAST_DEVIATION, scales, 1)
 
     def after(self, scores: Scores) -> "Moments":
@@ -77,7 +82,11 @@ class NormalisedProblem(GameProblem):
     ) -> Rollouts:
         assert self.centres is not None
         assert self.scales is not None
-        normalised = Normalised(policy, self.centres, self.scales)
+        is_folded = False
+        if isinstance(policy, FoldsScales) and len(self.centres) >= FEWEST_INPUTS_WORTH_SKIPPING:
+            fold = jax.vmap(policy.for_raw_observations, (0, None, None))
+            genomes, is_folded = fold(genomes, self.centres, self.scales), True  # zeros stay zeros
+        normalised = Normalised(policy, self.centres, self.scales, is_folded)
         played = super().play(game, normalised, genomes, keys, layout, count)
         episodes_last = jnp.moveaxis(played.traits[SUMS], -1, 1)
         return played._replace(traits=played.traits | {SUMS: episodes_last})
