@@ -48,7 +48,7 @@ wheel-check: $(VENV)/has-dev
 	venv/bin/jaxevo watch run --out run.gif --seconds 1; \
 	venv/bin/jaxevo plot run --out run.png
 
-reproduce: install $(VENV)-interop
+reproduce: $(VENV)/has-dev $(VENV)-interop
 	$(BIN)/python -m experiments.reproduce
 	$(VENV)-interop/bin/python -m experiments.reproduce standard
 

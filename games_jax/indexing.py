@@ -1,5 +1,6 @@
 """Read and write entries of small arrays, in the form that is fastest alone and in a batch."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
@@ -11,6 +12,8 @@ from jax.custom_batching import custom_vmap
 from games_jax.native import default_platform
 
 Tree = TypeVar("Tree")
+
+_ROW = 16
 
 
 def take(array: Array | np.ndarray, index: Array) -> Array:
@@ -62,3 +65,10 @@ def _toggle_batch(
     )
     places = lax.broadcasted_iota(index.dtype, words.shape, words.ndim - 1)
     return words ^ jnp.where(places == index[..., None], mask[..., None], 0), True
+
+
+def reduced(reduction: Callable[..., Array], values: Array, nothing: Any = 0) -> Array:
+    """Reduce the last axis, padded with `nothing`. XLA sums over more than 32 by a slow route."""
+    spare = [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % _ROW)]
+    padded = jnp.pad(values, spare, constant_values=nothing)
+    return reduction(padded.reshape(*values.shape[:-1], -1, _ROW), axis=(-2, -1))

@@ -7,7 +7,7 @@ from typing import Literal
 
 import tyro
 
-from experiments.reproduce import flappy, flappy_gl, jumpers, snake, standard, xpilot
+from experiments.reproduce import flappy, flappy_gl, jumpers, neat, snake, standard, xpilot
 from experiments.reproduce.study import Study
 from jaxevo import JaxevoError
 
@@ -17,13 +17,14 @@ PROJECTS = {
     "snake": snake,
     "jumpers": jumpers,
     "xpilot": xpilot,
+    "neat": neat,
 }
 _WITH_A_PEER = {"standard": standard}
 
 
 def main(
     project: Literal[
-        "all", "flappy", "flappy-gl", "snake", "jumpers", "xpilot", "standard"
+        "all", "flappy", "flappy-gl", "snake", "jumpers", "xpilot", "neat", "standard"
     ] = "all",
     /,
     out: Path = Path("runs/reproduce"),

@@ -23,7 +23,13 @@ from games_jax.component import (
 from games_jax.game import Unscaled, is_two_player, is_winnable, score_sign
 from jaxevo import contracts, registry
 from jaxevo.algorithms import GA
-from jaxevo.algorithms.algorithm import Algorithm, ArchiveAlgorithm, FitsProblem, HasOwnPolicy, NeedsOneScale
+from jaxevo.algorithms.algorithm import (
+    Algorithm,
+    ArchiveAlgorithm,
+    FitsProblem,
+    HasOwnPolicy,
+    NeedsOneScale,
+)
 from jaxevo.config.encoding import Encoding
 from jaxevo.config.kinds import require_searchable
 from jaxevo.config.objective import Objective

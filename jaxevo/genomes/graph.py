@@ -84,7 +84,7 @@ class Neuron(NamedTuple):
     bias: float
     activation: int
     sources: list[int]
-    weights: np.ndarray
+    weights: Any
 
 
 class GraphShape(NamedTuple):
@@ -160,7 +160,7 @@ def marking_of(first: Any, second: Any) -> Array:
     """Return the historical marking of a gene that is made from genes with these markings.
 
     The paper counts innovations, and looks up whether one has been seen. A hash gives the same
-    innovation the same marking with no table. It has the 24 bits that float32 holds, and is never 0.
+    innovation the same marking with no table. It has 24 bits, as float32 does, and is never 0.
     """
     word = Draws(jnp.asarray(first).astype(np.uint32), jnp.uint32(1)).bits(jnp.asarray(second))
     return jnp.maximum(word >> 8, 1).astype(np.int32)

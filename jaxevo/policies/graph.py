@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from msgspec import Meta
 
@@ -24,7 +23,7 @@ Hidden = Annotated[int, Meta(ge=0, le=4096)]
 Connections = Annotated[int, Meta(ge=1, le=_MOST_CONNECTIONS)]
 Choices = Annotated[tuple[ActivationName, ...], Meta(min_length=1, max_length=len(ACTIVATIONS))]
 
-_LEAST_HIDDEN, _MOST_HIDDEN_BY_DEFAULT, _CONNECTIONS_PER_HIDDEN = 12, 64, 4
+_LEAST_HIDDEN, _MOST_HIDDEN_BY_DEFAULT, _CONNECTIONS_PER_HIDDEN = 12, 64, 3
 
 
 @component
@@ -49,13 +48,13 @@ class NEATNetwork(_Wiring, NetworkPolicy):
         inputs: How many.
         outputs: How many.
         ranges: A (low, high) for each output, which makes the action continuous.
-        recurrent: Whether a connection may also lead back, from a later neuron or an output. It then
-            carries that one's activation of the step before, or 0 in the first step.
+        recurrent: Whether a connection may also lead back, from a later neuron or an output. It
+            then carries that one's activation of the step before, or 0 in the first step.
         activations: The functions that a neuron may have, of those that an `MLP` takes.
         max_hidden: The room for hidden neurons. By default, 12 more than the inputs and outputs
             together, up to 64.
         max_connections: The room for connections, enabled or not. By default, the first ones and
-            four for each place of a hidden neuron.
+            three for each place of a hidden neuron, rounded up to a multiple of 16.
         temperature: Above 0, actions are drawn, as a `NetworkPolicy` describes.
 
     >>> network = NEATNetwork(2, 1)
@@ -83,7 +82,7 @@ class NEATNetwork(_Wiring, NetworkPolicy):
         if hidden is None:
             hidden = min(_LEAST_HIDDEN + self.inputs + self.outputs, _MOST_HIDDEN_BY_DEFAULT)
         roomy = self.inputs * self.outputs + _CONNECTIONS_PER_HIDDEN * max(hidden, self.outputs)
-        connections = self.max_connections or roomy
+        connections = self.max_connections or roomy + -roomy % 16
         return GraphShape(
             self.inputs, self.outputs, hidden, connections, len(self.activations), self.recurrent
         )
@@ -151,7 +150,9 @@ class NEATNetwork(_Wiring, NetworkPolicy):
         weight = links.weight / jnp.pad(scales, spare, constant_values=1)[links.source]
         shifts = jnp.where(links.is_enabled, weight * jnp.pad(centres, spare)[links.source], 0)
         bias = neurons.bias - jax.ops.segment_sum(shifts, links.target, len(neurons.bias))
-        return type(graph)(links._replace(weight=weight), neurons._replace(bias=bias), order).packed()
+        return type(graph)(
+            links._replace(weight=weight), neurons._replace(bias=bias), order
+        ).packed()
 
     @property
     def _functions(self) -> list[Any]:
@@ -175,7 +176,7 @@ class GraphSettings(_Wiring):
 
     >>> from games_jax import CartPole
     >>> GraphSettings(recurrent=True).build(CartPole()).graph_shape[:4]
-    (4, 1, 17, 72)
+    (4, 1, 17, 64)
     """
 
     name: ClassVar[str] = "graph"

@@ -84,8 +84,9 @@ def wired(graph: Graph, inputs: int) -> Lists | Matrix:
     links, neurons = graph.connections, graph.neurons
     shared = neurons.bias, neurons.activation, graph.order, graph.hidden_count
     if default_platform() == "cpu":
-        lists = _linked(jnp.full(len(neurons.bias), _END, np.int32), links.target, links.is_enabled)
-        return Lists(*lists, links.source, links.weight, *shared)
+        empty = jnp.full(len(neurons.bias), _END, np.int32)
+        first, following = _linked(empty, links.target, links.is_enabled)
+        return Lists(first, following, links.source, links.weight, *shared)
     zeros = jnp.zeros((len(neurons.bias), inputs + len(neurons.bias)), links.weight.dtype)
     weights = jnp.where(links.is_enabled, links.weight, 0)
     return Matrix(zeros.at[links.target, links.source].add(weights), *shared)
@@ -136,7 +137,7 @@ def _walker(functions: Activations) -> Callable[[Lists, Array], tuple[Array, Arr
 
 
 def _walk(functions: Activations, lists: Lists, values: Array) -> tuple[Array, Array]:
-    """Step each lane's graph on its rows. `values` are [nodes, lanes, rows], and lists [n, lanes]."""
+    """Step each lane's graph. `values` are [nodes, lanes, rows], and the lists [n, lanes]."""
     nodes, lanes, rows = values.shape
     inputs, outputs = nodes - len(lists.bias), len(lists.bias) - len(lists.order)
 
@@ -170,7 +171,9 @@ def _walk(functions: Activations, lists: Lists, values: Array) -> tuple[Array, A
 
         values, sums = carry
         if len(lists.order):
-            values = lax.fori_loop(0, read(lists.hidden_count, jnp.int32(0)), compute_hidden, values)
+            values = lax.fori_loop(
+                0, read(lists.hidden_count, jnp.int32(0)), compute_hidden, values
+            )
         return values, lax.fori_loop(0, outputs, compute_output, sums)
 
     return lax.fori_loop(0, lanes, step_lane, (values, jnp.zeros_like(values[:outputs])))

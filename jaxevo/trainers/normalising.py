@@ -46,7 +46,7 @@ class Moments(NamedTuple):
         """What each value is divided by."""
         deviations = jnp.sqrt(self.variances)
         scales = jnp.maximum(deviations, _LEAST_SHARE_OF_CENTRE * abs(self.centres))
-        # Only a value that is always 0 or 1 has this variance. Scaled up, a rare one drowns the rest.
+        # A value that is always 0 or 1 has this variance. Scaled up, a rare one drowns the rest.
         is_flag = jnp.isclose(self.variances, self.centres * (1 - self.centres), 0.01, 1e-6)
         scales = jnp.where(is_flag, _WIDEST_FLAG, scales)
         return jnp.where(deviations > _LEAST_DEVIATION, scales, 1)

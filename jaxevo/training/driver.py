@@ -270,7 +270,9 @@ def _or_lowest(score: float | None) -> float:
     return -math.inf if score is None else score
 
 
-def _as_rows(log: Log, first: int, before: Checkpoint, seconds: float, sign: int, names: tuple[str, ...]) -> list[Row]:
+def _as_rows(
+    log: Log, first: int, before: Checkpoint, seconds: float, sign: int, names: tuple[str, ...]
+) -> list[Row]:
     count = int(log.length)
     figures = jax.tree.map(lambda column: column[:count], log.statistics)
     steps = np.cumsum(figures.steps.exact() + log.validation_steps[:count])

@@ -12,7 +12,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize("preset", ["flappy", "flappy-gl", "jumpers", "snake", "xpilot"])
+@pytest.mark.parametrize(
+    "preset", ["flappy", "flappy-gl", "flappy-neat", "jumpers", "snake", "xpilot"]
+)
 def test_no_step_waits_for_the_host(preset):
     assert cost_of(preset, 4096).waits == 0
 

@@ -12,7 +12,7 @@ from experiments.reproduce.tables import spread
 def test_quick_mode_writes_tables_and_a_figure(project, tmp_path):
     main(project, tmp_path, quick=True)
     rows = [line for line in (tmp_path / f"{project}.md").read_text().splitlines() if "|" in line]
-    assert "| Write-up |" in rows[0]
+    assert ("| The paper's mean |" if project == "neat" else "| Write-up |") in rows[0]
     assert all(row.split("|")[-2].strip() and "nan" not in row for row in rows)
     assert len(Image.open(tmp_path / f"{project}.png").getcolors(2**20)) > 50
 

@@ -8,7 +8,7 @@ def parts(kind, *left_out):
     return {name: registry.find(kind, name) for name in names}
 
 
-ALGORITHMS = parts("algorithm", "evosax", "low_rank_es", "q_learning", "advisory_board")
+ALGORITHMS = parts("algorithm", "evosax", "neat", "low_rank_es", "q_learning", "advisory_board")
 SELECTIONS = parts("selection")
 CROSSOVERS = parts("crossover")
 MUTATIONS = parts("mutation")

@@ -56,7 +56,7 @@ def _draw_grid(canvas: Canvas, area: Rect, grid: np.ndarray) -> None:
     shares = strengths.max(axis=-1) / max(strengths.max(), 1)
     for (row, column), share in np.ndenumerate(shares):
         cell = Rect(board.left + column * side, board.top + row * side, side, side)
-        paint = theme.mix(theme.RAISED, theme.series(channels[row, column]), float(share))
+        paint = theme.mix(theme.RAISED, theme.series(int(channels[row, column])), float(share))
         canvas.box(cell.inflate(-int(side / 12), -int(side / 12)), paint, side / 8)
 
 

@@ -13,11 +13,11 @@ from jaxevo import Champion
 from jaxevo.evaluation import Replay
 from jaxevo.evaluation.duels import RANDOM
 from jaxevo.genomes import Network
+from jaxevo.genomes.graph import GraphSpace
 from jaxevo.policies.policy import Inspectable, InspectableGraph
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
 from viewer.shows import panels, playback
-from jaxevo.genomes.graph import GraphSpace
 from viewer.shows.graph import GraphPicture
 from viewer.shows.network import draw_network
 from viewer.sight import Sight, shown_game

@@ -33,7 +33,8 @@ class GraphPicture:
         last = max(depths.values()) + 1
         self._depths = depths | {one.node: last for one in outputs}
         self._columns = [
-            [node for node, own in self._depths.items() if own == depth] for depth in range(last + 1)
+            [node for node, own in self._depths.items() if own == depth]
+            for depth in range(last + 1)
         ]
         self._columns[0] = self._most_telling(self._columns[0])
 
@@ -58,7 +59,9 @@ class GraphPicture:
         for column, nodes in zip(columns, self._columns, strict=True):
             neurons.draw_neurons(canvas, area, column, values[nodes])
         inputs = self._columns[0]
-        neurons.label_senses(canvas, area, columns[0], [names[0][i] for i in inputs], values[inputs])
+        neurons.label_senses(
+            canvas, area, columns[0], [names[0][i] for i in inputs], values[inputs]
+        )
         neurons.label_actions(canvas, columns[-1], names[1], sight.action)
 
     def _most_telling(self, inputs: list[int]) -> list[int]:
@@ -84,7 +87,9 @@ class GraphPicture:
 def _draw_arc(canvas: Canvas, start: Point, stop: Point, colour: theme.Colour) -> None:
     """Draw a link that does not lead forward, or a loop if both ends are one."""
     bulge = canvas.px(34)
-    a, b, c, d = np.array([start, start, stop, stop]) + bulge * np.array([[0, 0], [1, -1], [-1, -1], [0, 0]])
+    a, b, c, d = np.array([start, start, stop, stop]) + bulge * np.array(
+        [[0, 0], [1, -1], [-1, -1], [0, 0]]
+    )
     t, s = _ARC, 1 - _ARC
     bezier = s**3 * a + 3 * s**2 * t * b + 3 * s * t**2 * c + t**3 * d
     pygame.draw.aalines(canvas.surface, colour, False, bezier.tolist())

@@ -3,10 +3,9 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -22,11 +21,12 @@ from games_jax.component import (
     component,
     static,
 )
-from games_jax.indexing import take
+from games_jax.indexing import reduced, take
 from games_jax.native import map_natively
 from jaxevo.algorithms.neat import variation
 from jaxevo.algorithms.neat.species import (
     Species,
+    Traits,
     allotted,
     compatibility_distance,
     judged,
@@ -116,16 +116,15 @@ class NEAT:
     elite_from: Count = 5
     crossover_rate: Share = 0.75
     interspecies_rate: Share = 0.001
-    weight_rate: Share = 0.8
+    weight_rate: Share = 0.3
     weight_scale: NonNegative = 0.5
-    replace_rate: Share = 0.1
-    add_node: Share = 0.1
-    add_connection: Share = 0.3
-    remove_node: Share = 0.02
-    remove_connection: Share = 0.05
+    replace_rate: Share = 0.05
+    add_node: Share = 0.15
+    add_connection: Share = 0.5
+    remove_node: Share = 0.1
+    remove_connection: Share = 0.2
     toggle: Share = 0.02
     change_activation: Share = 0.05
-    pressure: Positive = 2.0
 
     def suited_to(self, game: object, space: Space) -> Self:
         shape = _shape_of(space)
@@ -168,17 +167,16 @@ class NEAT:
     def tell(self, state: NEATState, genomes: Array, fitness: Array) -> NEATState:
         genomes, fitness, shape = jnp.asarray(genomes, float), comparable(fitness), state.shape
         graphs = shape.unpack(genomes)
+        everyone = Traits.of(graphs)
 
-        def distances_to(is_parent: Array, row: Array) -> Array:
+        def distances_to(is_parent: Array, row: Array, is_wanted: Array) -> Array:
             genome = jnp.where(is_parent, take(state.parents, row), take(genomes, row))
-            one = shape.unpack(genome[None]).connections
-            return compatibility_distance(graphs.connections, one, self.weight_coefficient)
+            shared = Traits.of(shape.unpack(genome)), self.weight_coefficient
+            return map_natively(_distance_if, shared, is_wanted, everyone)
 
         order = best_first(fitness)
         homes = speciated(state.species, fitness, state.threshold, distances_to)[order]
-        species = judged(
-            state.species, homes, fitness[order], self.survival, self.stagnation, self.pressure
-        )
+        species = judged(state.species, homes, fitness[order], self.survival, self.stagnation)
         by_species = order[jnp.argsort(homes, stable=True)]
         return dataclasses.replace(
             state,
@@ -229,38 +227,48 @@ class NEAT:
         is_elite = is_first & (species.size[homes] >= self.elite_from) & (first != state.best)
         fitter = jnp.where(is_elite, first, fitter).at[0].set(state.best)
         children = fitter, jnp.where(has_two, other, fitter), is_elite.at[0].set(count > 1)
+        operators = 2 + len(self._changes(state.shape))
+        keys = random.split(child_key, count, operators, variation.KEYS)
+        draws = random.uniform(child_key, (count, operators - 2))
         child = functools.partial(_child, state.shape)
-        return map_natively(child, (self, state.parents), random.split(child_key, count), *children)
+        return map_natively(child, (self, state.parents), keys, draws, *children)
 
-    def mutated(self, key: Array, graph: Graph, shape: GraphShape) -> Graph:
-        """Return a child's graph after all the mutations that befall it."""
+    def _changes(self, shape: GraphShape) -> list[tuple[float, Callable[..., Graph]]]:
+        """List the mutations that a graph of this shape can have, each with its chance."""
         changes = [
-            (self.remove_connection, variation.with_connection_removed),
-            (self.toggle, variation.with_connection_toggled),
-            (self.add_connection, variation.with_connection_added),
+            (shape.hidden > 0, self.remove_node, variation.with_node_removed),
+            (True, self.remove_connection, variation.with_connection_removed),
+            (True, self.toggle, variation.with_connection_toggled),
+            (shape.hidden > 0, self.add_node, variation.with_node_added),
+            (True, self.add_connection, variation.with_connection_added),
+            (shape.activations > 1, self.change_activation, variation.with_activation_changed),
         ]
-        if shape.hidden:
-            changes.insert(0, (self.remove_node, variation.with_node_removed))
-            changes.insert(-1, (self.add_node, variation.with_node_added))
-        if shape.activations > 1:
-            changes.append((self.change_activation, variation.with_activation_changed))
-        weight_key, *keys = random.split(key, len(changes) + 1)
-        rates = self.weight_rate, self.weight_scale, self.replace_rate
-        graph = variation.with_weights_mutated(weight_key, graph, *rates)
-        draws = random.uniform(key, (len(changes),))
-        for (chance, change), own_key, draw in zip(changes, keys, draws, strict=True):
-            changed = functools.partial(change, own_key, shape=shape)
-            graph = lax.cond(draw < chance, changed, lambda graph: graph, graph)
-        return graph
+        return [(chance, change) for is_possible, chance, change in changes if is_possible]
 
 
 def _child(
-    shape: GraphShape, shared: Any, key: Array, fitter: Array, other: Array, is_elite: Array
+    shape: GraphShape,
+    shared: tuple[NEAT, Array],
+    keys: Array,
+    draws: Array,
+    fitter: Array,
+    other: Array,
+    is_elite: Array,
 ) -> Array:
-    (neat, parents), (crossover_key, mutation_key) = shared, random.split(key, 2)
+    neat, parents = shared
     mother, father = take(parents, fitter), take(parents, other)
-    child = variation.crossed(crossover_key, shape.unpack(mother), shape.unpack(father))
-    return jnp.where(is_elite, mother, neat.mutated(mutation_key, child, shape).packed())
+    child = variation.crossed(keys[0], shape.unpack(mother), shape.unpack(father))
+    rates = neat.weight_rate, neat.weight_scale, neat.replace_rate
+    child = variation.with_weights_mutated(keys[1], child, *rates)
+    for (chance, change), own_keys, draw in zip(neat._changes(shape), keys[2:], draws, strict=True):
+        changed = functools.partial(change, own_keys, shape=shape)
+        child = lax.cond(draw < chance, changed, lambda graph: graph, child)
+    return jnp.where(is_elite, mother, child.packed())
+
+
+def _distance_if(shared: Any, is_wanted: Array, own: Traits) -> Array:
+    distance = functools.partial(compatibility_distance, own, *shared)
+    return lax.cond(is_wanted, distance, lambda: jnp.asarray(np.inf, float))
 
 
 def _shape_of(space: Space) -> GraphShape:
@@ -280,7 +288,7 @@ def _survivors(species: Species, rows: int) -> Array:
 
 
 def _sizes_of(graphs: Graph, best: Array) -> Array:
-    sizes = graphs.hidden_count, graphs.connections.is_enabled.sum(axis=1)
+    sizes = graphs.hidden_count, reduced(jnp.sum, graphs.connections.is_enabled)
     is_full = ~variation.has_room_for_node(graphs) & (graphs.order.shape[1] > 0)
     figures = [*map(jnp.mean, sizes), *(size[best] for size in sizes), jnp.mean(is_full)]
     return jnp.array(figures, float)

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from games_jax.indexing import take
-from jaxevo.genomes.graph import Connections
+from games_jax.indexing import reduced, take
+from jaxevo.genomes.graph import Graph
 from jaxevo.operators.ranking import is_valid
 
 _ALWAYS_KEPT = 2  # the best species, however long they have stagnated
@@ -40,23 +40,34 @@ class Species(NamedTuple):
         return Species(counts, figures - np.inf, counts, figures, counts, counts)
 
 
-def compatibility_distance(
-    first: Connections, second: Connections, weight_coefficient: Any
-) -> Array:
+class Traits(NamedTuple):
+    """What of a graph decides its species: its connections' markings, weights and number."""
+
+    marking: Array
+    weight: Array
+    genes: Array
+
+    @staticmethod
+    def of(graph: Graph) -> "Traits":
+        """Take them from a graph, or from rows of graphs."""
+        links = graph.connections
+        return Traits(links.marking, links.weight, reduced(jnp.sum, links.marking != 0))
+
+
+def compatibility_distance(first: Traits, second: Traits, weight_coefficient: Any) -> Array:
     """Count the genes that do not match, and add the matching ones' mean difference in weight.
 
     That is the paper's equation 1 with c1 = c2 = N = 1, as in all of its experiments.
     """
-    is_same = first.marking == second.marking
-    is_matching = is_same & (first.marking != 0)
-    genes = jnp.sum(first.marking != 0, axis=-1) + jnp.sum(second.marking != 0, axis=-1)
-    matching = jnp.sum(is_matching, axis=-1)
-    difference = jnp.sum(abs(first.weight - second.weight), axis=-1, where=is_matching)
-    return genes - 2 * matching + weight_coefficient * difference / jnp.maximum(matching, 1)
+    is_matching = (first.marking == second.marking) & (first.marking != 0)
+    matching = reduced(jnp.sum, is_matching)
+    difference = reduced(jnp.sum, jnp.where(is_matching, abs(first.weight - second.weight), 0))
+    unmatched = first.genes + second.genes - 2 * matching
+    return unmatched + weight_coefficient * difference / jnp.maximum(matching, 1)
 
 
 def speciated(
-    species: Species, fitness: Array, threshold: Array, distances_to: Callable[[Any, Array], Array]
+    species: Species, fitness: Array, threshold: Array, distances_to: Callable[..., Array]
 ) -> Array:
     """Put each genome in the first species that is within the threshold, and return its place.
 
@@ -67,7 +78,8 @@ def speciated(
         species: As they were in the last generation.
         fitness: [population].
         threshold: Of the compatibility distance.
-        distances_to: Gives everyone's distance to a row of the parents, or else of the population.
+        distances_to: Gives the distances to a row of the parents, or else of the population, for
+            the genomes that a mask picks.
     """
     places = len(species.size)
     is_living = species.share > 0
@@ -80,7 +92,8 @@ def speciated(
         place = take(queue, turn).astype(np.int32)
         founder = jnp.argmax(jnp.where(is_left, fitness, -np.inf)).astype(np.int32)
         is_old = take(is_living, place)
-        distances = distances_to(is_old, jnp.where(is_old, take(species.first, place), founder))
+        row = jnp.where(is_old, take(species.first, place), founder)
+        distances = distances_to(is_old, row, is_left)
         is_nearer = is_left & (distances < nearest)
         homes, nearest = jnp.where(is_nearer, place, homes), jnp.minimum(distances, nearest)
         return turn + 1, is_left & (distances > threshold), homes, nearest
@@ -94,12 +107,12 @@ def speciated(
 
 
 def judged(
-    species: Species, homes: Array, fitness: Array, survival: float, patience: Any, pressure: Any
+    species: Species, homes: Array, fitness: Array, survival: float, patience: Any
 ) -> Species:
     """Return the species after a generation, whose genomes are given from the best down.
 
     Under explicit fitness sharing, a species' offspring are in proportion to its mean fitness.
-    Ranks stand in for fitness here, so that its sign and scale do not matter.
+    Squared ranks stand in for fitness here, so that its sign and scale do not matter.
     """
     places, population = len(species.size), len(homes)
     is_member = homes[None] == jnp.arange(places)[:, None]
@@ -109,13 +122,15 @@ def judged(
     stagnation = jnp.where(is_new | (best > species.record), 0, species.stagnation + 1)
     record = jnp.where(is_new, best, jnp.maximum(best, species.record))
 
-    utility = jnp.linspace(1, 1 / population, population) ** pressure
+    utility = jnp.linspace(1, 1 / population, population) ** 2
     mean = jnp.sum(jnp.where(is_member, utility[None], 0), axis=1) / jnp.maximum(size, 1)
     is_leading = jnp.sum(best[None] > best[:, None], axis=1) < _ALWAYS_KEPT
     share = jnp.where((stagnation < patience) | is_leading, mean, 0)
     parents = jnp.ceil(survival * size).astype(np.int32)
     first = jnp.cumsum(parents, dtype=np.int32) - parents
-    return Species(size, record, stagnation, share / jnp.maximum(share.sum(), 1e-30), first, parents)
+    return Species(
+        size, record, stagnation, share / jnp.maximum(share.sum(), 1e-30), first, parents
+    )
 
 
 def allotted(species: Species, children: int) -> tuple[Array, Array]:

@@ -1,4 +1,7 @@
-"""NEAT's crossover and mutations, each for one genome."""
+"""NEAT's crossover and mutations, each for one genome.
+
+Each takes `KEYS` keys. Splitting one would make chains of hashes, which JAX 0.10 compiles slowly.
+"""
 
 from typing import Any, TypeVar
 
@@ -8,22 +11,23 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import random
-from games_jax.indexing import put, take
+from games_jax.indexing import put, reduced, take
 from jaxevo.genomes.graph import Connections, Graph, GraphShape, Neurons, marking_of
 
 Genes = TypeVar("Genes", Connections, Neurons)
 
+KEYS = 3
 _STAYS_DISABLED = 0.75
 _TRIES_TO_CONNECT = 8
 _LARGEST_WEIGHT = 1e4
 
 
-def crossed(key: Array, fitter: Graph, other: Graph) -> Graph:
+def crossed(keys: Array, fitter: Graph, other: Graph) -> Graph:
     """Take each matching gene from either parent, and all the others from the fitter.
 
     A connection that only one of the two has enabled is enabled in a quarter of the children.
     """
-    link_key, neuron_key, enabling_key = random.split(key, 3)
+    link_key, neuron_key, enabling_key = keys
     ours, theirs = fitter.connections, other.connections
     is_matching = (ours.marking == theirs.marking) & (ours.marking != 0)
     is_theirs = is_matching & (random.uniform(link_key, ours.weight.shape) < 0.5)
@@ -38,7 +42,7 @@ def crossed(key: Array, fitter: Graph, other: Graph) -> Graph:
     return Graph(connections, _either(is_theirs, other.neurons, fitter.neurons), fitter.order)
 
 
-def with_weights_mutated(key: Array, graph: Graph, rate: Any, scale: Any, replaced: Any) -> Graph:
+def with_weights_mutated(keys: Array, graph: Graph, rate: Any, scale: Any, replaced: Any) -> Graph:
     """Add normal noise to a share of the weights and biases, and draw a share of those anew."""
 
     def mutated(key: Array, values: Array, markings: Array) -> Array:
@@ -47,7 +51,7 @@ def with_weights_mutated(key: Array, graph: Graph, rate: Any, scale: Any, replac
         changed = jnp.clip(changed, -_LARGEST_WEIGHT, _LARGEST_WEIGHT)
         return jnp.where((chance < rate) & (markings != 0), changed, values)
 
-    (links, neurons, order), (weight_key, bias_key) = graph, random.split(key, 2)
+    (links, neurons, order), (weight_key, bias_key, _) = graph, keys
     return Graph(
         links._replace(weight=mutated(weight_key, links.weight, links.marking)),
         neurons._replace(bias=mutated(bias_key, neurons.bias, neurons.marking)),
@@ -55,9 +59,9 @@ def with_weights_mutated(key: Array, graph: Graph, rate: Any, scale: Any, replac
     )
 
 
-def with_node_added(key: Array, graph: Graph, shape: GraphShape) -> Graph:
+def with_node_added(keys: Array, graph: Graph, shape: GraphShape) -> Graph:
     """Split an enabled connection, if there is room. Weight 1 leads in, and the old weight out."""
-    link_key, turn_key, activation_key = random.split(key, 3)
+    link_key, turn_key, activation_key = keys
     links, neurons, order = graph
     split_place = _any_of(link_key, links.is_enabled)
     old = _gene_at(links, split_place)
@@ -79,9 +83,9 @@ def with_node_added(key: Array, graph: Graph, shape: GraphShape) -> Graph:
     return _either(old.is_enabled & has_room_for_node(graph), grown, graph)
 
 
-def with_connection_added(key: Array, graph: Graph, shape: GraphShape) -> Graph:
+def with_connection_added(keys: Array, graph: Graph, shape: GraphShape) -> Graph:
     """Join two nodes that are not joined yet, if a few tries find such a pair and there is room."""
-    target_key, source_key, weight_key = random.split(key, 3)
+    target_key, source_key, weight_key = keys
     links, hidden, tries = graph.connections, graph.hidden_count, (_TRIES_TO_CONNECT,)
     # Everyone is listed in the order of computing, so those before a neuron are its sources.
     turns = random.below(target_key, hidden + shape.outputs, tries)
@@ -95,18 +99,18 @@ def with_connection_added(key: Array, graph: Graph, shape: GraphShape) -> Graph:
         turn, pick = turn_and_pick
         source = jnp.where(pick < shape.inputs, pick, shape.inputs + neuron_at(pick - shape.inputs))
         is_same = (links.source == source) & (links.target == neuron_at(turn))
-        return source, neuron_at(turn), ~jnp.any(is_same & (links.marking != 0))
+        return source, neuron_at(turn), reduced(jnp.sum, is_same & (links.marking != 0)) == 0
 
     pairs = lax.map(pair, (turns, picks))
     source, target, is_new = (take(column, jnp.argmax(pairs[2])) for column in pairs)
     grown = _connected(graph, shape, source, target, random.normal(weight_key))
-    return _either(is_new & jnp.any(links.marking == 0), grown, graph)
+    return _either(is_new & (reduced(jnp.sum, links.marking == 0) > 0), grown, graph)
 
 
-def with_node_removed(key: Array, graph: Graph, shape: GraphShape) -> Graph:
+def with_node_removed(keys: Array, graph: Graph, shape: GraphShape) -> Graph:
     """Remove a hidden neuron, and its connections."""
     (links, neurons, order), hidden = graph, graph.hidden_count
-    turn, turns = random.below(key, jnp.maximum(hidden, 1)), jnp.arange(shape.hidden)
+    turn, turns = random.below(keys[0], jnp.maximum(hidden, 1)), jnp.arange(shape.hidden)
     neuron = take(order, turn)
     is_its = (links.source == shape.inputs + neuron) | (links.target == neuron)
     shrunk = Graph(
@@ -117,24 +121,24 @@ def with_node_removed(key: Array, graph: Graph, shape: GraphShape) -> Graph:
     return _either(hidden > 0, shrunk, graph)
 
 
-def with_connection_removed(key: Array, graph: Graph, shape: GraphShape) -> Graph:
+def with_connection_removed(keys: Array, graph: Graph, shape: GraphShape) -> Graph:
     """Remove a connection."""
-    place = _any_of(key, graph.connections.marking != 0)
+    place = _any_of(keys[0], graph.connections.marking != 0)
     links = _without(graph.connections, jnp.arange(shape.connections) == place)
     return graph._replace(connections=links)
 
 
-def with_connection_toggled(key: Array, graph: Graph, shape: GraphShape) -> Graph:
+def with_connection_toggled(keys: Array, graph: Graph, shape: GraphShape) -> Graph:
     """Disable a connection, or enable it again."""
     links = graph.connections
     exists = links.marking != 0
-    is_chosen = exists & (jnp.arange(shape.connections) == _any_of(key, exists))
+    is_chosen = exists & (jnp.arange(shape.connections) == _any_of(keys[0], exists))
     return graph._replace(connections=links._replace(is_enabled=links.is_enabled ^ is_chosen))
 
 
-def with_activation_changed(key: Array, graph: Graph, shape: GraphShape) -> Graph:
+def with_activation_changed(keys: Array, graph: Graph, shape: GraphShape) -> Graph:
     """Draw a neuron's activation function anew."""
-    (neuron_key, activation_key), neurons = random.split(key, 2), graph.neurons
+    (neuron_key, activation_key, _), neurons = keys, graph.neurons
     neuron = _any_of(neuron_key, neurons.marking != 0)
     activation = put(neurons.activation, neuron, random.below(activation_key, shape.activations))
     return graph._replace(neurons=neurons._replace(activation=activation))
@@ -142,7 +146,7 @@ def with_activation_changed(key: Array, graph: Graph, shape: GraphShape) -> Grap
 
 def has_room_for_node(graph: Graph) -> Array:
     """Tell whether a hidden neuron and its two connections would fit."""
-    vacancies = jnp.sum(graph.connections.marking == 0, axis=-1)
+    vacancies = reduced(jnp.sum, graph.connections.marking == 0)
     return (graph.hidden_count < graph.order.shape[-1]) & (vacancies >= 2)
 
 
@@ -162,13 +166,14 @@ def _place_for(marking: Array, markings: Array) -> Array:
     count = len(markings)
     ahead = jnp.arange(count, dtype=np.int32) - marking % count
     distance = jnp.where(ahead < 0, ahead + count, ahead)
-    return (marking % count + jnp.min(distance, where=markings == 0, initial=count)) % count
+    nearest = reduced(jnp.min, jnp.where(markings == 0, distance, count), count)
+    return (marking % count + nearest) % count
 
 
 def _turn_of(graph: Graph, neuron: Array) -> Array:
     """An output's turn comes after the last hidden neuron's."""
     turns = jnp.arange(len(graph.order), dtype=np.int32)
-    return jnp.min(jnp.where(graph.order == neuron, turns, len(turns)), initial=len(turns)).clip(
+    return jnp.min(jnp.where(graph.order == neuron, turns, graph.hidden_count)).clip(
         max=graph.hidden_count
     )
 

@@ -25,6 +25,8 @@ NEEDS = {
     ("policy", "network"): flatten(to_table(jaxevo.MLP(4, 2)), "policy."),
     ("game", "brax"): {"game.env": "inverted_pendulum", "game.max_steps": 20},
     ("policy", "cnn"): {"game.name": Spot},
+    ("policy", "graph"): {"algorithm.name": "neat"},
+    ("policy", "neat_network"): {"algorithm.name": "neat", "policy.inputs": 4, "policy.outputs": 2},
     ("policy", "plan"): {"game.name": "jumpers", "game.scene": "tower2"},
     ("policy", "advisor"): BITS | {"algorithm.name": "queue_ga"},
     ("policy", "board"): BITS | {"algorithm.name": "random_search"},

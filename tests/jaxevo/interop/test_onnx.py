@@ -4,13 +4,14 @@ import onnxruntime
 import pytest
 
 import jaxevo
-from games_jax import FlappyGL, XPilot
+from games_jax import CartPole, FlappyGL, XPilot
 from games_jax.random import with_keys
 from jaxevo.champions import Blueprint
 from jaxevo.cli import main
 from jaxevo.config import Encoding
 from jaxevo.evaluation import record_episode
 from jaxevo.policies import CNNSettings, GRUSettings, MLPSettings
+from tests.graphs import grown
 from tests.support import DATA, Spot
 
 
@@ -92,3 +93,16 @@ def test_a_cnn_and_a_gru_carry_over(settings, tmp_path):
         np.testing.assert_allclose(outputs[0], expected, atol=1e-5)
         np.testing.assert_allclose(np.ravel(after), hidden, atol=1e-5)
         assert action[0] == np.argmax(expected)
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_a_graph_carries_over(recurrent, tmp_path):
+    network = jaxevo.NEATNetwork(4, 2, recurrent=recurrent, activations=("tanh", "relu"))
+    genome, rows = grown(network)[-1, 7], np.random.default_rng(0).normal(size=(8, 4)).astype("f")
+    jaxevo.Champion(Blueprint.of(Encoding(CartPole(), network)), genome).export(tmp_path / "a.onnx")
+    model = onnxruntime.InferenceSession(tmp_path / "a.onnx")
+    memory = {one.name: np.zeros((1, one.shape[1]), "f") for one in model.get_inputs()[1:]}
+    for row, expected in zip(rows, network(genome, rows), strict=True):
+        _, outputs, *kept = model.run(None, {"observation": row[None]} | memory)
+        memory = dict(zip(memory, kept, strict=True))
+        np.testing.assert_allclose(outputs[0], expected, atol=1e-4)
