@@ -98,3 +98,9 @@ def test_the_networks_page_trains_an_equinox_module(tmp_path, monkeypatch):
     exec("\n".join(blocks("networks.md", "python")), names := {})
     assert names["trained"].layers[0].weight.shape == (8, 4)
     assert names["champion"].validation_score > 100
+
+
+def test_the_page_on_neat_solves_xor(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(*blocks("neat.md", "python"), names := {})
+    assert names["run"].champion.validation_score > -0.1

@@ -133,7 +133,7 @@ def plot(*runs: _HasFolder | str | os.PathLike[str], by: Axis = "generation") ->
         by: What to plot against: "generation", "steps" or "seconds".
 
     Returns:
-        A Matplotlib figure with three panels, to show, change or `savefig`.
+        A Matplotlib figure with three panels, or for NEAT six, to show, change or `savefig`.
     """
     if not runs or by not in ("generation", "steps", "seconds"):
         raise JaxevoError(
