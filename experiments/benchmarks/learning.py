@@ -16,6 +16,8 @@ RUNS = {
     "snake-rays": (60, 3),
     "flappy": (10, 3),
     "flappy-gl": (30, 3),
+    "flappy-neat": (10, 5),
+    "snake-neat": (20, 10),
     "flappy-gl-qlearning": (60, 3),
 }
 

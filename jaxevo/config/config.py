@@ -256,7 +256,7 @@ class Config:
             )
         if self.problem and isinstance(self.space, NetworkPolicy) and self.space.temperature:
             raise UnusedSettingError("policy.temperature", "a function's network takes no actions")
-        require_searchable(self.algorithm, self.encoding)
+        require_searchable(self.algorithm, self.space)
         if isinstance(self.algorithm, FitsProblem):
             vars(self)["algorithm"] = self.algorithm.suited_to(self.game, self.space)
         self.trainer.check(self)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from games_jax.component import UnusedSettingError
+from games_jax.game import name_of
 from jaxevo.algorithms.algorithm import HasOwnPolicy
 from jaxevo.config.code import trusted
 from jaxevo.config.config import Config, Stop
@@ -15,6 +16,7 @@ from jaxevo.config.stored import CONFIG_FILE, StoredConfig, read_table, start_po
 from jaxevo.config.tables import (
     Table,
     UntrustedCodeError,
+    dotted_keys,
     find_class,
     flatten,
     from_table,
@@ -131,13 +133,17 @@ def _with_fitness_in_place(base: Table, changes: Table) -> Table:
 
 
 def _with_own_policy(table: Table, base: Table, changes: Table) -> Table:
-    """A new algorithm may bring its own policy, which the changes then adjust."""
+    """An algorithm's own policy comes and goes with it, and keeps the settings that both have."""
+    old, new, before = _own_policy_in(base), _own_policy_in(table), base.get("policy", {})
     is_named = changes.keys() & {"policy", "policy.name"}
-    if is_named or (name := _own_policy_in(table)) in (None, _own_policy_in(base)):
+    if is_named or new == old or (new is None and before.get("name") != old):
         return table
+    name = new or name_of(Config.policy)
+    shared = before.keys() & set(dotted_keys(find_class("policy", name, "policy.name")))
     own = {key: value for key, value in changes.items() if key.startswith("policy.")}
+    policy = {key: before[key] for key in shared} | {"name": name}
     rest = {key: value for key, value in table.items() if key != "policy"}
-    return rest | overridden({"policy": {"name": name}}, own) if own else rest
+    return rest | overridden({"policy": policy}, own) if own or shared else rest
 
 
 def _own_policy_in(table: Table) -> str | None:

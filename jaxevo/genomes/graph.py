@@ -126,6 +126,12 @@ class GraphShape(NamedTuple):
             order.astype(np.int32),
         )
 
+    def widened(self, genome: np.ndarray, old: "GraphShape") -> np.ndarray:
+        """Return the genome of a shape that had less room, with empty places added."""
+        fields = np.split(genome, np.cumsum(old._field_lengths)[:-1])
+        pairs = zip(fields, self._field_lengths, strict=True)
+        return np.concatenate([np.pad(field, (0, length - len(field))) for field, length in pairs])
+
     def expressed(self, genome: np.ndarray) -> list[Neuron]:
         """List a NumPy genome's neurons in the order of computing, with what each one reads."""
         links, neurons, order = self.unpack(np.asarray(genome))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from typing import Annotated, Any, ClassVar, Literal
 
 import jax
@@ -10,7 +11,7 @@ from jax import Array, lax
 from msgspec import Meta
 
 from games_jax import Game, SettingError, random
-from games_jax.component import component, parsed, static
+from games_jax.component import UnusedSettingError, component, parsed, static
 from games_jax.game import dials_of
 from jaxevo.genomes.graph import GRAPH, GraphShape
 from jaxevo.policies.actions import NetworkPolicy, Ranges, Temperature, hidden_state, ranges_of
@@ -73,6 +74,10 @@ class NEATNetwork(_Wiring, NetworkPolicy):
         if first > (room := self.max_connections or _MOST_CONNECTIONS):
             problem = f"{room:,} is less than the {first:,} that join each input to each output"
             raise SettingError("max_connections", problem)
+        if len(set(self.activations)) < len(self.activations):
+            raise SettingError("activations", "name each only once")
+        if self.max_hidden == 0 and not self.recurrent and self.activations != _Wiring.activations:
+            raise UnusedSettingError("activations", "with max_hidden at 0, no neuron has one")
         if len(self.ranges) not in (0, self.outputs):
             raise SettingError("ranges", f"this network needs {self.outputs} pairs")
 
@@ -131,9 +136,12 @@ class NEATNetwork(_Wiring, NetworkPolicy):
 
         A recurrent network takes the rows as a sequence, and starts it with a blank memory.
         """
-        weights, inputs = self.decode(genome), jnp.asarray(inputs)
-        if inputs.shape[-1:] != (self.inputs,):
-            raise ValueError(f"this network takes rows of {self.inputs} inputs, not {inputs.shape}")
+        inputs = jnp.asarray(inputs)
+        if jnp.ndim(genome) != 1:
+            raise ValueError(f"give one genome, or vmap over them, not shape {jnp.shape(genome)}")
+        if not math.prod(inputs.shape[:-1]):
+            return jnp.zeros((*inputs.shape[:-1], self.outputs))
+        weights = self.decode(genome)
 
         def step(hidden: Any, row: Array) -> tuple[Any, Array]:
             return self.forward(weights, hidden, row)[::-1]
@@ -159,6 +167,8 @@ class NEATNetwork(_Wiring, NetworkPolicy):
         return [ACTIVATIONS[name] for name in self.activations]
 
     def _step(self, weights: Any, hidden: Any, observation: Array) -> tuple[Array, Array]:
+        if jnp.shape(observation) != (self.inputs,):
+            raise ValueError(f"it takes rows of {self.inputs} inputs, not {jnp.shape(observation)}")
         before = hidden if self.recurrent else jnp.zeros(self.graph_shape.neurons)
         values = jnp.concatenate([observation, before], dtype=weights.bias.dtype)
         values, outputs = weights.step(self._functions, values)

@@ -25,7 +25,7 @@ class GraphPicture:
         hidden, outputs = listed[: -shape.outputs], listed[-shape.outputs :]
         self._links = [(source, one.node) for one in listed for source in one.sources]
         self._weights = np.concatenate([one.weights for one in listed])
-        self._caption = f"hidden neurons: {len(hidden)}  ·  connections: {len(self._links)}"
+        self._caption = f"hidden: {len(hidden)}  ·  connections: {len(self._links)}"
 
         depths = dict.fromkeys(range(shape.inputs), 0)
         for one in hidden:  # a source that has no depth yet is a recurrent one
@@ -37,6 +37,8 @@ class GraphPicture:
             for depth in range(last + 1)
         ]
         self._columns[0] = self._most_telling(self._columns[0])
+        if shape.inputs > len(self._columns[0]):
+            self._caption += f"  ·  {len(self._columns[0])} of {shape.inputs} inputs"
 
     def draw(
         self, canvas: Canvas, area: Rect, sight: Sight, names: tuple[Sequence[str], Sequence[str]]
@@ -93,3 +95,4 @@ def _draw_arc(canvas: Canvas, start: Point, stop: Point, colour: theme.Colour) -
     t, s = _ARC, 1 - _ARC
     bezier = s**3 * a + 3 * s**2 * t * b + 3 * s * t**2 * c + t**3 * d
     pygame.draw.aalines(canvas.surface, colour, False, bezier.tolist())
+    canvas.disc(bezier[-4].tolist(), canvas.px(2.5), colour)  # marks the end that it feeds

@@ -130,6 +130,9 @@ class NEAT:
         shape = _shape_of(space)
         for key, is_unused, reason in (
             ("change_activation", shape.activations == 1, "policy.activations has no choice"),
+            ("interspecies_rate", self.crossover_rate == 0, "algorithm.crossover_rate is 0"),
+            ("weight_scale", self.weight_rate == 0, "algorithm.weight_rate is 0"),
+            ("replace_rate", self.weight_rate == 0, "algorithm.weight_rate is 0"),
             ("add_node", not shape.hidden, "policy.max_hidden is 0"),
             ("remove_node", not shape.hidden, "policy.max_hidden is 0"),
         ):
@@ -203,7 +206,8 @@ class NEAT:
             return ""
         return (
             "NEAT's networks have reached their capacity: a quarter of them have no room for "
-            "another neuron. To let them grow, raise policy.max_hidden and policy.max_connections."
+            "another neuron. To let them grow, start a new run from this one, and raise "
+            "policy.max_hidden and policy.max_connections."
         )
 
     def _adapted(self, threshold: Array, count: Array) -> Array:

@@ -8,6 +8,7 @@ from experiments.examples import xor
 from games_jax import CartPole
 from jaxevo import JaxevoError
 from jaxevo.policies import GraphSettings, MLPSettings
+from jaxevo.training.warm_start import starting_champion
 from tests.support import EXAMPLES, assert_same_run
 
 pytestmark = pytest.mark.usefixtures("in_a_folder_of_its_own")
@@ -69,13 +70,25 @@ def test_a_run_that_fills_its_networks_says_so_once():
         run = trained("full", 30, **{"policy.max_hidden": 1, "algorithm.add_node": 1, "devices": 1})
     assert len(warned) == 1
     assert run.metrics()["nodes"].max() <= 1
+    roomier = jaxevo.load_config("cartpole", SMALL | {"start_from": "full", "policy.max_hidden": 9})
+    start, rows = starting_champion(roomier), np.eye(4)
+    assert start.genome.size > run.best.size
+    np.testing.assert_array_equal(
+        start.policy(start.genome, rows), run.champion.policy(run.best, rows)
+    )
+    with pytest.raises(JaxevoError, match="max_hidden of at least 1"):
+        starting_champion(
+            jaxevo.load_config(roomier, {"policy.max_hidden": 0, "algorithm.add_node": 0.15})
+        )
 
 
 def test_it_brings_its_own_policy_which_gives_way_to_another_algorithms():
     assert jaxevo.Config(CartPole(), algorithm=jaxevo.NEAT()).policy == GraphSettings()
     assert jaxevo.load_config("snake", {"algorithm.name": "neat"}).policy == GraphSettings()
     assert jaxevo.load_config("cartpole", SMALL).policy == GraphSettings(recurrent=True)
-    assert jaxevo.load_config("snake-neat", {"algorithm.name": "ga"}).policy == MLPSettings()
+    warm = jaxevo.load_config("snake-neat", {"policy.temperature": 2})
+    back = jaxevo.load_config(warm, {"algorithm.name": "ga", "policy.hidden": [3]})
+    assert back.policy == MLPSettings(hidden=(3,), temperature=2)
     assert jaxevo.load_config(EXAMPLES / "xor.toml").space == xor.NETWORK
 
 

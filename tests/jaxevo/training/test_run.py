@@ -253,6 +253,7 @@ LEARNING_GOALS = {
     "flappy-gl": (80, 50),
     "flappy-gl-original": (200, 5),
     "flappy-gl-qlearning": (200, 10),
+    "flappy-neat": (10, 900),
     "flappy-original": (40, 30),
     "jumpers": (20, 0.6),
     "jumpers-beam": (20, 0.6),
