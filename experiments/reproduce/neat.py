@@ -10,9 +10,14 @@ from experiments.reproduce.study import Study, curves, scores
 from experiments.reproduce.tables import number, table
 from viewer.charts.figures import chart, draw_curves, draw_samples
 
-_SEEDS = {"XOR": (20, 20), "Double pole": (20, 5), "Without velocities": (10, 2)}
+_SEEDS = {
+    "XOR": (20, 20),
+    "Double pole": (20, 5),
+    "Without velocities": (5, 2),
+    "The same, with restarts": (10, 0),
+}
 _SIDES = {"jaxevo": our_evaluations, "neat-python": peers_evaluations}
-_MOST_GENERATIONS = 150
+_MOST_EVALUATIONS = 100_000
 # The presets that the GA has, with their seconds and the most that can be scored.
 _GAMES = {"flappy": (3, 1000), "flappy-gl": (10, 1000), "snake": (10, 97)}
 _GAME_SEEDS = 3
@@ -20,8 +25,9 @@ _GAME_SEEDS = 3
 
 def reproduce(study: Study, figure: Path) -> list[str]:
     """Draw the figure, and return the page's sections."""
-    with chart(figure, 2, 3, "NEAT", panel_size=(4.2, 3)) as panels:
-        tasks, games = _papers_tasks(study, panels[:3]), _games(study, panels[3:])
+    with chart(figure, 2, 4, "NEAT", panel_size=(3.8, 3)) as panels:
+        tasks, games = _papers_tasks(study, panels[:4]), _games(study, panels[4:])
+        panels[-1].remove()
     return ["## NEAT: evaluations until a task is solved", tasks, "## NEAT beside the GA", games]
 
 
@@ -30,14 +36,19 @@ def _papers_tasks(study: Study, panels: list) -> str:
     for axes, (name, task) in zip(panels, study.sides(TASKS).items(), strict=False):
         samples, cells = {"The paper's mean": [float(task.published)]}, []
         for (side, count), seeds in zip(_SIDES.items(), _SEEDS[name], strict=True):
+            if not seeds:
+                cells += ["not run"] * 2
+                continue
             print(name, side, file=sys.stderr, flush=True)
-            seeds, generations = (1, 2) if study.quick else (seeds, _MOST_GENERATIONS)
+            seeds, generations = (
+                (1, 2) if study.quick else (seeds, _MOST_EVALUATIONS // task.population)
+            )
             counts = np.array([count(task, seed, generations) for seed in range(seeds)])
             solved = counts[np.isfinite(counts)]
             cells += [f"{len(solved)} of {seeds}", number(solved.mean()) if len(solved) else "none"]
             samples |= {side: solved.tolist()} if len(solved) else {}
         rows[name] = [f"{task.population:,}", f"{task.published:,}", *cells]
-        draw_samples(axes, samples, "evaluations, in the runs that solved it")
+        draw_samples(axes, samples, "evaluations, if solved")
         axes.set_title(name)
     sides = [f"{side}: {column}" for side in _SIDES for column in ("solved", "mean of those")]
     return table(("Task", "Population", "The paper's mean", *sides), rows)

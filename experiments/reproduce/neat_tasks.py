@@ -19,6 +19,7 @@ from games_jax import random
 Play = Callable[[DoublePole, Sequence[Any]], tuple[np.ndarray, np.ndarray]]
 
 _BLIND = DoublePole(velocities=False)
+_DAMPED = dataclasses.replace(_BLIND, damping=True, steps=1000)
 _SHARES = np.array([-0.9, -0.5, 0, 0.5, 0.9])
 _LIMITS = {"x": 2.16, "speed": 1.35, "angle": np.radians(3.6), "spin": np.radians(8.6)}
 _GRID: Any = np.float32(list(itertools.product(*(_SHARES * limit for limit in _LIMITS.values()))))
@@ -27,11 +28,15 @@ _STARTS_TO_BALANCE = 200
 
 
 class Task(NamedTuple):
-    """A task with its `game`, or XOR without one, and the paper's mean number of evaluations."""
+    """A task with its `game`, or XOR without one, and the paper's mean number of evaluations.
+
+    With `restart_every`, which only our side has, a run starts afresh after so many generations.
+    """
 
     population: int
     published: int
     game: DoublePole | None = None
+    restart_every: int = 0
 
     @property
     def is_recurrent(self) -> bool:
@@ -47,7 +52,8 @@ class Task(NamedTuple):
 TASKS = {
     "XOR": Task(150, 4755),
     "Double pole": Task(150, 3600, DoublePole()),
-    "Without velocities": Task(1000, 33_184, dataclasses.replace(_BLIND, damping=True, steps=1000)),
+    "Without velocities": Task(1000, 33_184, _DAMPED),
+    "The same, with restarts": Task(150, 33_184, _DAMPED, restart_every=50),
 }
 
 
@@ -81,12 +87,14 @@ def our_evaluations(task: Task, seed: int, generations: int) -> float:
         return np.asarray(played.fitness)[:, 0], np.asarray(played.won)[:, 0]
 
     state, judge = neat.init(key, network, task.population), _Judge(task, play)
+    first = state
     for generation in range(1, generations + 1):
         genomes: Any = np.asarray(_ask(neat, random.fold_in(key, generation), state))
         fitness, is_solved = judge(genomes) if task.game else _judge_xor(key, genomes)
         if is_solved:
             return generation * task.population
-        state = _tell(neat, state, genomes, fitness)
+        is_due = task.restart_every and generation % task.restart_every == 0
+        state = first if is_due else _tell(neat, state, genomes, fitness)
     return np.inf
 
 
