@@ -14,7 +14,7 @@ _SEEDS = {
     "XOR": (20, 20),
     "Double pole": (20, 5),
     "Without velocities": (5, 2),
-    "The same, with restarts": (10, 0),
+    "The same, tuned": (10, 0),
 }
 _SIDES = {"jaxevo": our_evaluations, "neat-python": peers_evaluations}
 _MOST_EVALUATIONS = 100_000

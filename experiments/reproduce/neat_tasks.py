@@ -30,12 +30,13 @@ _STARTS_TO_BALANCE = 200
 class Task(NamedTuple):
     """A task with its `game`, or XOR without one, and the paper's mean number of evaluations.
 
-    With `restart_every`, which only our side has, a run starts afresh after so many generations.
+    Our side takes `neat`, and with `restart_every` starts afresh after so many generations.
     """
 
     population: int
     published: int
     game: DoublePole | None = None
+    neat: jaxevo.NEAT = jaxevo.NEAT()
     restart_every: int = 0
 
     @property
@@ -53,7 +54,9 @@ TASKS = {
     "XOR": Task(150, 4755),
     "Double pole": Task(150, 3600, DoublePole()),
     "Without velocities": Task(1000, 33_184, _DAMPED),
-    "The same, with restarts": Task(150, 33_184, _DAMPED, restart_every=50),
+    "The same, tuned": Task(
+        150, 33_184, _DAMPED, jaxevo.NEAT(remove_node=0.02, remove_connection=0.05), 70
+    ),
 }
 
 
@@ -80,7 +83,7 @@ def our_evaluations(task: Task, seed: int, generations: int) -> float:
     """Count the genomes of the generations up to the one that solves a task, or return infinity."""
     ranges = ((-1.0, 1.0),) if task.game else ()
     network = jaxevo.NEATNetwork(task.inputs, 1, ranges, recurrent=task.is_recurrent)
-    neat, key = jaxevo.NEAT(), jax.random.key(seed)
+    neat, key = task.neat, jax.random.key(seed)
 
     def play(game: DoublePole, genomes: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
         played = jaxevo.evaluate(game, network, jnp.asarray(np.asarray(genomes)), key[None])
