@@ -10,14 +10,14 @@ from experiments.reproduce.study import Study, curves, scores
 from experiments.reproduce.tables import number, table
 from viewer.charts.figures import chart, draw_curves, draw_samples
 
-_SEEDS = {
-    "XOR": (20, 20),
-    "Double pole": (20, 5),
-    "Without velocities": (5, 2),
-    "The same, tuned": (10, 0),
+# Our seeds, the peer's, and the evaluations after which a run is given up.
+_RUNS = {
+    "XOR": (20, 20, 30_000),
+    "Double pole": (20, 3, 12_000),
+    "Without velocities": (4, 2, 66_000),
+    "The same, tuned": (10, 0, 150_000),
 }
 _SIDES = {"jaxevo": our_evaluations, "neat-python": peers_evaluations}
-_MOST_EVALUATIONS = 100_000
 # The presets that the GA has, with their seconds and the most that can be scored.
 _GAMES = {"flappy": (3, 1000), "flappy-gl": (10, 1000), "snake": (10, 97)}
 _GAME_SEEDS = 3
@@ -34,24 +34,23 @@ def reproduce(study: Study, figure: Path) -> list[str]:
 def _papers_tasks(study: Study, panels: list) -> str:
     rows = {}
     for axes, (name, task) in zip(panels, study.sides(TASKS).items(), strict=False):
+        *both, most = _RUNS[name]
         samples, cells = {"The paper's mean": [float(task.published)]}, []
-        for (side, count), seeds in zip(_SIDES.items(), _SEEDS[name], strict=True):
+        for (side, count), seeds in zip(_SIDES.items(), both, strict=True):
             if not seeds:
                 cells += ["not run"] * 2
                 continue
             print(name, side, file=sys.stderr, flush=True)
-            seeds, generations = (
-                (1, 2) if study.quick else (seeds, _MOST_EVALUATIONS // task.population)
-            )
+            seeds, generations = (1, 2) if study.quick else (seeds, most // task.population)
             counts = np.array([count(task, seed, generations) for seed in range(seeds)])
             solved = counts[np.isfinite(counts)]
             cells += [f"{len(solved)} of {seeds}", number(solved.mean()) if len(solved) else "none"]
             samples |= {side: solved.tolist()} if len(solved) else {}
-        rows[name] = [f"{task.population:,}", f"{task.published:,}", *cells]
+        rows[name] = [f"{task.population:,}", f"{task.published:,}", f"{most:,}", *cells]
         draw_samples(axes, samples, "evaluations, if solved")
         axes.set_title(name)
     sides = [f"{side}: {column}" for side in _SIDES for column in ("solved", "mean of those")]
-    return table(("Task", "Population", "The paper's mean", *sides), rows)
+    return table(("Task", "Population", "The paper's mean", "Given up at", *sides), rows)
 
 
 def _games(study: Study, panels: list) -> str:
