@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from jaxevo.champions import Champion, load
     from jaxevo.config import Config, Stop, Validation, load_config
     from jaxevo.evaluation import claim_devices, evaluate
+    from jaxevo.genomes.kinds import Bits, Choice, Integer, Permutation, Real
     from jaxevo.leagues.cross_play import LeagueTable, league
     from jaxevo.leagues.league import League
     from jaxevo.policies import MLP, MLPSettings, ModulePolicy, NEATNetwork
@@ -24,8 +25,11 @@ __all__ = [
     "GA",
     "MLP",
     "NEAT",
+    "Bits",
     "Champion",
+    "Choice",
     "Config",
+    "Integer",
     "Interrupted",
     "JaxevoError",
     "League",
@@ -33,7 +37,9 @@ __all__ = [
     "MLPSettings",
     "ModulePolicy",
     "NEATNetwork",
+    "Permutation",
     "QLearning",
+    "Real",
     "Run",
     "Stop",
     "SweepResult",
@@ -60,6 +66,7 @@ _HOMES = {
     "jaxevo.champions": ("Champion", "load"),
     "jaxevo.config": ("Config", "Stop", "Validation", "load_config"),
     "jaxevo.evaluation": ("claim_devices", "evaluate"),
+    "jaxevo.genomes.kinds": ("Bits", "Choice", "Integer", "Permutation", "Real"),
     "jaxevo.leagues.cross_play": ("LeagueTable", "league"),
     "jaxevo.leagues.league": ("League",),
     "jaxevo.policies": ("MLP", "MLPSettings", "ModulePolicy", "NEATNetwork"),

@@ -104,3 +104,16 @@ def test_the_page_on_neat_solves_xor(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(*blocks("neat.md", "python"), names := {})
     assert names["run"].champion.validation_score > -0.1
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot trace")
+def test_the_page_on_functions_finds_the_lightest_gear(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(*blocks("functions.md", "python"), names := {})
+    assert names["run"].best == {
+        "teeth": 12,
+        "width": pytest.approx(50 / 12, 0.01),
+        "metal": "steel",
+    }
+    Path("gear.toml").write_text(*blocks("functions.md", "toml"))
+    assert load_config("gear.toml").space == names["run"].config.space

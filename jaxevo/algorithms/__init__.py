@@ -1,6 +1,7 @@
 """Search algorithms, all behind one ask and tell interface."""
 
 from jaxevo.algorithms.algorithm import Algorithm
+from jaxevo.algorithms.archives.cma_mae import CMAMAE
 from jaxevo.algorithms.archives.map_elites import MapElites
 from jaxevo.algorithms.archives.nsga2 import NSGA2
 from jaxevo.algorithms.differential_evolution import DifferentialEvolution
@@ -10,6 +11,7 @@ from jaxevo.algorithms.neat.neat import NEAT
 from jaxevo.algorithms.queue_ga import QueueGA
 from jaxevo.algorithms.random_search import RandomSearch
 from jaxevo.algorithms.strategies.ars import ARS
+from jaxevo.algorithms.strategies.bipop import BIPOP
 from jaxevo.algorithms.strategies.cma_es import CMAES
 from jaxevo.algorithms.strategies.open_es import OpenES
 from jaxevo.algorithms.strategies.pgpe import PGPE
@@ -20,7 +22,9 @@ from jaxevo.genomes import Space, Vector
 
 __all__ = [
     "ARS",
+    "BIPOP",
     "CMAES",
+    "CMAMAE",
     "GA",
     "NEAT",
     "NSGA2",

@@ -6,6 +6,7 @@ breeds from it again to learn the parameters. With a plain mutation there is no 
 parameters are None, and `tell` breeds nothing.
 """
 
+import dataclasses
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -17,7 +18,10 @@ from games_jax.indexing import where
 from jaxevo.algorithms.algorithm import FitsProblem
 from jaxevo.algorithms.state import next_key
 from jaxevo.genomes import BitString, Bounds, Space
+from jaxevo.genomes.kinds import REAL
+from jaxevo.genomes.mixed import Mixed
 from jaxevo.operators import AdaptiveMutation, Mutation, SuccessRule
+from jaxevo.operators.by_kind import CrossoverByKind, MutationByKind
 from jaxevo.operators.ranking import comparable, is_valid
 
 T = TypeVar("T")
@@ -55,6 +59,17 @@ class Brood(NamedTuple):
 def suited(operator: T, game: object, space: Space) -> T:
     """Let an operator fill in its settings, or refuse the problem, if it has a way to."""
     return operator.suited_to(game, space) if isinstance(operator, FitsProblem) else operator
+
+
+def suited_operators(algorithm: Any, game: object, space: Space) -> dict[str, Any]:
+    """Return an algorithm's crossover and mutation. Its defaults give way to the genes' kinds."""
+    operators = {"crossover": CrossoverByKind(), "mutation": MutationByKind()}
+    has_kinds = isinstance(space, Mixed) and space.gene_kind != REAL
+    defaults = {field.name: field.default for field in dataclasses.fields(algorithm)}
+    for key in operators:
+        if not has_kinds or vars(algorithm)[key] != defaults[key]:
+            operators[key] = vars(algorithm)[key]
+    return {key: suited(operator, game, space) for key, operator in operators.items()}
 
 
 def rows_of(tree: T, rows: Array | slice) -> T:

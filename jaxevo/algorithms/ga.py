@@ -23,6 +23,7 @@ from jaxevo.algorithms import breeding
 from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, rows_of
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import BitString, Bounds, Space, random_genomes
+from jaxevo.genomes.kinds import DISCRETE, PERMUTATION
 from jaxevo.operators import (
     Crossover,
     GaussianMutation,
@@ -33,6 +34,7 @@ from jaxevo.operators import (
     TruncationSelection,
     UniformCrossover,
 )
+from jaxevo.operators.by_kind import CrossoverByKind
 from jaxevo.operators.ranking import best_first, is_valid, top_count
 
 
@@ -93,6 +95,7 @@ class GA:
 
     name: ClassVar[str] = "ga"
     is_row_wise: ClassVar[bool] = True
+    gene_kinds: ClassVar[tuple[str, ...]] = (DISCRETE, PERMUTATION)
 
     elites: CountOrZero = static(default=4)
     average: Share = static(default=0.0)
@@ -116,8 +119,7 @@ class GA:
         return dataclasses.replace(
             self,
             selection=breeding.suited(self.selection, game, space),
-            mutation=breeding.suited(self.mutation, game, space),
-            crossover=breeding.suited(self.crossover, game, space),
+            **breeding.suited_operators(self, game, space),
         )
 
     def init(
@@ -185,7 +187,11 @@ class GA:
                 "it has no effect while algorithm.mating.selected and copies are both 0",
             )
         has_pairs = mating.best_pair or mating.selected or mating.anyone
-        if not has_pairs and self.crossover not in (UniformCrossover(), NoCrossover()):
+        if not has_pairs and self.crossover not in (
+            UniformCrossover(),
+            NoCrossover(),
+            CrossoverByKind(),
+        ):
             raise UnusedSettingError(
                 "algorithm.crossover", "it has no effect while algorithm.mating has only copies"
             )

@@ -13,6 +13,7 @@ from jaxevo.algorithms import breeding
 from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, joined, rows_of
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import Space, random_genomes
+from jaxevo.genomes.kinds import DISCRETE, PERMUTATION
 from jaxevo.operators import (
     Crossover,
     FlipMutation,
@@ -64,6 +65,7 @@ class QueueGA:
 
     name: ClassVar[str] = "queue_ga"
     is_row_wise: ClassVar[bool] = True
+    gene_kinds: ClassVar[tuple[str, ...]] = (DISCRETE, PERMUTATION)
 
     offspring: Count = static(default=10)
     selection: Selection = part(default=RouletteSelection(), kind="selection")
@@ -74,8 +76,7 @@ class QueueGA:
         return dataclasses.replace(
             self,
             selection=breeding.suited(self.selection, game, space),
-            mutation=breeding.suited(self.mutation, game, space),
-            crossover=breeding.suited(self.crossover, game, space),
+            **breeding.suited_operators(self, game, space),
         )
 
     def init(

@@ -10,6 +10,7 @@ from jax import Array, lax
 from games_jax.component import component, static
 from jaxevo.algorithms.state import as_start, state_class
 from jaxevo.genomes import Space, first_genomes, random_genomes
+from jaxevo.genomes.kinds import DISCRETE, PERMUTATION
 from jaxevo.operators.ranking import comparable
 
 
@@ -39,6 +40,7 @@ class RandomSearch:
 
     name: ClassVar[str] = "random_search"
     is_row_wise: ClassVar[bool] = True
+    gene_kinds: ClassVar[tuple[str, ...]] = (DISCRETE, PERMUTATION)
 
     def init(
         self, key: Array, space: Space, population: int, start: Array | None = None

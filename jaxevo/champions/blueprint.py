@@ -26,6 +26,7 @@ from jaxevo.config.tables import (
     with_values,
 )
 from jaxevo.errors import JaxevoError, shown_path, worded
+from jaxevo.genomes.mixed import Mixed
 from jaxevo.genomes.trees import genome_of, outline_of, tree_from_outline, tree_of
 from jaxevo.user_code import Reference, is_reference
 from jaxevo.user_code.handed_over import recalled
@@ -115,7 +116,9 @@ class Blueprint:
         return encoding
 
     def in_own_form(self, genome: np.ndarray) -> Any:
-        """Return a genome as the pytree that it stands for, if it stands for one."""
+        """Return a genome as the values or the pytree that it stands for, if any."""
+        if kinds := self.player.get("problem", {}).get("genome"):
+            return Mixed(kinds).solutions(genome[None])[0]
         like = self.player.get("problem", {}).get("like")
         if isinstance(like, Reference):
             tree = load_code(like, "problem.like")

@@ -12,7 +12,13 @@ from jaxevo.errors import JaxevoError
 from jaxevo.user_code import Reference, is_reference
 from jaxevo.user_code.checksums import differ
 
-_FUNCTION_KEYS = ("problem.function", "problem.like", "fitness", "game.fitness")
+_FUNCTION_KEYS = (
+    "problem.function",
+    "problem.constraints",
+    "problem.like",
+    "fitness",
+    "game.fitness",
+)
 
 
 def code_settings(table: Mapping[str, Any]) -> dict[str, str]:

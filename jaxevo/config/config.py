@@ -47,6 +47,7 @@ from jaxevo.user_code import Reference, is_reference
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _LONGEST_GENOME = 2**26
 _ONLY_FOR_GAMES = ("lanes", "layout", "max_episode_steps", "stop.win_rate", "fitness")
+_ONLY_FOR_FUNCTIONS = ("workers", "stop.evaluations")
 
 
 @component
@@ -75,6 +76,7 @@ class Stop:
         win_rate: The champion wins this share of its validation episodes.
         best_score: Any individual has reached this in training.
         converged: The algorithm has converged, where it would otherwise restart.
+        evaluations: Another generation could take a function's calls past so many.
 
     >>> Stop(seconds=30, win_rate=0.99).generations is None
     True
@@ -87,6 +89,7 @@ class Stop:
     win_rate: Share | None = None
     best_score: Finite | None = None
     converged: bool = False
+    evaluations: Annotated[int, Meta(ge=1)] | None = static(default=None)
 
     def __post_init__(self) -> None:
         if not self.rules:
@@ -133,6 +136,7 @@ class Config:
             computes in.
         platform: Where the run computes. "auto" takes a GPU only for work that can fill it.
         layout: "fused" plays all the steps of a generation in one GPU kernel.
+        workers: So many processes share the calls of a function that Python makes.
 
     >>> from games_jax import CartPole
     >>> Config(CartPole(gravity=12), population=64, stop=Stop(generations=20)).space.genes
@@ -161,6 +165,7 @@ class Config:
     precision: Precision | None = static(default=None)
     platform: Literal["auto", "cpu", "gpu"] = static(default="auto")
     layout: Literal["auto", "fused"] = static(default="auto")
+    workers: Annotated[int, Meta(ge=1, le=1024)] | None = static(default=None)
 
     @functools.cached_property
     def encoding(self) -> Encoding:
@@ -230,8 +235,10 @@ class Config:
                 unused["policy.normalise"] = "a function has no observations to measure"
             if not self.problem.uses_spread:
                 unused["problem.spread"] = "random genomes come from the bounds or the network"
-        elif self.stop.win_rate is not None and not _can_be_won(self.game):
-            unused["stop.win_rate"] = "this game's state has no `won`"
+        else:
+            unused |= dict.fromkeys(_ONLY_FOR_FUNCTIONS, "it is for a function, and this is a game")
+            if self.stop.win_rate is not None and not _can_be_won(self.game):
+                unused["stop.win_rate"] = "this game's state has no `won`"
         return unused
 
     def with_seed(self, seed: int) -> "Config":

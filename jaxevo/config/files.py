@@ -10,6 +10,7 @@ from typing import Any
 from games_jax.component import UnusedSettingError
 from games_jax.game import name_of
 from jaxevo.algorithms.algorithm import HasOwnPolicy
+from jaxevo.config.auto import AUTO, with_algorithm_chosen
 from jaxevo.config.code import trusted
 from jaxevo.config.config import Config, Stop
 from jaxevo.config.stored import CONFIG_FILE, StoredConfig, read_table, start_policy
@@ -98,7 +99,11 @@ def config_from(
         own = {key: value for key, value in changes.items() if key.startswith("policy")}
         table |= overridden({"policy": policy}, own)
     if isinstance(table.get("problem"), dict):
-        table = _with_problem_filled_in(table)
+        table = _with_genes_counted(table)
+    if flatten(table).get("algorithm.name") == AUTO:
+        table = with_algorithm_chosen(table)
+    if isinstance(table.get("problem"), dict) and isinstance(table.get("validation", {}), dict):
+        table = table | {"validation": _PROBLEM_VALIDATION | table.get("validation", {})}
     return build_config(table, changes.keys(), folder, dropped)
 
 
@@ -147,16 +152,14 @@ def _with_own_policy(table: Table, base: Table, changes: Table) -> Table:
 
 
 def _own_policy_in(table: Table) -> str | None:
-    if (name := flatten(table).get("algorithm.name")) is None:
+    if (name := flatten(table).get("algorithm.name")) in (None, AUTO):
         return None
     algorithm = find_class("algorithm", name, "algorithm.name")
     return algorithm.own_policy if isinstance(algorithm, HasOwnPolicy) else None
 
 
-def _with_problem_filled_in(table: Table) -> Table:
-    problem, validation = table["problem"], table.get("validation", {})
-    if isinstance(validation, dict):
-        table = table | {"validation": _PROBLEM_VALIDATION | validation}
+def _with_genes_counted(table: Table) -> Table:
+    problem = table["problem"]
     if is_reference(problem.get("like")) and "genes" not in problem:
         genes = len(genome_of(load_code(problem["like"], "problem.like")))
         table = with_values(table, {"problem.genes": genes or None})

@@ -6,12 +6,15 @@ from games_jax.component import SettingError
 from games_jax.game import name_of
 from jaxevo import registry
 from jaxevo.algorithms.algorithm import SearchesKinds
+from jaxevo.genomes.kinds import INTEGER, REAL
 from jaxevo.genomes.space import OfAKind, Space
 
 
 def require_searchable(algorithm: object, space: Space) -> None:
     """Refuse an algorithm that would take the genes for plain numbers, and name those that can."""
-    if not isinstance(space, OfAKind) or _can_search(algorithm, space.gene_kind):
+    if not isinstance(space, OfAKind) or space.gene_kind in (REAL, INTEGER):
+        return
+    if _can_search(algorithm, space.gene_kind):
         return
     able = [
         name

@@ -3,8 +3,10 @@
 from typing import Any, ClassVar
 
 from games_jax import SettingError
-from games_jax.component import Count, Finite, Positive, component, static
+from games_jax.component import Count, Finite, Positive, component, parsed, static
 from jaxevo.genomes import Vector
+from jaxevo.genomes.kinds import kinds_from
+from jaxevo.genomes.mixed import Mixed
 from jaxevo.user_code import is_reference
 
 _SPREAD_AROUND_A_PYTREE = 0.1
@@ -15,7 +17,8 @@ class Objective:
     """A function to maximise, and the form of its genome. Making one runs no code.
 
     Attributes:
-        function: `file.py:name` of a `function(key, genome)`.
+        function: `file.py:name` of a `function(genome)`, or if it has chance in it, of a
+            `function(key, genome)`.
         genes: The genome is a vector of so many numbers.
         like: The genome is a pytree like the one at this `file.py:name`, and starts from it.
         inputs: The genome is the config's network, with so many inputs.
@@ -24,6 +27,9 @@ class Objective:
         spread: The standard deviation of random genomes: 1, or 0.1 around a pytree.
         minimise: Whether the function is a cost.
         traced: Whether to compile it, where that gives what plain calls give.
+        genome: The genome has kinds of gene: one such as `Integer(1, 9)`, or a dict of them.
+        constraints: `file.py:name` of a function of the genome, whose results must be at most 0.
+        batched: Whether both functions take all of a generation's genomes at once.
     """
 
     name: ClassVar[str] = "function"
@@ -37,11 +43,21 @@ class Objective:
     spread: Positive | None = static(default=None)
     minimise: bool = static(default=False)
     traced: bool = static(default=True)
+    genome: Any = parsed(kinds_from, default=None)
+    constraints: Any = static(default=None)
+    batched: bool = static(default=False)
 
     def __post_init__(self) -> None:
-        for key, name in (("function", self.function), ("like", self.like)):
-            if name is not None and not is_reference(name):
+        for key in ("function", "like", "constraints"):
+            if (name := vars(self)[key]) is not None and not is_reference(name):
                 raise SettingError(key, f"{name!r} is not of the form file.py:name")
+        if self.genome:
+            genes = Mixed(self.genome).genes
+            if self.like or self.inputs or self.genes not in (None, genes):
+                raise SettingError("genome", "give either this, or genes, or like, or inputs")
+            if self.bounds:
+                raise SettingError("bounds", "each kind of gene has its own, as in Real(low, high)")
+            vars(self)["genes"] = genes
         if (self.inputs is None) != (self.outputs is None) or (self.genes and self.inputs):
             raise SettingError("genes", "give either this, or like, or inputs and outputs")
         if self.genes:
@@ -66,10 +82,12 @@ class Objective:
     @property
     def uses_spread(self) -> bool:
         """Whether random genomes are normal, and not uniform or a network's."""
-        return bool(self.like or (self.genes and not self.bounds))
+        return bool(self.like or (self.genes and not (self.bounds or self.genome)))
 
-    def vector(self, centre: Any = None) -> Vector:
+    def vector(self, centre: Any = None) -> Vector | Mixed:
         """Return the space of a genome that is not a network."""
+        if self.genome:
+            return Mixed(self.genome)
         spread = self.spread or (_SPREAD_AROUND_A_PYTREE if self.like else 1)
         return Vector(self.genes or 0, self.bounds, spread, centre)
 

@@ -20,7 +20,7 @@ from jaxevo.user_code.handed_over import recalled
 
 CONFIG_FILE, CHAMPION_FILE, START_FILE = "config.toml", "champion.safetensors", "start.safetensors"
 # Settings that may change when a run is resumed, since at most rounding depends on them.
-FREE_SETTINGS = ("stop", "platform", "layout", "devices", "checkpoint_seconds")
+FREE_SETTINGS = ("stop", "platform", "layout", "devices", "workers", "checkpoint_seconds")
 _MOST_MEBIBYTES = 16
 
 

@@ -1,5 +1,6 @@
 """Genetic operators. Each is a `component` that transforms whole arrays when called, key first."""
 
+from jaxevo.operators.by_kind import CrossoverByKind, MutationByKind
 from jaxevo.operators.crossover import (
     BlendCrossover,
     Crossover,
@@ -23,6 +24,7 @@ from jaxevo.operators.mutation import (
     UniformMutation,
 )
 from jaxevo.operators.network_crossover import BiasCrossover, NeuronCrossover
+from jaxevo.operators.permutations import InversionMutation, OrderCrossover, SwapMutation
 from jaxevo.operators.ranking import best_first, is_valid
 from jaxevo.operators.selection import (
     LimitedReach,
@@ -39,16 +41,20 @@ __all__ = [
     "BiasCrossover",
     "BlendCrossover",
     "Crossover",
+    "CrossoverByKind",
     "FlipMutation",
     "GaussianMutation",
     "GeneWiseMutation",
+    "InversionMutation",
     "KPointCrossover",
     "LimitedReach",
     "Mating",
     "MultiplicativeMutation",
     "Mutation",
+    "MutationByKind",
     "NeuronCrossover",
     "NoCrossover",
+    "OrderCrossover",
     "RankSelection",
     "ResetMutation",
     "RouletteSelection",
@@ -57,6 +63,7 @@ __all__ = [
     "SelfAdaptiveMutation",
     "SimulatedBinaryCrossover",
     "SuccessRule",
+    "SwapMutation",
     "TournamentSelection",
     "TruncationSelection",
     "UniformCrossover",

@@ -42,6 +42,11 @@ class SavedArchive:
     traits: np.ndarray = dataclasses.field(repr=False)
     places: np.ndarray = dataclasses.field(repr=False)
 
+    @property
+    def solutions(self) -> list[Any]:
+        """Each elite's genome, in the form that its function took."""
+        return [self.blueprint.in_own_form(genome) for genome in self.genomes]
+
     def champion(self, place: Sequence[int]) -> Champion:
         """Return the elite at a place, to evaluate, watch or save."""
         if len(place) != self.places.shape[1] or not len(self.places):

@@ -15,6 +15,7 @@ from jaxevo.config.stored import FREE_SETTINGS, stored_table
 from jaxevo.config.tables import Table, flatten, with_values
 from jaxevo.errors import JaxevoError, shown_path
 from jaxevo.evaluation.devices import Platform
+from jaxevo.evaluation.functions.scoring import Knowledge
 from jaxevo.runs import migrations
 from jaxevo.storage import reading_arrays, write_arrays
 from jaxevo.trainers.normalising import NormalisingSettings
@@ -28,7 +29,7 @@ class Checkpoint(NamedTuple):
         steps: The total so far.
         seconds: Likewise.
         best_score: Of any individual in training, with the sign that makes higher better.
-        has_chance: What is known of a function that Python calls.
+        known: What is known of a function that Python calls.
         is_closed: Whether the folder's champion has been compared with the last candidate.
         is_stale: Whether the champion was validated by an earlier release, or on other rules.
         platform: What the run began on, unless an earlier release began it.
@@ -38,7 +39,7 @@ class Checkpoint(NamedTuple):
     steps: int = 0
     seconds: float = 0.0
     best_score: float | None = None
-    has_chance: bool | None = None
+    known: Knowledge = Knowledge()
     is_closed: bool = False
     is_stale: bool = False
     platform: Platform | None = None
@@ -54,8 +55,12 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, settings: Table, game: 
     """Store a checkpoint, with the `fixed_settings` and the rules that it is good for."""
     details = checkpoint._asdict() | {"settings": settings, "rules_version": rules_version_of(game)}
     leaves = jax.tree.leaves_with_path(without_keys(details.pop("state")))
-    del details["is_stale"]
-    write_arrays(path, "checkpoint", {_name(place): leaf for place, leaf in leaves}, details)
+    del details["is_stale"], details["known"]
+    arrays, (has_chance, figures) = {_name(place): leaf for place, leaf in leaves}, checkpoint.known
+    if figures:
+        arrays["known.genomes"] = np.array([np.frombuffer(name, np.uint8) for name in figures])
+        arrays["known.figures"] = np.array(list(figures.values()))
+    write_arrays(path, "checkpoint", arrays, details | {"has_chance": has_chance})
 
 
 def read_checkpoint(
@@ -93,12 +98,15 @@ def read_checkpoint(
             return array
 
         best_score = details["best_score"]
+        known = zip(arrays.get("known.genomes", ()), arrays.get("known.figures", ()), strict=True)
         return Checkpoint(
             state=with_keys(jax.tree.map_with_path(stored, raw_shapes), shapes),
             steps=details["steps"],
             seconds=details["seconds"],
             best_score=None if best_score is None else float(best_score),
-            has_chance=details.get("has_chance"),
+            known=Knowledge(
+                details.get("has_chance"), {name.tobytes(): own.tolist() for name, own in known}
+            ),
             is_closed=details.get("is_closed", True),
             is_stale=details.get("rules_version") != rules_version_of(config.game),
             platform=details.get("platform"),

@@ -29,11 +29,16 @@ def tries_of(space: Space, generation: int, sample: Sample, sign: int) -> list[T
     ]
 
 
+def written(value: float | str, digits: int) -> str:
+    """Write a number, or the text that a `Choice` has."""
+    return repr(value) if isinstance(value, str) else f"{value:.{digits}g}"
+
+
 def append_tries(path: Path, rows: list[Try], precision: int | None) -> None:
     """Add rows, with as many digits as their precision has."""
     digits = 17 if precision == 64 else 9
     if rows:
-        cells = ([f"{value:.{digits}g}" for value in row.values()] for row in rows)
+        cells = ([written(value, digits) for value in row.values()] for row in rows)
         append_csv(path, list(rows[0]), cells)
 
 

@@ -23,6 +23,7 @@ from jaxevo.training.driver import SECONDS_PER_CALL, Driver, Pace
 from jaxevo.training.interrupts import Interrupts
 from jaxevo.training.opening import make_ready, open_for_training
 from jaxevo.training.preparing import Devices, Examined, examine, prepare
+from jaxevo.training.spreading import with_its_workers
 
 # Logging takes the host about a millisecond for each trial in a call.
 _SECONDS_PER_CALL_AND_TRIAL = 0.02
@@ -163,6 +164,7 @@ class LocalRunner:
         make_folder(folder.home)
         with contextlib.ExitStack() as stack:
             stack.enter_context(folder.locked())
+            stack.enter_context(with_its_workers(run))
             driver = open_for_training(run, folder)
             if not config.stop.seconds:  # or another trial's pace could overshoot the limit
                 driver.pace = pace

@@ -27,6 +27,7 @@ class Halving:
         return dataclasses.replace(
             stop,
             generations=stop.generations and max(round(share * stop.generations), 1),
+            evaluations=stop.evaluations and max(round(share * stop.evaluations), 1),
             steps=stop.steps and max(round(share * stop.steps), 1),
             seconds=stop.seconds and share * stop.seconds,
         )

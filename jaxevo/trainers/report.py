@@ -49,6 +49,7 @@ class Statistics(NamedTuple):
         fitness, score = scores.fitness.astype(float), scores.score.astype(float)
         played = jnp.ones(fitness.shape, bool) if scores.played is None else scores.played
         is_valid, is_finite = played & (fitness > -np.inf), played & jnp.isfinite(fitness)
+        is_finite &= score != -np.inf  # which marks an infeasible genome
         return Statistics(
             best_fitness=jnp.max(fitness, where=is_valid, initial=-np.inf),
             mean_fitness=mean(fitness, where=is_finite),

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from games_jax.component import LARGEST_COUNT
 from jaxevo.algorithms.algorithm import ArchiveAlgorithm, Remarks, figure_names_of
 from jaxevo.champions import Blueprint, Champion
-from jaxevo.config import Stop
+from jaxevo.config import Config
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import computing_in
 from jaxevo.evaluation.problem import require_finite
@@ -92,16 +91,15 @@ class Driver:
 
     def next_call(self) -> Call:
         """Return what to call `run_generations` with next."""
-        stop, now = self.run.config.stop, self.now
+        budget, now = self.run.budget, self.now
         if self.run.python:
-            self.run.python.has_chance = now.has_chance
-            self.run.python.forget_latest()
+            self.run.python.go_on_from(now.known, budget.spare_after(now.steps))
         if self.is_closing:
             return self.run.plan, now.state, Request(purpose=np.int32(Purpose.CLOSING))
-        left = (stop.generations or LARGEST_COUNT) - self.generation
+        left = budget.generations - self.generation
         most = 1 if self.run.config.log_tries else self.most_generations
         # Counted roughly in there, so stop a little short, and look again here.
-        steps = min(self.pace.steps, max(0.999 * ((stop.steps or math.inf) - now.steps), 1))
+        steps = min(self.pace.steps, max(0.999 * (budget.steps - now.steps), 1))
         generations = min(self.pace.generations, left, most)
         return self.run.plan, now.state, Request(np.int32(generations), np.float32(steps))
 
@@ -162,7 +160,7 @@ class Driver:
     def require_champion(self) -> Champion:
         """Return the champion, or raise `JaxevoError` if the run has found nobody to crown."""
         if self.champion is None:
-            raise JaxevoError(NO_CHAMPION)
+            raise no_champion(self.run.config)
         return self.champion
 
     def _record(self, state: LoopState, log: Log) -> list[Row]:
@@ -172,10 +170,10 @@ class Driver:
         rows = _as_rows(log, first, before, seconds, sign, names)
         require_finite(config.game, [np.nan if row.non_finite else 0 for row in rows])
         best = float(max(_or_lowest(before.best_score), *(sign * row.best_score for row in rows)))
-        has_chance = self.run.python.has_chance if self.run.python else None
+        known = self.run.python.scorer.known if self.run.python else before.known
         self.steps, self._last_row = rows[-1].steps, rows[-1]
         self.now = now = Checkpoint(
-            state, self.steps, rows[-1].seconds, best, has_chance, platform=self.now.platform
+            state, self.steps, rows[-1].seconds, best, known, platform=self.now.platform
         )
         self._sample, self._is_validated = log.sample, bool(log.is_validated)
         for span in np.flatnonzero(log.crowned.generation >= first):
@@ -184,7 +182,7 @@ class Driver:
         if config.log_tries:
             self.tries = tries_of(config.space, first, log.sample, sign)
             append_tries(self.folder.tries, self.tries, config.precision)
-        if _is_spent(config.stop, now) or log.is_reached:
+        if _is_spent(self.run, now) or log.is_reached:
             self.end()
         if not self.is_finished and now.seconds - self.saved_at >= config.checkpoint_seconds:
             self.save()
@@ -238,21 +236,31 @@ class Driver:
         self.pace = Pace(math.ceil(generations * growth), steps)
 
 
-NO_CHAMPION = (
-    "the run has no champion: no candidate had finite genes and a valid score. Check the fitness, "
-    "and the mutation scale or learning rate."
-)
+def no_champion(config: Config) -> JaxevoError:
+    """Return the error for a run that has found nobody to crown."""
+    if config.problem and config.problem.constraints:
+        return JaxevoError(
+            "the run has no champion: nothing that it tried was feasible, with a valid value. "
+            "See that the constraints are at most 0 where they are met, or raise the budget."
+        )
+    return JaxevoError(
+        "the run has no champion: no candidate had finite genes and a valid score. Check the "
+        "fitness, and the mutation scale or learning rate."
+    )
+
+
 _is_reached = jax.jit(Plan.is_reached_by)
 
 
 def has_met_its_rule(run: Preparation, checkpoint: Checkpoint) -> bool:
     """Tell whether a run has met its stopping rule."""
     stop = run.config.stop
-    if _is_spent(stop, checkpoint):
+    if _is_spent(run, checkpoint):
         return True
     if int(checkpoint.state.generation) == 0 or {*stop.rules} <= {
         "generations",
         "steps",
+        "evaluations",
         "seconds",
     }:
         return False
@@ -260,10 +268,10 @@ def has_met_its_rule(run: Preparation, checkpoint: Checkpoint) -> bool:
         return bool(_is_reached(run.plan, checkpoint.state, _or_lowest(checkpoint.best_score)))
 
 
-def _is_spent(stop: Stop, checkpoint: Checkpoint) -> bool:
-    is_last = int(checkpoint.state.generation) >= (stop.generations or LARGEST_COUNT)
-    is_last |= checkpoint.steps >= (stop.steps or math.inf)
-    return is_last or checkpoint.seconds >= (stop.seconds or math.inf)
+def _is_spent(run: Preparation, checkpoint: Checkpoint) -> bool:
+    is_last = int(checkpoint.state.generation) >= run.budget.generations
+    is_last |= checkpoint.steps >= run.budget.steps
+    return is_last or checkpoint.seconds >= (run.config.stop.seconds or math.inf)
 
 
 def _or_lowest(score: float | None) -> float:

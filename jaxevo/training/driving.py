@@ -4,9 +4,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from games_jax.component import as_plain
 from jaxevo.errors import JaxevoError
 from jaxevo.runs import Row
+from jaxevo.training.compiled.loop import Log
+from jaxevo.training.compiled.programs import Call
+from jaxevo.training.compiled.stepping import LoopState
 from jaxevo.training.driver import Driver, Pace
 from jaxevo.training.interrupts import Interrupts
 from jaxevo.training.progress import Display
@@ -19,12 +24,23 @@ def drive(driver: Driver, interrupts: Interrupts, display: Display, callbacks: C
     if callable(callbacks):
         raise JaxevoError("callbacks: give a list of functions, even if there is only one.")
     if python := driver.run.python:
-        python.after_each_call = interrupts.raise_if_repeated
+        python.scorer.after_each_call = interrupts.raise_if_repeated
+
+    def played(call: Call) -> tuple[LoopState, Log]:
+        advance = functools.partial(driver.run.program.advance, [call])
+        (results,) = [python.serving(advance)] if python else interrupts.wait_for(advance)
+        return results[0]
 
     def call() -> list[Row]:
-        advance = functools.partial(driver.run.program.advance, [driver.next_call()])
-        (results,) = [python.serving(advance)] if python else interrupts.wait_for(advance)
-        return driver.record(*results[0])
+        plan, state, request = driver.next_call()
+        results = played((plan, state, request))
+        if python and (failure := python.failure):
+            if finished := python.rewind():  # play those again from their answers, to keep them
+                driver.record(
+                    *played((plan, state, request._replace(generations=np.int32(finished))))
+                )
+            python.failure = failure
+        return driver.record(*results)
 
     def advance() -> list[Row]:
         rows = [] if driver.is_closing else call()

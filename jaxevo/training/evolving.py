@@ -9,9 +9,12 @@ import numpy as np
 from games_jax.component import as_plain, is_component
 from jaxevo import registry
 from jaxevo.config import Config
+from jaxevo.config.auto import AUTO
 from jaxevo.config.files import config_from, given
 from jaxevo.config.tables import Table, flatten
 from jaxevo.errors import JaxevoError
+from jaxevo.evaluation.connection import Scheduler
+from jaxevo.genomes.kinds import has_kinds, kinds_from
 from jaxevo.genomes.trees import genome_of
 from jaxevo.policies import Policy
 from jaxevo.runs import Run
@@ -25,15 +28,20 @@ _DEFAULT_GENERATIONS = 100
 
 
 def evolve(
-    fitness: Callable[[Any, Any], Any],
+    fitness: Callable[..., Any],
     genome: Any,
     *,
-    algorithm: Any = None,
+    algorithm: Any = AUTO,
     population: int | None = None,
+    evaluations: int | None = None,
     generations: int | None = None,
     time_limit: float | None = None,
     minimise: bool | None = None,
     bounds: Sequence[Any] | None = None,
+    constraints: Callable[[Any], Any] | None = None,
+    workers: int | None = None,
+    scheduler: "Scheduler | None" = None,
+    batched: bool | None = None,
     seed: int | None = None,
     start_from: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -42,19 +50,26 @@ def evolve(
     callbacks: Callbacks = (),
     progress: bool = True,
 ) -> Run:
-    """Find a genome for which `fitness(key, genome)` is high.
+    """Find a genome for which `fitness(genome)` is high.
 
     Args:
-        fitness: Returns a number, or a number and a dict of traits. It is compiled if that gives
-            what plain calls give. Otherwise Python calls it, with NumPy's float64.
-        genome: A number of genes; a policy such as an `MLP`; or a pytree to start from, such as
-            Flax's parameters.
-        algorithm: A name, `file.py:Class`, or an algorithm. By default, "ga".
-        population: Genomes in a generation; by default, 400.
-        generations: How many; 100 if there is no `time_limit` either.
+        fitness: Returns a number, or a number and a dict of traits. One with chance in it is
+            `fitness(key, genome)`. It is compiled if that gives what plain calls give. Otherwise
+            Python calls it, with NumPy's float64.
+        genome: A `Real`, `Integer`, `Bits`, `Choice` or `Permutation`, or a dict of them; a number
+            of genes; a network such as an `MLP`; or a pytree to start from, such as Flax's
+            parameters.
+        algorithm: A name, `file.py:Class`, or an algorithm. "auto" goes by the genome and budget.
+        population: Genomes in a generation. By default, what "auto" picks, or else 400.
+        evaluations: The most calls that may be made of the function.
+        generations: How many; 100 if there is no other limit.
         time_limit: Seconds of training.
         minimise: Look for a low value instead.
         bounds: (low, high) for all genes, or such a pair for each.
+        constraints: Takes a genome, and returns numbers that must all be at most 0.
+        workers: So many processes share the calls. The function is then not compiled.
+        scheduler: Likewise, a Dask address, cluster or `Client`.
+        batched: Whether the functions take all of a generation at once, along a first axis.
         seed: Decides every random draw; by default, 0.
         start_from: A champion file or run folder to start from.
         out: The run folder. By default, an unused one under `runs/`.
@@ -68,31 +83,49 @@ def evolve(
         The run. Its `best` is the best genome found, in the form that `fitness` takes.
 
     Example:
-        run = jaxevo.evolve(lambda key, x: ((x - 3) ** 2).sum(), 5, minimise=True)
+        box = jaxevo.Real(-5, 5, shape=4)
+        run = jaxevo.evolve(lambda x: ((x - 3) ** 2).sum(), box, minimise=True, evaluations=2000)
         print(run.best)
     """
     if not callable(fitness):
-        raise JaxevoError(f"fitness must be a function of a key and a genome, not {fitness!r}.")
-    function = Reference.to(fitness, "problem.function")
-    problem = given(function=function, minimise=minimise, bounds=_pairs(bounds))
-    settings = {
-        "problem": problem,
-        **given(population=population, seed=seed, start_from=start_from),
-    }
-    if algorithm is not None:
-        settings["algorithm.name"] = algorithm
-    settings = flatten(settings) | _form_of(genome) | flatten(overrides or {})
-    limits = given(generations=generations, seconds=time_limit)
+        raise JaxevoError(f"fitness must be a function of a genome, not {fitness!r}.")
+    if not (constraints is None or callable(constraints)):
+        raise JaxevoError("constraints: give one function, which returns all of them as numbers.")
+    if workers is not None and scheduler is not None:
+        raise JaxevoError(
+            "workers: a scheduler's cluster has its own, so give only one of the two."
+        )
+    problem = given(
+        function=Reference.to(fitness, "problem.function"),
+        constraints=constraints and Reference.to(constraints, "problem.constraints"),
+        minimise=minimise,
+        bounds=_pairs(bounds),
+        batched=batched,
+    )
+    run = given(population=population, seed=seed, start_from=start_from, workers=workers)
+    if algorithm not in (AUTO, None):
+        run["algorithm.name"] = algorithm
+    settings = flatten({"problem": problem, **run}) | _form_of(genome) | flatten(overrides or {})
+    limits = given(generations=generations, seconds=time_limit, evaluations=evaluations)
     if not resume:
-        has_budget = limits or settings.keys() & {"stop.seconds", "stop.steps"}
-        base = {"stop": limits if has_budget else {"generations": _DEFAULT_GENERATIONS}}
-        config = config_from(base, settings | {"stop": limits})
-        return train(config, out=out, callbacks=callbacks, progress=progress)
+        is_spread = workers is not None or scheduler is not None
+        config = config_from(_defaults(settings, limits, is_spread), settings | {"stop": limits})
+        return train(config, out=out, callbacks=callbacks, progress=progress, scheduler=scheduler)
     folder = folder_to_resume(out)
     network, genes = settings.pop("policy", None), settings.pop("problem.genes", None)
     config = resumed_config(folder, settings | _own_network(network), limits)
-    _require_same_genome(config, network, genes, folder.path)
-    return go_on(config, folder, progress, callbacks)
+    if not has_kinds(genome):
+        _require_same_genome(config, network, genes, folder.path)
+    return go_on(config, folder, progress, callbacks, scheduler=scheduler)
+
+
+def _defaults(settings: Table, limits: Table, is_spread: bool) -> Table:
+    """Settings for an algorithm that is not named are the GA's."""
+    has_budget = limits or settings.keys() & {"stop.seconds", "stop.steps", "stop.evaluations"}
+    defaults: Table = {"stop": limits if has_budget else {"generations": _DEFAULT_GENERATIONS}}
+    if not any(key.partition(".")[0] == "algorithm" for key in settings):
+        defaults["algorithm"] = {"name": AUTO}
+    return defaults | ({"problem": {"traced": False}} if is_spread else {})
 
 
 def _pairs(bounds: Any) -> Any:
@@ -109,12 +142,18 @@ def _pairs(bounds: Any) -> Any:
 def _form_of(genome: Any) -> Table:
     if isinstance(genome, int | np.integer):
         return {"problem.genes": genome}
+    if has_kinds(genome):
+        try:
+            return {"problem.genome": as_plain(kinds_from(genome))}
+        except ValueError as error:
+            raise JaxevoError(f"genome: {error}.") from None
     if is_component(genome) and isinstance(genome, Policy):
         return {"policy": genome}
     if not (genes := len(genome_of(genome))):
         require_floats(genome)
         raise JaxevoError(
-            f"genome: give a number of genes, an MLP, or a pytree of floats, not {genome!r}."
+            f"genome: give a number of genes, kinds such as Real(0, 1), an MLP, or a pytree of "
+            f"floats, not {genome!r}."
         )
     return {"problem.like": Reference.to(genome), "problem.genes": genes}
 

@@ -15,6 +15,7 @@ from jaxevo.config.stored import config_text
 from jaxevo.errors import JaxevoError, option, shown_path, worded
 from jaxevo.evaluation import computing_in
 from jaxevo.evaluation.devices import current_platform
+from jaxevo.evaluation.functions.scoring import Knowledge
 from jaxevo.runs import RunFolder
 from jaxevo.runs.checkpoint import Checkpoint, read_checkpoint
 from jaxevo.runs.history import read_history
@@ -28,7 +29,8 @@ from jaxevo.training.preparing import Preparation, require_start_in_bounds
 
 
 def make_ready(run: Preparation, *in_background: Callable[[Callable[[], Any]], Any]) -> None:
-    """Compile a run's program, unless the run cannot fit in memory."""
+    """Compile a run's program, unless the run cannot fit in memory or in its budget."""
+    run.budget.require_one_generation()
     require_memory(run.config, run.program, run.devices)
     run.program.compile(*in_background)
     require_memory(run.config, run.program, run.devices)
@@ -55,7 +57,7 @@ def open_for_training(run: Preparation, folder: RunFolder) -> Driver:
     if now is None:
         require_start_in_bounds(run)
         _require_full_replay(folder, max(count_rows(folder.metrics), saved), run.config.stop)
-        now = Checkpoint(run.program.begin(run.plan), platform=current_platform())
+        now = Checkpoint(run.program.begin(run.plan), run.budget.spent, platform=current_platform())
     elif now.state.champion.generation > 0:
         now = _rechecked(run, folder, now)
         if folder.history.exists():
@@ -89,7 +91,7 @@ def _require_full_replay(folder: RunFolder, played: int, stop: Stop) -> None:
 
 def _rechecked(run: Preparation, folder: RunFolder, now: Checkpoint) -> Checkpoint:
     """Validate the champion again, if its rules have changed or its function may have."""
-    is_exact_function = run.config.problem is not None and not now.has_chance
+    is_exact_function = run.config.problem is not None and not now.known.has_chance
     if not (now.is_stale or is_exact_function):
         return now
     old, tried = now.state.champion, now.state.best_tried
@@ -99,7 +101,7 @@ def _rechecked(run: Preparation, folder: RunFolder, now: Checkpoint) -> Checkpoi
         champion=nobody, best_tried=tried and tried._replace(merit=nobody.score)
     )
     if run.python:
-        run.python.has_chance = now.has_chance
+        run.python.go_on_from(Knowledge(now.known.has_chance))
     request = Request(purpose=np.int32(Purpose.RECHECKING))
     advance = functools.partial(run.program.advance, [(run.plan, blank, request)])
     ((state, _),) = run.python.serving(advance) if run.python else advance()
@@ -118,7 +120,7 @@ def _must_give_same_value(run: Preparation, now: Checkpoint) -> bool:
     problem = run.config.problem
     if now.platform not in (None, current_platform()):
         return False  # a GPU multiplies matrices far less exactly
-    if problem is None or (run.python and run.python.has_chance):
+    if problem is None or (run.python and run.python.scorer.known.has_chance):
         return False
     # The first release drew other normal numbers, and compiled some functions that Python now
     # calls. So there a file's function may differ without an edit, and is only scored again.

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from games_jax.game import Game, first_state_shapes, is_deterministic
+from games_jax.game import Game, first_state_shapes, is_deterministic, score_sign
 from jaxevo.algorithms.algorithm import ArchiveAlgorithm
 from jaxevo.champions import Champion
 from jaxevo.config import Config
@@ -37,6 +37,8 @@ from jaxevo.evaluation.functions import (
     faithful_trace,
     watching_trace_of,
 )
+from jaxevo.evaluation.functions.scoring import Scorer
+from jaxevo.evaluation.functions.tracing import RoundsOtherwise
 from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.evaluation.problem import rated_by
 from jaxevo.evaluation.streams import seed_words
@@ -45,13 +47,16 @@ from jaxevo.genomes.space import HasFirstGenome
 from jaxevo.genomes.trees import genome_of
 from jaxevo.policies import Policy
 from jaxevo.runs.generation import Sample
+from jaxevo.training.budget import Budget
 from jaxevo.training.compiled.programs import Program
 from jaxevo.training.compiled.stepping import Plan
 from jaxevo.training.normalising import with_measured_observations
 from jaxevo.training.warm_start import starting_champion
 from jaxevo.user_code import place_of
+from jaxevo.user_code.calls import Call
 
 Devices = tuple[jax.Device, ...]
+COMPILED = "this function is compiled, so there are no calls to share. Set problem.traced to false."
 
 
 class Preparation(NamedTuple):
@@ -65,6 +70,7 @@ class Preparation(NamedTuple):
         start: The champion that it starts from, if any.
         python: The calls of its function, if Python makes them.
         traced: Its function, if that is compiled.
+        budget: How far it may go.
     """
 
     config: Config
@@ -74,6 +80,7 @@ class Preparation(NamedTuple):
     start: Champion | None
     python: PythonCalls | None
     traced: TracedFunction | None
+    budget: Budget
 
 
 class Examined(NamedTuple):
@@ -81,6 +88,7 @@ class Examined(NamedTuple):
 
     precision: Precision
     traced: TracedFunction | None = None
+    calls: int = 0  # that it took to find that Python must call the function
 
 
 def examine(config: Config) -> Examined:
@@ -102,17 +110,23 @@ def examine(config: Config) -> Examined:
 
 def _examine_function(config: Config, problem: Objective) -> Examined:
     function = _function_of(problem)
-    if problem.traced:
+    if problem.traced and not problem.batched:
         try:
             traced = faithful_trace(function, _space_of(config), config.precision)
+            if config.workers:
+                raise JaxevoError(f"workers: {COMPILED}")
             return Examined(traced.precision, traced)
+        except RoundsOtherwise:
+            pass
         except Untraceable as reason:
+            if config.workers:
+                return Examined(config.precision or 64, calls=function.calls)
             warnings.warn(
                 f"{place_of(function.function)}: JAX cannot trace this function ({reason}), so "
                 "Python calls it for one genome at a time, which is far slower.",
                 stacklevel=1,
             )
-    return Examined(config.precision or 64)
+    return Examined(config.precision or 64, calls=function.calls)
 
 
 def prepare(config: Config, examined: Examined, devices: Devices, width: int = 1) -> Preparation:
@@ -127,7 +141,8 @@ def prepare(config: Config, examined: Examined, devices: Devices, width: int = 1
     if config.problem and examined.traced is None:
         algorithm = config.algorithm
         traits = algorithm.trait_names if isinstance(algorithm, ArchiveAlgorithm) else ()
-        python, width = PythonCalls(_function_of(config.problem), traits), 1
+        scorer, width = Scorer(_function_of(config.problem), traits, config.problem.batched), 1
+        python = PythonCalls(scorer)
     with computing_in(config.precision):
         config = with_measured_observations(config)
         start = starting_champion(config)
@@ -135,7 +150,13 @@ def prepare(config: Config, examined: Examined, devices: Devices, width: int = 1
         plan = plan_of(config, problem, _first_genome(config, start))
         check_built_trainer(config, plan.trainer)
     program = Program.of(plan, config.precision, width)
-    return Preparation(config, plan, program, devices, start, python, examined.traced)
+    takes_key = (
+        python.scorer.function.takes_key
+        if python
+        else examined.traced and examined.traced.reads_key
+    )
+    budget = Budget.of(config, examined.calls, bool(takes_key))
+    return Preparation(config, plan, program, devices, start, python, examined.traced, budget)
 
 
 def _traced_fitness(game: Game, function: Any) -> Any:
@@ -169,7 +190,10 @@ def like_of(problem: Objective | None) -> Any:
 
 
 def _function_of(problem: Objective) -> GenomeFunction:
-    return GenomeFunction(load_code(problem.function, "problem.function"), like_of(problem))
+    constraints = problem.constraints and load_code(problem.constraints, "problem.constraints")
+    call = Call(load_code(problem.function, "problem.function"), constraints)
+    form = problem.vector() if problem.genome else like_of(problem)
+    return GenomeFunction(call, form, score_sign(problem))
 
 
 def _space_of(config: Config) -> Space:
@@ -217,6 +241,7 @@ def _problem_of(config: Config, function: Any, devices: Devices, width: int) -> 
         episodes=config.episodes,
         shared_episodes=config.shared_episodes,
         validation_episodes=config.validation.episodes,
+        is_constrained=bool(config.problem and config.problem.constraints),
     )
 
 

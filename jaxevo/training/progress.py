@@ -11,6 +11,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 from jaxevo.config import Stop
 from jaxevo.runs import Row
+from jaxevo.runs.tries import written
 
 SECONDS_BETWEEN_LINES = 2.0
 
@@ -29,7 +30,7 @@ class Display(NamedTuple):
 
 def _try_line(tried: dict[str, float]) -> str:
     _generation, *shown, _fitness = tried.items()
-    return "  ".join(["  tried", *(f"{name} {value:.5g}" for name, value in shown)])
+    return "  ".join(["  tried", *(f"{name} {written(value, 5)}" for name, value in shown)])
 
 
 @contextlib.contextmanager
@@ -68,7 +69,7 @@ def _share_done(stop: Stop, row: Row) -> float:
     return max(
         row.generation / (stop.generations or math.inf),
         row.seconds / (stop.seconds or math.inf),
-        row.steps / (stop.steps or math.inf),
+        row.steps / min(stop.steps or math.inf, stop.evaluations or math.inf),
     )
 
 

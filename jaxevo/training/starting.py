@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from games_jax.game import name_of
+from jaxevo.algorithms.algorithm import AsksFewer
 from jaxevo.champions.blueprint import warn_about
 from jaxevo.config import Config
 from jaxevo.config.code import trusted_code
@@ -15,13 +16,14 @@ from jaxevo.config.files import Source, given, resolved_config
 from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError, option
 from jaxevo.evaluation import claim_devices
+from jaxevo.evaluation.connection import Scheduler
 from jaxevo.evaluation.devices import described, has_idle_cores
 from jaxevo.runs import Run, RunFolder
 from jaxevo.runs.metrics import flush_rows
 from jaxevo.runs.run import open_run
 from jaxevo.training.checking import require_floats
 from jaxevo.training.compiled.staleness import watching_for_changes
-from jaxevo.training.driver import NO_CHAMPION, has_met_its_rule
+from jaxevo.training.driver import has_met_its_rule, no_champion
 from jaxevo.training.driving import Callbacks, drive
 from jaxevo.training.interrupts import Interrupts, noting_interrupts
 from jaxevo.training.opening import make_ready, open_for_training, stored_checkpoint
@@ -29,6 +31,7 @@ from jaxevo.training.platforms import on_its_platform
 from jaxevo.training.preparing import Preparation, like_of, prepare
 from jaxevo.training.progress import Display, showing_progress
 from jaxevo.training.resuming import resumed_config, settings_of
+from jaxevo.training.spreading import with_its_workers
 from jaxevo.user_code.handed_over import remember
 
 
@@ -45,6 +48,7 @@ def train(
     progress: bool = True,
     callbacks: Callbacks = (),
     on_start: Callable[[Path], None] | None = None,
+    scheduler: "Scheduler | None" = None,
 ) -> Run:
     """Train a preset, a TOML file or a `Config` into a run folder.
 
@@ -62,6 +66,7 @@ def train(
         callbacks: Each is called with every generation's `Row` of metrics, a few times a second.
             One that returns True ends the run at that generation.
         on_start: Called with the run folder, once that holds the run.
+        scheduler: A Dask address, cluster or `Client`, whose workers make a function's calls.
 
     Returns:
         The run, with its champion.
@@ -80,7 +85,7 @@ def train(
     if resume:
         files = folder_to_resume(out)
         config = resumed_config(files, settings_of(config), to_table(config.stop))
-        return go_on(config, files, progress, callbacks, on_start)
+        return go_on(config, files, progress, callbacks, on_start, scheduler)
     folder = None if out is None else RunFolder(Path(out))
     if folder:
         folder.require_unused()
@@ -91,6 +96,7 @@ def train(
         with _before_training(config, interrupts, None):
             examined = stack.enter_context(on_its_platform(config))
             run = prepare(config, examined, claim_devices(config.devices))
+            stack.enter_context(with_its_workers(run, scheduler))
             _make_ready(run, interrupts, display)
         runs = Path("runs") if Path.cwd() == here else here / "runs"
         folder = folder or RunFolder.unused(runs / _default_name(source, config))
@@ -107,6 +113,7 @@ def resume(
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
     callbacks: Callbacks = (),
+    scheduler: "Scheduler | None" = None,
 ) -> Run:
     """Go on with a run, to the result that it would have had without a break.
 
@@ -117,17 +124,20 @@ def resume(
         folder: The run folder.
         generations: The total to stop at. With `time_limit`, it replaces the stopping rule.
         time_limit: The total of training time to stop at.
-        overrides: Changes to `stop`, `platform`, `layout`, `devices` and `checkpoint_seconds`, and
-            where the run's code is now, if that has moved.
+        overrides: Changes to `stop`, `platform`, `layout`, `devices`, `workers` and
+            `checkpoint_seconds`, and where the run's code is now, if that has moved.
         progress: As for `train`.
         callbacks: As for `train`.
+        scheduler: As for `train`.
 
     Returns:
         The run, with its champion.
     """
     files = RunFolder.existing(Path(folder))
     limits = given(generations=generations, seconds=time_limit)
-    return go_on(resumed_config(files, overrides or {}, limits), files, progress, callbacks)
+    return go_on(
+        resumed_config(files, overrides or {}, limits), files, progress, callbacks, None, scheduler
+    )
 
 
 def folder_to_resume(out: str | os.PathLike[str] | None) -> RunFolder:
@@ -143,6 +153,7 @@ def go_on(
     progress: bool,
     callbacks: Callbacks,
     on_start: Callable[[Path], None] | None = None,
+    scheduler: "Scheduler | None" = None,
 ) -> Run:
     """Resume a run with the config that its folder has, but for the settings that are free."""
     with noting_interrupts() as interrupts, contextlib.ExitStack() as stack:
@@ -157,6 +168,7 @@ def go_on(
                 if folder.metrics.exists():
                     flush_rows(folder.metrics)  # a disk that cannot be written shows at once
                 display = stack.enter_context(showing_progress(config.stop, progress))
+                stack.enter_context(with_its_workers(run, scheduler))
                 _make_ready(run, interrupts, display)
         if not is_done:
             _drive(run, folder, interrupts, display, callbacks, on_start)
@@ -188,6 +200,10 @@ def _make_ready(run: Preparation, interrupts: Interrupts, display: Display) -> N
     make_ready(run, lambda work: interrupts.wait_for(work)[0])
     warn_about(run.config.game)
     display.console.print(f"training on {described(run.devices)}", soft_wrap=True)
+    if run.config.problem:
+        name, most = name_of(run.config.algorithm), isinstance(run.config.algorithm, AsksFewer)
+        population = f"{'up to ' if most else ''}{run.config.genomes_per_generation:,}"
+        display.console.print(f"searching with {name}, population {population}", soft_wrap=True)
     if run.config.game is not None and run.config.devices is None and has_idle_cores():
         display.console.print(
             "JAX was started before jaxevo could give it every core, so this run uses one. Call "
@@ -219,7 +235,7 @@ def _result(config: Config, folder: RunFolder, interrupts: Interrupts) -> Run:
     if interrupts.received:
         raise Interrupted(folder.path, interrupts.first)
     if not folder.champion.exists():
-        raise JaxevoError(NO_CHAMPION)
+        raise no_champion(config)
     run = open_run(folder, {}, lent=to_table(config))
     vars(run)["config"] = config
     return run

@@ -64,5 +64,7 @@ def _meaning(encoding: Encoding) -> dict[str, Any]:
         meaning |= flatten({"policy": to_table(encoding.policy)})
     elif encoding.policy is not None:  # a function's network may be given either way
         meaning |= flatten({"policy": to_table(encoding.space)})
+    if encoding.problem:
+        meaning["problem.genome"] = encoding.problem.genome
     is_graph = isinstance(encoding.space, GraphSpace)
     return meaning | {"genes": "a graph's" if is_graph else encoding.space.genes}

@@ -64,7 +64,10 @@ class Reference(str):
             vars(reference).update(checksum=checksum, _target=thing)
             return reference
         reference = Reference(_name_of(thing))
-        reference.given, reference.is_pure = thing, key != "problem.function"
+        reference.given, reference.is_pure = (
+            thing,
+            key not in ("problem.function", "problem.constraints"),
+        )
         if callable(thing):
             functions = (piece for piece in reached_from(thing) if isinstance(piece, FunctionType))
             user_files.update(function.__code__.co_filename for function in functions)

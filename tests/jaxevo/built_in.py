@@ -8,7 +8,9 @@ def parts(kind, *left_out):
     return {name: registry.find(kind, name) for name in names}
 
 
-ALGORITHMS = parts("algorithm", "evosax", "neat", "low_rank_es", "q_learning", "advisory_board")
+ALGORITHMS = parts(
+    "algorithm", "evosax", "neat", "bipop", "cma_mae", "low_rank_es", "q_learning", "advisory_board"
+)
 SELECTIONS = parts("selection")
-CROSSOVERS = parts("crossover")
-MUTATIONS = parts("mutation")
+CROSSOVERS = parts("crossover", "order", "by_kind")
+MUTATIONS = parts("mutation", "swap", "inversion", "by_kind")

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Annotated, ClassVar, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -14,10 +15,12 @@ from games_jax.game import HasObjectives
 from jaxevo.algorithms import breeding
 from jaxevo.algorithms.algorithm import Elites
 from jaxevo.algorithms.archives.archive import Archive
-from jaxevo.algorithms.archives.pareto import crowding_distance, dominates, fronts
+from jaxevo.algorithms.archives.pareto import crowding_distance, fronts
 from jaxevo.algorithms.breeding import Adaptation, AnyMutation, Brood, joined, rows_of
 from jaxevo.algorithms.state import as_start
 from jaxevo.genomes import Space, first_genomes, random_genomes
+from jaxevo.genomes.feasibility import is_infeasible
+from jaxevo.genomes.kinds import DISCRETE, PERMUTATION
 from jaxevo.operators import (
     Crossover,
     GaussianMutation,
@@ -56,7 +59,8 @@ class NSGA2:
     best value of each objective never gets worse, if the population has a place for each.
 
     `tell` takes the traits as [population, objectives]. The candidate is the survivor with the
-    highest plain fitness. Time grows with the square of the population.
+    highest plain fitness. With other than two objectives, time grows with the square of the
+    population.
 
     Attributes:
         objectives: The names of traits, with a minus before one to minimise. By default they are
@@ -72,6 +76,7 @@ class NSGA2:
 
     name: ClassVar[str] = "nsga2"
     is_row_wise: ClassVar[bool] = True
+    gene_kinds: ClassVar[tuple[str, ...]] = (DISCRETE, PERMUTATION)
 
     objectives: Annotated[tuple[str, ...], Meta(max_length=16)] = static(default=())
     crossover: Crossover = part(default=SimulatedBinaryCrossover(), kind="crossover")
@@ -93,8 +98,7 @@ class NSGA2:
         return dataclasses.replace(
             self,
             objectives=self.objectives or games_own or default,
-            mutation=breeding.suited(self.mutation, game, space),
-            crossover=breeding.suited(self.crossover, game, space),
+            **breeding.suited_operators(self, game, space),
         )
 
     def init(
@@ -137,10 +141,9 @@ class NSGA2:
     def elites(self, state: FrontState) -> Elites:
         """Return the distinct points of the Pareto front, in the order of the first trait."""
         genomes, fitness, traits = map(np.asarray, state.archive)
-        rows = np.flatnonzero(fitness > -np.inf)
-        gains = traits[rows] * self.signs
-        is_dominated = np.array([dominates(gains.T, own).any() for own in gains], bool)
-        rows = rows[~is_dominated]
+        rows = np.flatnonzero(~is_infeasible(fitness))
+        gains = np.where(is_infeasible(fitness)[:, None], -np.inf, traits * self.signs)
+        rows = rows[np.asarray(jax.jit(fronts)(gains))[rows] == 0]
         rows = rows[np.unique(traits[rows], axis=0, return_index=True)[1]]
         return Elites(genomes[rows], fitness[rows], traits[rows], np.arange(len(rows))[:, None])
 
@@ -168,7 +171,8 @@ class NSGA2:
 
 def _survivors(objectives: Array, fitness: Array, count: int) -> Array:
     """Return the rows that survive: by front, and within one from the least crowded."""
-    objectives = jnp.where(is_valid(fitness)[:, None], objectives, -np.inf)
+    # Constrained domination: whoever is infeasible is judged by its violation alone.
+    objectives = jnp.where(is_infeasible(fitness)[:, None], fitness[:, None], objectives)
     front = fronts(objectives)
     is_spare = _is_duplicate(objectives, fitness) | ~is_valid(fitness)
     # Spare rows get a front of their own, so that they crowd nobody.

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax.indexing import put, take
+from games_jax.native import call_natively
 
 
 def dominates(first: Iterable[Any], second: Iterable[Any]) -> Any:
@@ -37,13 +38,36 @@ def fronts(objectives: Array) -> Array:
     """
     order = jnp.lexsort(-objectives.T)  # whoever dominates a row then comes before it
     columns = list(objectives[order].T)
+    numbers = call_natively(_swept, *columns) if len(columns) == 2 else _compared(columns)
+    return jnp.zeros_like(numbers).at[order].set(numbers)
 
+
+def _compared(columns: list[Array]) -> Array:
     def number(row: Array, numbers: Array) -> Array:
         is_above = dominates(columns, [take(values, row) for values in columns])
         return put(numbers, row, jnp.where(is_above, numbers + 1, 0).max())
 
-    numbers = lax.fori_loop(0, len(order), number, jnp.zeros(len(order), np.int32))
-    return jnp.zeros_like(numbers).at[order].set(numbers)
+    return lax.fori_loop(0, len(columns[0]), number, jnp.zeros(len(columns[0]), np.int32))
+
+
+def _swept(primary: Array, secondary: Array) -> Array:
+    """With two objectives, a front dominates a point if its latest member does (Jensen, 2003)."""
+
+    def place(carry: tuple[Array, Array], row: Array) -> tuple[tuple[Array, Array], Array]:
+        latest, count = carry
+        own = take(primary, row), take(secondary, row)
+
+        def halve(ends: tuple[Array, Array]) -> tuple[Array, Array]:
+            middle = (ends[0] + ends[1]) >> 1
+            member = take(latest, middle)
+            is_above = dominates((take(primary, member), take(secondary, member)), own)
+            return jnp.where(is_above, middle + 1, ends[0]), jnp.where(is_above, ends[1], middle)
+
+        front, _ = lax.while_loop(lambda ends: ends[0] < ends[1], halve, (jnp.int32(0), count))
+        return (put(latest, front, row), jnp.maximum(count, front + 1)), front
+
+    rows = jnp.arange(len(primary), dtype=np.int32)
+    return lax.scan(place, (jnp.zeros_like(rows), jnp.int32(0)), rows)[1]
 
 
 def crowding_distance(objectives: Array, front: Array) -> Array:

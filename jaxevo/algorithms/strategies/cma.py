@@ -140,7 +140,13 @@ class CovarianceAdaptation(Strategy[CMAState]):
 
     def tell(self, state: CMAState, genomes: Array, fitness: Array) -> CMAState:
         population, n = genomes.shape
-        defaults, c_c, c_sigma, d_sigma, c_1, c_mu = constants_for(n, population, self.is_diagonal)
+        return self.told(state, genomes, fitness, constants_for(n, population, self.is_diagonal))
+
+    def told(
+        self, state: CMAState, genomes: Array, fitness: Array, constants: CMAConstants
+    ) -> CMAState:
+        """As `tell`, with constants that may be traced."""
+        n, (defaults, c_c, c_sigma, d_sigma, c_1, c_mu) = genomes.shape[1], constants
         fitness = comparable(fitness)
         has_parents = is_valid(fitness).any()
 
@@ -164,7 +170,7 @@ class CovarianceAdaptation(Strategy[CMAState]):
         h_sigma = (relative_length < (1.4 + 2 / (n + 1)) * jnp.sqrt(path_variance)).astype(float)
         p_c = (1 - c_c) * state.p_c + h_sigma * jnp.sqrt(c_c * (2 - c_c) * mu_eff) * y_w
         delta_h = (1 - h_sigma) * c_c * (2 - c_c)
-        decay = 1 + c_1 * delta_h - c_1 - c_mu * float(defaults.sum())
+        decay = 1 + c_1 * delta_h - c_1 - c_mu * defaults.sum()
         weights *= jnp.where(weights < 0, n / (self.squared_lengths(state.root, y) + 1e-8), 1)
         rank_one = self.outer_sum(jnp.full(1, c_1, float), p_c[None])
         covariance = decay * state.covariance + rank_one + self.outer_sum(c_mu * weights, y)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from games_jax import random
@@ -13,15 +14,19 @@ from jaxevo.evaluation.layout import Layout
 from jaxevo.evaluation.means import mean
 from jaxevo.evaluation.problem import Scores
 from jaxevo.genomes import Space
+from jaxevo.genomes.feasibility import is_infeasible
 
 
 class BatchedFunction(Protocol):
     """A user's function, in a form that a compiled program can call. A pytree."""
 
-    def values(self, keys: Array, genomes: Array, count: Array) -> tuple[Array, dict[str, Array]]:
-        """Return the values and traits of at least the first `count` genomes, on their keys.
+    def values(
+        self, keys: Array, genomes: Array, count: Array | None
+    ) -> tuple[Array, dict[str, Array], Array]:
+        """Return the values and traits of the genomes on their keys, and the calls that it took.
 
-        The keys and the results are [population, episodes].
+        The keys and the results are [population, episodes]. With a `count`, only so many genomes
+        from the first need values.
         """
 
     def mean_value(self, keys: Array, genome: Array) -> tuple[Array, Array]:
@@ -40,6 +45,7 @@ class FunctionProblem:
     episodes: int = static(default=1)
     shared_episodes: bool = static(default=True)
     validation_episodes: int = static(default=1)
+    is_constrained: bool = static(default=False)
 
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
         shape = len(genomes), self.episodes
@@ -47,12 +53,18 @@ class FunctionProblem:
             keys = jnp.broadcast_to(random.split(key, self.episodes), shape)
         else:
             keys = random.split(key, *shape)
-        count = jnp.int32(len(genomes) if count is None else count)
-        value, traits = jax.tree.map(mean, self.function.values(keys, genomes, count))
-        merit, calls = self.sign * value, count * self.episodes
-        return Scores(merit, merit, calls, keys=keys[:, 0], traits={"score": value} | traits)
+        *figures, calls = self.function.values(keys, genomes, count)
+        value, traits = jax.tree.map(mean, figures)
+        return self._scores(value, calls)._replace(
+            keys=keys[:, 0], traits={"score": value} | traits
+        )
 
     def validate(self, key: Array, genome: Array) -> Scores:
         keys = random.split(key, self.validation_episodes)
-        value, calls = self.function.mean_value(keys, genome)
-        return Scores(self.sign * value, self.sign * value, calls)
+        return self._scores(*self.function.mean_value(keys, genome))
+
+    def _scores(self, value: Array, calls: Array) -> Scores:
+        """An infeasible genome has a fitness, and so may breed, but no score to be crowned for."""
+        merit = self.sign * value
+        is_barred = self.is_constrained & is_infeasible(merit)
+        return Scores(merit, jnp.where(is_barred, -np.inf, merit), calls)

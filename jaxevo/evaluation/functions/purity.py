@@ -20,9 +20,9 @@ class Untraceable(Exception):
 
 
 @contextlib.contextmanager
-def watching_trace_of(function: Callable[..., Any]) -> Iterator[None]:
+def watching_trace_of(*functions: Callable[..., Any]) -> Iterator[None]:
     """Raise `Untraceable` if the function hides an error of JAX's, or draws its own numbers."""
-    generators, caught = _state_of_generators(function), []
+    generators, caught = state_of_generators(*functions), []
 
     def on_call(frame: FrameType, _event: str, _argument: Any) -> Any:
         frame.f_trace_lines = False
@@ -41,7 +41,7 @@ def watching_trace_of(function: Callable[..., Any]) -> Iterator[None]:
         sys.settrace(debugger)
     if caught:
         raise Untraceable(f"it catches the {caught[0]} that tracing causes")
-    if generators != _state_of_generators(function):
+    if generators != state_of_generators(*functions):
         raise Untraceable("it draws random numbers of its own")
 
 
@@ -53,8 +53,8 @@ def _comes_of_tracing(error: BaseException) -> bool:
     return is_jaxs or is_about_tracers(error)
 
 
-def _state_of_generators(function: Callable[..., Any]) -> bytes:
-    """Take down the random generators in the function's reach, whose draws a trace would freeze."""
+def state_of_generators(*functions: Callable[..., Any]) -> bytes:
+    """Take down the random generators in the functions' reach, whose draws a trace would freeze."""
     kinds = (np.random.Generator, np.random.RandomState, python_random.Random)
-    own = [piece for piece in reached_from(function) if type(piece) in kinds]
+    own = [piece for one in functions for piece in reached_from(one) if type(piece) in kinds]
     return pickle.dumps([np.random.get_state(), python_random.getstate(), own])

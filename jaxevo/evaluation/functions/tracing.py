@@ -24,12 +24,16 @@ from jaxevo.evaluation.means import mean
 from jaxevo.genomes import Bounds, Space, random_genomes
 from jaxevo.user_code.checksums import checksum_of_object, digest
 
-_GENOMES_AT_ONCE = 1024
+_GENOMES_AT_ONCE, _SMALLEST_BLOCK, _MOST_BLOCKS = 1024, 16, 32
 _PROBE_SCALES = (1.0, 0.5, 0.1)
 _SMALLEST_DIFFERENCE_KEPT = 1e-5  # as a share of that between the probes' values
 _LARGE_NUMBER = 1000
 _MOST_REMEMBERED = 64
 _found_faithful: collections.deque[Hashable] = collections.deque(maxlen=_MOST_REMEMBERED)
+
+
+class RoundsOtherwise(Untraceable):
+    """Compiled, NumPy's constraints could pass a genome on their edge that plain calls refuse."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,10 +80,34 @@ class TracedFunction:
         results = jax.core.eval_jaxpr(self.operations.jaxpr, self.constants, key, genome)
         return jax.tree.unflatten(self.operations.results, [jnp.asarray(r, float) for r in results])
 
-    def values(self, keys: Array, genomes: Array, count: Array) -> tuple[Array, dict[str, Array]]:
+    def values(
+        self, keys: Array, genomes: Array, count: Array | None
+    ) -> tuple[Array, dict[str, Array], Array]:
         jobs = keys.ravel(), jnp.repeat(genomes, keys.shape[1], axis=0)
-        results = lax.map(lambda job: self(*job), jobs, batch_size=_GENOMES_AT_ONCE)
-        return jax.tree.map(lambda column: column.reshape(keys.shape), results)
+        if count is None:
+            results = lax.map(lambda job: self(*job), jobs, batch_size=_GENOMES_AT_ONCE)
+        else:
+            results = self._first_of(jobs, count * keys.shape[1])
+        value, traits = jax.tree.map(lambda column: column.reshape(keys.shape), results)
+        return value, traits, jnp.int32(len(keys) if count is None else count) * keys.shape[1]
+
+    def _first_of(self, jobs: tuple[Array, Array], count: Array) -> Any:
+        """Work through as many blocks as hold so many jobs."""
+        size = min(
+            max(len(jobs[0]) // _MOST_BLOCKS, _SMALLEST_BLOCK), _GENOMES_AT_ONCE, len(jobs[0])
+        )
+
+        def add(block: Array, results: Any) -> Any:
+            own = jax.vmap(self)(
+                *(lax.dynamic_slice_in_dim(one, block * size, size) for one in jobs)
+            )
+            write = functools.partial(
+                lax.dynamic_update_slice_in_dim, start_index=block * size, axis=0
+            )
+            return jax.tree.map(write, results, own)
+
+        blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(jax.vmap(self), *jobs))
+        return lax.fori_loop(0, -(-count // size), add, blank)
 
     def mean_value(self, keys: Array, genome: Array) -> tuple[Array, Array]:
         keys = keys if self.reads_key else keys[:1]
@@ -116,11 +144,13 @@ def _probe_plainly(function: GenomeFunction, space: Space) -> None:
 def _verified(
     function: GenomeFunction, space: Space, precision: Precision | None, traced: TracedFunction
 ) -> TracedFunction:
-    code = checksum_of_object(function.function)
+    code = tuple(checksum_of_object(part) for part in function.call if part)
     verdict = traced.operations.identity, _digest_of(traced.constants), code, precision, repr(space)
     if verdict in _found_faithful:
         return traced
     probes = _Probes(function, space)
+    if function.call.constraints and probes.are_numpys:
+        raise RoundsOtherwise
     if (
         precision is None
         and traced.precision == 32
@@ -139,7 +169,7 @@ def _trace(function: GenomeFunction, space: Space, precision: Precision) -> Trac
             jax.eval_shape(jax.random.key, 0),
             jax.ShapeDtypeStruct((space.genes,), _float()),
         )
-        with watching_trace_of(function.function):
+        with watching_trace_of(*filter(None, function.call)):
             first = _trace_once(function, arguments, precision)
         second = _trace_once(function, arguments, precision)
     is_same_text = str(first.operations.jaxpr) == str(second.operations.jaxpr)
@@ -206,7 +236,7 @@ class _Probes:
         """Tell whether a trace is precise enough for a function that computes with NumPy."""
         with np.errstate(all="ignore"):
             narrow = self._function(jax.random.key(0), self._genomes[0].astype(np.float32))[0]
-            if isinstance(narrow, np.float64) or traced.operations.has_large_numbers:
+            if isinstance(narrow, float) or traced.operations.has_large_numbers:
                 return False
             plain, ours = _table(self._plain)[:, 0], _table(self._through(traced))[:, 0]
             spread = np.ptp(plain[np.isfinite(plain)]) if np.isfinite(plain).any() else 0

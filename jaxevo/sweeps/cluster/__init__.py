@@ -7,8 +7,8 @@ have not finished out again, so no trial depends on the life of one worker.
 import contextlib
 from collections.abc import Iterator
 
+from jaxevo.evaluation.connection import Scheduler, connected
 from jaxevo.interop.libraries import imported
-from jaxevo.sweeps.cluster.connection import Scheduler, connected
 from jaxevo.sweeps.trial import Runner
 from jaxevo.user_code import Reference
 

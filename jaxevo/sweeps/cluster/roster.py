@@ -7,7 +7,7 @@ import time
 
 from distributed import Client
 
-from jaxevo.sweeps.cluster.connection import lost_scheduler
+from jaxevo.evaluation.connection import lost_scheduler
 
 _SECONDS_BETWEEN_COUNTS = 1
 _SHORTEST_SILENCE, _LONGEST_SILENCE = 5, 60

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from distributed import Client, Future, KilledWorker
 from tornado.platform.asyncio import BaseAsyncIOLoop
 
+from jaxevo.evaluation.connection import lost_scheduler
 from jaxevo.sweeps.cluster.backlog import Backlog
-from jaxevo.sweeps.cluster.connection import lost_scheduler
 from jaxevo.sweeps.cluster.deaths import Deaths
 from jaxevo.sweeps.cluster.roster import Roster
 from jaxevo.sweeps.cluster.tasks import Delivery, Job, Parcel, Turn, with_own_code, write_files

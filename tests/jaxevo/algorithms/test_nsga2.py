@@ -116,3 +116,9 @@ def test_it_finds_the_whole_front_of_zdt1():
     front = np.stack([first, 1 - np.sqrt(first)], axis=1)
     distances = np.linalg.norm(front[:, None] - np.asarray(state.archive.traits), axis=-1)
     assert distances.min(axis=1).mean() < 0.01
+
+
+def test_the_sweep_for_two_objectives_finds_the_fronts_that_comparing_all_pairs_does():
+    points = np.random.default_rng(0).integers(12, size=(300, 2)).astype("f")
+    with_a_constant = np.pad(points, ((0, 0), (0, 1)))
+    np.testing.assert_array_equal(jax.jit(fronts)(points), jax.jit(fronts)(with_a_constant))

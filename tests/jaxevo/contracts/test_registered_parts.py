@@ -6,13 +6,15 @@ import warnings
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import pytest
 
 import jaxevo
 from experiments.benchmarks.presets import installed_presets
 from games_jax import GAMES
 from jaxevo import registry
-from jaxevo.config.tables import flatten, from_table, to_table
+from jaxevo.config.files import build_config, config_from
+from jaxevo.config.tables import flatten, to_table
 from jaxevo.contracts import kind_of
 from jaxevo.contracts.parts import PROTOCOLS
 from jaxevo.training.preparing import examine, prepare
@@ -20,6 +22,7 @@ from tests.support import Spot
 from viewer.games import drawing_of
 
 BITS = {"game": {"name": "xpilot", "task": "attack", "observation": "advisors"}}
+TOUR = {"problem.function": jnp.var, "problem.genome": {"kind": "permutation", "size": 5}}
 # What a part needs of the run that tries it. Most need nothing.
 NEEDS = {
     ("policy", "network"): flatten(to_table(jaxevo.MLP(4, 2)), "policy."),
@@ -35,6 +38,9 @@ NEEDS = {
         "algorithm.descriptors": ["steps"],
         "algorithm.ranges": [[0, 99]],
     },
+    ("algorithm", "cma_mae"): {"algorithm.descriptors": ["steps"], "algorithm.ranges": [[0, 99]]},
+    **dict.fromkeys([("crossover", "order"), ("crossover", "by_kind")], TOUR),
+    **{("mutation", name): TOUR for name in ("swap", "inversion", "by_kind")},
     ("algorithm", "advisory_board"): BITS | {"policy.name": "board"},
     ("mutation", "flip"): BITS | {"policy.name": "advisor"},
 }
@@ -87,7 +93,11 @@ def test_it_is_traced_once_for_each_use_and_its_numbers_change_no_program(kind, 
     settings = {f"{key}.name": counting, "devices": 1, "stop.generations": 1} | NEEDS.get(
         (kind, name), {}
     )
-    config = jaxevo.load_config("cartpole", settings)
+    config = (
+        config_from({}, settings)
+        if "problem.function" in settings
+        else jaxevo.load_config("cartpole", settings)
+    )
     examined, devices = examine(config), jaxevo.claim_devices(1)
     traces.clear()
     program = prepare(config, examined, devices).program
@@ -97,7 +107,7 @@ def test_it_is_traced_once_for_each_use_and_its_numbers_change_no_program(kind, 
     def nudged(leaf):
         return leaf * 0.99 if isinstance(leaf, float) else leaf
 
-    other = from_table(jaxevo.Config, to_table(jax.tree.map(nudged, config)))
+    other = build_config(to_table(jax.tree.map(nudged, config)), chosen=())
     assert prepare(dataclasses.replace(other, seed=5), examined, devices).program is program
 
 

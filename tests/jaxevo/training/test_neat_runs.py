@@ -9,7 +9,7 @@ from games_jax import CartPole
 from jaxevo import JaxevoError
 from jaxevo.policies import GraphSettings, MLPSettings
 from jaxevo.training.warm_start import starting_champion
-from tests.support import EXAMPLES, assert_same_run
+from tests.support import EXAMPLES, assert_same_run, run_python
 
 pytestmark = pytest.mark.usefixtures("in_a_folder_of_its_own")
 SMALL = {
@@ -104,3 +104,15 @@ def test_it_brings_its_own_policy_which_gives_way_to_another_algorithms():
 def test_what_cannot_work_together_is_refused(settings, cure):
     with pytest.raises(JaxevoError, match=cure):
         jaxevo.load_config("cartpole", settings)
+
+
+def test_python_can_call_the_network_while_xlas_only_thread_waits():
+    code = """
+        import jaxevo, numpy
+        network = jaxevo.NEATNetwork(2, 1)
+        fitness = lambda key, genome: float(network(genome, numpy.eye(2)).sum())
+        plainly = {"problem.traced": False, "stop.generations": 3}
+        print(jaxevo.evolve(fitness, network, algorithm="neat", overrides=plainly).generations)
+    """
+    one_thread = {"NPROC": "1", "PJRT_NPROC": "1", "JAX_NUM_CPU_DEVICES": "1"}
+    assert run_python(code, env=one_thread, timeout=120).strip() == "3"

@@ -37,8 +37,8 @@ def connected(scheduler: Scheduler) -> Iterator["Client"]:
 def lost_scheduler() -> JaxevoError:
     """Return the error for a scheduler that has stopped answering."""
     return JaxevoError(
-        f"{option('scheduler')}: the connection was lost. Finished trials and checkpoints are "
-        "kept: run the same sweep again."
+        f"{option('scheduler')}: the connection was lost. What is finished and saved is "
+        "kept: run the same sweep again, or resume the run."
     )
 
 
