@@ -143,12 +143,7 @@ class Integer(_Kind, frozen=True, tag="integer"):
         return self.low + cell_of(genes, self.cells)
 
 
-class Bits(_Kind, frozen=True, tag="bits"):
-    """An array of so many booleans."""
-
-    gene_kind: ClassVar[str] = DISCRETE
-    cells: ClassVar[int] = 2
-
+class _Row(_Kind, frozen=True):
     size: int
 
     def __post_init__(self) -> None:
@@ -158,6 +153,13 @@ class Bits(_Kind, frozen=True, tag="bits"):
     def shape(self) -> tuple[int, ...]:
         """The array's."""
         return (self.size,)
+
+
+class Bits(_Row, frozen=True, tag="bits"):
+    """An array of so many booleans."""
+
+    gene_kind: ClassVar[str] = DISCRETE
+    cells: ClassVar[int] = 2
 
     def values(self, genes: Any) -> Any:
         """Return what genes stand for."""
@@ -201,20 +203,10 @@ class Choice(_Kind, frozen=True, tag="choice"):
         return genes.__array_namespace__().asarray(options)[cell_of(genes, self.cells)]
 
 
-class Permutation(_Kind, frozen=True, tag="permutation"):
+class Permutation(_Row, frozen=True, tag="permutation"):
     """The numbers from 0 to `size` - 1 in some order, as an array."""
 
     gene_kind: ClassVar[str] = PERMUTATION
-
-    size: int
-
-    def __post_init__(self) -> None:
-        self._settle("size", Size)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The array's."""
-        return (self.size,)
 
     @property
     def cells(self) -> int:
@@ -242,10 +234,10 @@ def kinds_from(genome: Any) -> tuple[Kind, ...]:
     if isinstance(plain, dict):
         named = {"": plain} if isinstance(plain.get("kind"), str) else plain
     else:
-        named = {one.get("name", ""): one for one in plain if isinstance(one, dict)}
-    if not named or (
-        named is not plain and isinstance(plain, list | tuple) and len(named) < len(plain)
-    ):
+        listed = plain if isinstance(plain, list | tuple) else []
+        named = {one.get("name", ""): one for one in listed if isinstance(one, dict)}
+        named = named if len(named) == len(listed) else {}
+    if not named:
         raise ValueError("give a Real, Integer, Bits, Choice or Permutation, or a dict of those")
     kinds = []
     for name, table in named.items():

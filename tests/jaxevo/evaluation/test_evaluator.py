@@ -9,7 +9,7 @@ from games_jax import CartPole, Snake, component
 from jaxevo.evaluation import Layout, choose_layout, evaluate, evaluate_one, gpu_layout
 from jaxevo.policies import MLP
 from tests.games_jax.test_snake_traces import GENOME, POLICY
-from tests.support import Countdown, keys
+from tests.support import Countdown, Spot, keys
 
 SNAKE = Snake(8, "rays", "original-4")
 SNAKE_GENOMES = GENOME[None] + np.random.default_rng(0).normal(0, 0.5, (7, 468)).astype("f")
@@ -179,3 +179,13 @@ def test_a_limit_cuts_off_each_episode_that_reaches_it_and_no_other(layout):
     assert (whole < 23).sum() > 20
     assert (whole > 23).sum() > 20
     np.testing.assert_array_equal(cut, np.minimum(whole, 23))
+
+
+def test_a_step_that_cannot_join_the_native_loop_plays_in_a_batch_unless_its_network_is_large():
+    class Sorting(Spot):
+        def step(self, state, action):
+            return super().step(state._replace(board=jnp.sort(state.board)), action)
+
+    small, large = MLP(60, 2), MLP(60, 512, 2)
+    cases = (Spot(), small), (Sorting(), small), (Sorting(), large)
+    assert [choose_layout(game, policy).lanes for game, policy in cases] == [1, 32, 1]

@@ -94,3 +94,13 @@ def test_the_stepwise_sigmoid_joins_fanns_knots_and_jumps_at_the_ends():
 def test_a_normal_start_draws_every_gene_alike():
     genomes = jax.vmap(MLP(24, 16, 4, start="normal", start_scale=0.25).init)(keys(50))
     assert stats.kstest(genomes.ravel(), stats.norm(0, 0.25).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 0.6])
+def test_a_long_layer_gives_the_same_sums_whether_or_not_it_skips_zeros(share):
+    network, draws = MLP(150, 5), np.random.default_rng(0)
+    genome = draws.normal(size=network.genes).astype("f")
+    inputs = (draws.normal(size=150) * (draws.random(150) < share)).astype("f")
+    inputs[[31, -1]] = share
+    expected = inputs @ genome[:-5].reshape(150, 5) + genome[-5:]
+    np.testing.assert_allclose(network(genome, inputs), expected, atol=1e-5)

@@ -14,7 +14,7 @@ from jaxevo.algorithms import ARS
 from jaxevo.evaluation import GameProblem, Layout
 from jaxevo.policies import GRUSettings
 from jaxevo.trainers.low_rank_es import LowRankES
-from jaxevo.trainers.normalising import NormalisingSettings
+from jaxevo.trainers.normalising import Moments, NormalisingSettings
 from tests.support import assert_same_run, keys
 
 RUNNING = MLPSettings(hidden=(8,), normalise="running")
@@ -139,3 +139,8 @@ class Raw(CartPole):
 def test_raw_observations_are_normalised_for_a_gradient_by_default(game, settings, is_normalised):
     trainer = jaxevo.load_config(jaxevo.Config(game), settings).trainer
     assert isinstance(trainer, NormalisingSettings) == is_normalised
+
+
+def test_a_rare_flag_is_not_scaled_up_as_a_small_number_is():
+    moments = Moments(jnp.ones(()), jnp.array([0.01, 0.01]), jnp.array([0.0099, 0.0004]))
+    assert moments.scales.tolist() == pytest.approx([0.5, 0.02])
