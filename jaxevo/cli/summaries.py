@@ -26,7 +26,8 @@ def _constants(champion: "Champion") -> list[str]:
     groups: dict[str, list[str]] = {}
     for key, value in champion.constants.items():
         group, _, name = key.rpartition(".")
-        groups.setdefault(group, []).append(f"{name} {value:.6g}")
+        shown = f"{value:.6g}" if isinstance(value, float) else value
+        groups.setdefault(group, []).append(f"{name} {shown}")
     return [(f"{group}: " if group else "") + ", ".join(named) for group, named in groups.items()]
 
 

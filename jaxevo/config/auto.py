@@ -1,5 +1,6 @@
 """`algorithm.name = "auto"`: the method and the population that suit a genome and a budget."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -41,12 +42,17 @@ def with_algorithm_chosen(table: Table) -> Table:
     return settings | table | {"algorithm": {"name": name}, "validation": validation}
 
 
+def population_within(
+    budget: float, most: int, generations: int = _FEWEST_GENERATIONS, least: int = 4
+) -> Table:
+    """Return the setting for the largest even population that leaves a budget its generations."""
+    return {"population": 2 * int(np.clip(budget / generations, least, most) // 2)}
+
+
 def _choice(space: Any, is_network: bool, stop: Stop) -> tuple[str, Table]:
     kind = space.gene_kind if isinstance(space, OfAKind) else None
     budget = stop.evaluations or stop.steps or np.inf
-
-    def at_most(population: int, generations: int = _FEWEST_GENERATIONS, least: int = 4) -> Table:
-        return {"population": 2 * int(np.clip(budget / generations, least, population) // 2)}
+    at_most = functools.partial(population_within, budget)
 
     if kind == GRAPH:
         return "neat", at_most(_NEAT_POPULATION)

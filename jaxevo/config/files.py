@@ -90,6 +90,7 @@ def config_from(
     changes = trusted(changes, folder)
     if isinstance(changes.get("start_from"), str | os.PathLike):
         changes["start_from"] = (folder / changes["start_from"]).absolute()
+    base = _with_kinds_by_name(base, changes)
     table = _with_own_policy(_with_fitness_in_place(base, changes), base, changes)
     if is_reference(table.get("fitness")):
         table |= trusted({"fitness": table["fitness"]})
@@ -124,6 +125,15 @@ def build_config(
             if is_chosen and dropped is not None:
                 dropped[unused.key] = error
             table = rest
+
+
+def _with_kinds_by_name(base: Table, changes: Table) -> Table:
+    """A genome's kinds are kept as a list, and `problem.genome.teeth.high` changes one of them."""
+    kinds = flatten(base).get("problem.genome")
+    if not (isinstance(kinds, list) and any(key.startswith("problem.genome.") for key in changes)):
+        return base
+    named = {kind.get("name", ""): kind for kind in kinds}
+    return with_values(base, {"problem.genome": named.get("", named)})
 
 
 def _with_fitness_in_place(base: Table, changes: Table) -> Table:

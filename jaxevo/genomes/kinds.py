@@ -5,6 +5,7 @@ range cut into as many equal cells.
 """
 
 import math
+from collections.abc import KeysView, ValuesView
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 import msgspec
@@ -81,6 +82,11 @@ class Real(_Kind, frozen=True, tag="real"):
 
     def __post_init__(self) -> None:
         self._settle_shape(self.shape)
+        self._settle("log", bool)
+        if np.ndim(self.low) or np.ndim(self.high):  # type: ignore[arg-type]
+            raise SettingError(
+                "Real's ends", "each is one number. For several, give a dict of Reals"
+            )
         for key, endless in (("low", -math.inf), ("high", math.inf)):
             end = self._settle(key, float | None)
             if end == endless:
@@ -180,7 +186,8 @@ class Choice(_Kind, frozen=True, tag="choice"):
 
     def __post_init__(self) -> None:
         self._settle_shape(self.shape)
-        listed = list(self.options) if isinstance(self.options, range) else None
+        is_lazy = isinstance(self.options, range | KeysView | ValuesView)
+        listed = list(self.options) if is_lazy else None
         self._settle("options", Annotated[tuple[Any, ...], Meta(min_length=1)], listed)
         if not all(isinstance(option, int | float | str) for option in self.options):
             raise SettingError(

@@ -239,9 +239,10 @@ class Driver:
 def no_champion(config: Config) -> JaxevoError:
     """Return the error for a run that has found nobody to crown."""
     if config.problem and config.problem.constraints:
+        size = " Values beyond 1e24 need precision = 64." if config.precision == 32 else ""
         return JaxevoError(
             "the run has no champion: nothing that it tried was feasible, with a valid value. "
-            "See that the constraints are at most 0 where they are met, or raise the budget."
+            f"See that the constraints are at most 0 where they are met, or raise the budget.{size}"
         )
     return JaxevoError(
         "the run has no champion: no candidate had finite genes and a valid score. Check the "

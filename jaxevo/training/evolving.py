@@ -1,5 +1,6 @@
 """Evolving against a fitness function of your own, in one call."""
 
+import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from games_jax.component import as_plain, is_component
 from jaxevo import registry
 from jaxevo.config import Config
-from jaxevo.config.auto import AUTO
+from jaxevo.config.auto import AUTO, population_within
 from jaxevo.config.files import config_from, given
 from jaxevo.config.tables import Table, flatten
 from jaxevo.errors import JaxevoError
@@ -60,7 +61,8 @@ def evolve(
             of genes; a network such as an `MLP`; or a pytree to start from, such as Flax's
             parameters.
         algorithm: A name, `file.py:Class`, or an algorithm. "auto" goes by the genome and budget.
-        population: Genomes in a generation. By default, what "auto" picks, or else 400.
+        population: Genomes in a generation. By default, what "auto" picks; or else 400, or fewer
+            if that leaves `evaluations` under 40 generations.
         evaluations: The most calls that may be made of the function.
         generations: How many; 100 if there is no other limit.
         time_limit: Seconds of training.
@@ -125,6 +127,8 @@ def _defaults(settings: Table, limits: Table, is_spread: bool) -> Table:
     defaults: Table = {"stop": limits if has_budget else {"generations": _DEFAULT_GENERATIONS}}
     if not any(key.partition(".")[0] == "algorithm" for key in settings):
         defaults["algorithm"] = {"name": AUTO}
+    elif isinstance(budget := limits.get("evaluations"), numbers.Real):
+        defaults |= population_within(float(budget), Config.population)
     return defaults | ({"problem": {"traced": False}} if is_spread else {})
 
 
@@ -143,6 +147,8 @@ def _form_of(genome: Any) -> Table:
     if isinstance(genome, int | np.integer):
         return {"problem.genes": genome}
     if has_kinds(genome):
+        if isinstance(genome, list | tuple):
+            raise JaxevoError("genome: give kinds in a dict, which names them, and not in a list.")
         try:
             return {"problem.genome": as_plain(kinds_from(genome))}
         except ValueError as error:
@@ -166,6 +172,8 @@ def _own_network(network: Any) -> Table:
 def _require_same_genome(
     config: Config, network: Any, genes: Any, folder: os.PathLike[str]
 ) -> None:
+    if config.problem and config.problem.genome:
+        raise JaxevoError(f"{folder} evolves kinds of gene. Give the same ones as its genome.")
     genes = genes if network is None else network.genes
     if genes != config.space.genes:
         raise JaxevoError(

@@ -38,7 +38,7 @@ from jaxevo.evaluation.functions import (
     watching_trace_of,
 )
 from jaxevo.evaluation.functions.scoring import Scorer
-from jaxevo.evaluation.functions.tracing import RoundsOtherwise
+from jaxevo.evaluation.functions.tracing import MustBeExact
 from jaxevo.evaluation.pooling import PooledProblem
 from jaxevo.evaluation.problem import rated_by
 from jaxevo.evaluation.streams import seed_words
@@ -56,7 +56,10 @@ from jaxevo.user_code import place_of
 from jaxevo.user_code.calls import Call
 
 Devices = tuple[jax.Device, ...]
-COMPILED = "this function is compiled, so there are no calls to share. Set problem.traced to false."
+COMPILED = (
+    "this function is compiled, so there are no calls to share. Set problem.traced to false in a "
+    "new run, which can take an earlier one's champion as its start_from."
+)
 
 
 class Preparation(NamedTuple):
@@ -116,7 +119,7 @@ def _examine_function(config: Config, problem: Objective) -> Examined:
             if config.workers:
                 raise JaxevoError(f"workers: {COMPILED}")
             return Examined(traced.precision, traced)
-        except RoundsOtherwise:
+        except MustBeExact:
             pass
         except Untraceable as reason:
             if config.workers:

@@ -116,6 +116,7 @@ class GenomeFunction:
                 f"most 0 where they are met, such as `weight - limit`, and returned {limits!r}."
             )
         excess = xp.maximum(xp.concatenate([xp.zeros(1), *arrays]), 0).sum()
+        dtype = dtype if xp is np else jax.dtypes.canonicalize_dtype(dtype)
         penalised = self.sign * infeasible_fitness(excess, dtype)  # NaN stays a failure
         return xp.where(excess == 0, value, penalised)[()]
 

@@ -80,29 +80,36 @@ class Scorer:
         self.known = Knowledge(has_chance, {} if has_chance else kept)
 
     def validate(self, results: np.ndarray, keys: np.ndarray, genome: np.ndarray) -> None:
-        """Fill in a genome's mean value, and the number of calls."""
-        if remembered := self.known.figures.get(genome.tobytes()):
+        """Fill in a genome's mean value, and the number of calls.
+
+        A run's first such genome is always scored again: nothing else shows a simulator's chance.
+        """
+        name, has_chance = genome.tobytes(), self.known.has_chance
+        remembered = self.known.figures.get(name)
+        if remembered and has_chance is not None:
             results[:] = remembered[0], 0
             return
-        values, has_chance = self._values(keys[:1], genome), self.known.has_chance
-        in_training = self._latest_values.get(genome.tobytes(), values[0])
+        values = self._values(keys[:1], genome)
+        in_training = remembered[0] if remembered else self._latest_values.get(name, values[0])
         is_in_doubt = has_chance is None and self.function.takes_key
         if has_chance or is_in_doubt or _differ(in_training, values[0]):
             # A budget keeps no calls back for the chance of a function that takes no key.
             more = int(np.clip(self._spare_calls, 0, len(keys) - 1))
             values += self._values(keys[1 : 1 + more], genome)
             self.known = Knowledge(has_chance or _differ(in_training, *values))
+        elif remembered:
+            self.known = self.known._replace(has_chance=False)
         results[:] = np.mean(values) if _differ(*values) else values[0], len(values)
 
     def _watching_for_chance(
         self, keys: np.ndarray, genomes: np.ndarray
-    ) -> tuple[list[Figures], bool]:
+    ) -> tuple[list[Figures], bool | None]:
         """A function that takes no key may still draw NumPy's or Python's random numbers."""
         if self.known.has_chance is not None:
             return self._figures(keys, genomes), False
         before = state_of_generators(self.function.function)
         figures = self._figures(keys, genomes)
-        return figures, before != state_of_generators(self.function.function)
+        return figures, None if before == state_of_generators(self.function.function) else True
 
     def _best_of(self, values: np.ndarray) -> int:
         return int(np.fmax(self.function.sign * values, -np.inf).argmax())

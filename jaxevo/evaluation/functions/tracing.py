@@ -22,6 +22,8 @@ from jaxevo.evaluation.functions.calling import GenomeFunction
 from jaxevo.evaluation.functions.purity import Untraceable, watching_trace_of
 from jaxevo.evaluation.means import mean
 from jaxevo.genomes import Bounds, Space, random_genomes
+from jaxevo.genomes.kinds import REAL
+from jaxevo.genomes.mixed import Mixed
 from jaxevo.user_code.checksums import checksum_of_object, digest
 
 _GENOMES_AT_ONCE, _SMALLEST_BLOCK, _MOST_BLOCKS = 1024, 16, 32
@@ -32,8 +34,11 @@ _MOST_REMEMBERED = 64
 _found_faithful: collections.deque[Hashable] = collections.deque(maxlen=_MOST_REMEMBERED)
 
 
-class RoundsOtherwise(Untraceable):
-    """Compiled, NumPy's constraints could pass a genome on their edge that plain calls refuse."""
+class MustBeExact(Untraceable):
+    """It computes with NumPy or plain Python, in a way that a few probes cannot vouch for.
+
+    Compiled, constraints could pass a genome on their edge, and whole numbers could overflow.
+    """
 
 
 @dataclasses.dataclass(frozen=True)
@@ -149,8 +154,9 @@ def _verified(
     if verdict in _found_faithful:
         return traced
     probes = _Probes(function, space)
-    if function.call.constraints and probes.are_numpys:
-        raise RoundsOtherwise
+    has_whole_numbers = isinstance(space, Mixed) and space.gene_kind != REAL
+    if probes.are_numpys and (function.call.constraints or has_whole_numbers):
+        raise MustBeExact
     if (
         precision is None
         and traced.precision == 32

@@ -83,6 +83,8 @@ def test_toml_says_the_same():
         (lambda: Real(2, 1), "above its high"),
         (lambda: Real(0, 1, log=True), "a log scale needs it above 0"),
         (lambda: Real(float("nan")), "is not between"),
+        (lambda: Real([0, 0], [1, 2]), "a dict of Reals"),
+        (lambda: Real(0, 1, 5), "expected bool"),
         (lambda: Integer(0.5, 3), "expected int"),
         (lambda: Integer(0, 10**8), "round a Real"),
         (lambda: Bits(0), ">= 1"),

@@ -1,5 +1,6 @@
 """`evolve` with kinds of gene, constraints, a budget, and the algorithm that it picks."""
 
+import itertools
 from pathlib import Path
 
 import jax
@@ -10,6 +11,7 @@ import pytest
 import jaxevo
 from experiments.examples import problems
 from jaxevo import Bits, Choice, Integer, JaxevoError, Permutation, Real
+from jaxevo.cli import main
 from jaxevo.config.files import config_from
 from tests.support import assert_same_run
 
@@ -73,7 +75,7 @@ def test_the_default_averages_over_noise():
     assert abs(best - 1).max() < 0.4
 
 
-def test_nobody_is_scored_again_and_a_run_in_parts_makes_the_same_calls():
+def test_only_the_first_champion_is_scored_again_and_a_run_in_parts_makes_the_same_calls():
     calls = []
 
     def cost(x):
@@ -83,19 +85,43 @@ def test_nobody_is_scored_again_and_a_run_in_parts_makes_the_same_calls():
     options = {"algorithm": "ga", "population": 12, "minimise": True}
     options |= {"overrides": {"problem.traced": False, "algorithm.mutation.rate": 1}}
     whole = evolved(cost, 3, generations=20, out="whole", **options)
-    assert len(calls) == len(set(calls)) == whole.steps == 12 + 19 * 8
+    assert len(set(calls)) == 12 + 19 * 8
+    assert len(calls) == whole.steps == len(set(calls)) + 1
     evolved(cost, 3, generations=7, out="parts", **options)
     assert_same_run(
         whole.folder, evolved(cost, 3, generations=20, out="parts", resume=True, **options).folder
     )
 
 
-def test_noise_in_a_function_with_no_key_is_noticed():
-    draws = np.random.default_rng(0)
-    run = evolved(
-        lambda x: draws.normal() + 0 * float(x[0]), 3, algorithm="ga", population=12, generations=40
-    )
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_noise_in_a_function_with_no_key_is_noticed(is_hidden):
+    draws, seeds = np.random.default_rng(0), itertools.count()
+
+    def hidden(x):
+        return np.random.default_rng(next(seeds)).normal() + 0 * float(x[0])
+
+    fitness = hidden if is_hidden else lambda x: draws.normal() + 0 * float(x[0])
+    options = {"algorithm": "ga", "population": 12, "out": "run"}
+    run = evolved(fitness, 3, generations=40, **options)
     assert run.champion.validation_score < 1.5  # the luckiest single call is near 3
+    assert evolved(fitness, 3, generations=42, resume=True, **options).generations == 42
+
+
+def test_plain_python_gets_its_own_whole_numbers_and_options():
+    assert evolved(lambda n: n * n * n, Integer(1, 1500), generations=30).best == 1500
+    run = evolved(lambda x: x["on"] + x["on"], {"on": Choice([True, False])}, generations=3)
+    assert run.champion.validation_score == 2
+
+
+def test_a_named_algorithm_gets_a_population_that_suits_the_budget():
+    run = evolved(rastrigin, BOX, algorithm="cma_es", minimise=True, evaluations=800)
+    assert run.config.population == 20
+
+
+def test_kinds_do_not_resume_as_a_plain_vector():
+    evolved(rastrigin, BOX, generations=1, population=8, out="run")
+    with pytest.raises(JaxevoError, match="evolves kinds of gene"):
+        evolved(rastrigin, 4, generations=2, out="run", resume=True)
 
 
 def test_a_tiny_space_ends_although_all_is_soon_remembered():
@@ -147,7 +173,7 @@ def test_a_batched_function_gives_the_same_run():
     )
 
 
-def test_a_config_with_kinds_sweeps_and_resumes_exactly():
+def test_a_config_with_kinds_sweeps_and_resumes_exactly(capsys):
     Path("gear.py").write_text(
         "def cost(x):\n    return abs(x['teeth'] * x['width'] - 50) + (x['metal'] != 'brass')\n"
         "def limit(x):\n    return x['teeth'] - 20\n"
@@ -176,6 +202,14 @@ def test_a_config_with_kinds_sweeps_and_resumes_exactly():
     )
     assert whole.best == parts.best == swept.run(0).best
     assert_same_run(whole.folder, swept.run(0).folder)
+    assert main(["resume", "whole"]) == 0
+    assert "metal brass" in capsys.readouterr().out
+
+    grid = {"problem.genome.teeth.high": [13, 14]}
+    swept = jaxevo.sweep({"config": "gear.toml", "grid": grid}, out="b", plot=False, progress=False)
+    for trial, most in enumerate([13, 14]):
+        teeth, *others = swept.run(trial).config.problem.genome
+        assert (teeth.high, tuple(others)) == (most, whole.config.problem.genome[1:])
 
 
 @pytest.mark.parametrize(
@@ -201,6 +235,7 @@ def test_auto_goes_by_the_genome_and_the_budget(problem, stop, chosen):
         (Permutation(5), {"algorithm": "cma_es"}, "cannot search permutation genes: use ga, "),
         (Choice([1, 2]), {"algorithm": "open_es"}, "cannot search discrete genes"),
         (BOX, {"overrides": {"algorithm.mutation.name": "swap"}}, "is one Permutation"),
+        ([BOX], {}, "in a dict"),
         (BOX, {"bounds": (0, 1)}, "each kind of gene has its own"),
         (BOX, {"evaluations": 5}, "Raise it, or lower the population"),
         (BOX, {"constraints": lambda x: x[0] > 1}, "at most 0 where they are met"),
