@@ -4,12 +4,14 @@ import contextlib
 from collections.abc import Callable, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from jaxevo.errors import JaxevoError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Theme = Literal["dark", "light"]
 
 
 class Viewer(Protocol):

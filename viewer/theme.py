@@ -1,4 +1,12 @@
-"""The one palette of the window, the recordings and the plots."""
+"""The palette of the window, the recordings and the plots.
+
+Read a colour when you draw, as `theme.TEAL`, since `using` changes it.
+"""
+
+import contextlib
+from collections.abc import Iterator
+
+from jaxevo.plugins import Theme
 
 Colour = tuple[int, int, int]
 
@@ -19,6 +27,39 @@ PINK: Colour = (255, 143, 199)
 ORANGE: Colour = (255, 153, 84)
 RIVAL = VIOLET
 SERIES = (TEAL, AMBER, BLUE, CORAL, VIOLET, LIME, PINK, ORANGE, TEXT, MUTED)
+
+_LIGHT: dict[str, Colour] = {
+    "BACKGROUND": (255, 255, 255),
+    "PANEL": (246, 247, 250),
+    "RAISED": (228, 232, 240),
+    "LINE": (192, 200, 214),
+    "MUTED": (84, 94, 114),
+    "TEXT": (20, 25, 38),
+    "TEAL": (0, 148, 115),
+    "AMBER": (222, 148, 0),
+    "BLUE": (0, 108, 196),
+    "CORAL": (214, 58, 52),
+    "VIOLET": (126, 82, 204),
+    "LIME": (104, 152, 16),
+    "PINK": (204, 84, 150),
+    "ORANGE": (196, 96, 20),
+}
+_PALETTES = {"dark": {name: globals()[name] for name in _LIGHT}, "light": _LIGHT}
+
+
+@contextlib.contextmanager
+def using(name: Theme) -> Iterator[None]:
+    """Give this module's colours the values that they have in a theme."""
+    colours = _PALETTES[name]
+    name_of = {globals()[key]: key for key in colours}
+    series = tuple(colours[name_of[colour]] for colour in SERIES)
+    new = {**colours, "RIVAL": colours["VIOLET"], "SERIES": series}
+    old = {key: globals()[key] for key in new}
+    globals().update(new)
+    try:
+        yield
+    finally:
+        globals().update(old)
 
 
 def mix(first: Colour, second: Colour, share: float) -> Colour:
