@@ -23,10 +23,21 @@ class Viewer(Protocol):
     def animation(self, champion: Any) -> bytes:
         """Return a GIF of a champion's first test episode."""
 
-    def learning_curves(self, folders: Sequence[Path], by: str) -> "Figure":
+    def learning_curves(self, folders: Sequence[Path], settings: Any) -> "Figure":
         """Return a figure of the scores of runs or sweeps."""
 
-    def league_figure(self, table: Any) -> "Figure":
+    def live_curve(
+        self, generations: Sequence[int], scores: dict[str, Sequence[float]]
+    ) -> "Figure":
+        """Return a small figure of a run's scores so far."""
+
+    def archive_figure(self, elites: Any, theme: Theme) -> "Figure":
+        """Return a figure of a map of elites, or of a Pareto front."""
+
+    def generation_figure(self, generation: Any, theme: Theme) -> "Figure":
+        """Return a figure of how fitness is spread in a generation."""
+
+    def league_figure(self, table: Any, theme: Theme) -> "Figure":
         """Return a figure of a league's results and ratings."""
 
     def save_figure(self, figure: "Figure", path: Path) -> None:

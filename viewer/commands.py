@@ -18,6 +18,7 @@ from jaxevo.cli.options import (
     parse_settings,
 )
 from jaxevo.errors import JaxevoError
+from jaxevo.plugins import Theme
 
 if TYPE_CHECKING:
     import contextlib
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from jaxevo import Champion
     from jaxevo.landscape import Landscape
     from jaxevo.leagues.cross_play import LeagueTable
+    from jaxevo.runs import SavedArchive
+    from jaxevo.runs.generation import Generation
+    from jaxevo.runs.plotting import PlotSettings
     from jaxevo.sweeps import SweepResult
 
 Recording = Annotated[Path | None, named("FILE.gif|.mp4|.png")]
@@ -101,7 +105,13 @@ def plot(
     first: Annotated[Path, arg(metavar="DIR")],
     others: Annotated[tuple[Path, ...], named("DIR...")] = (),
     /,
-    by: Literal["generation", "steps", "seconds"] = "generation",
+    by: Literal["generation", "steps", "seconds"] | None = None,
+    panels: Annotated[tuple[str, ...] | None, named("COLUMN...")] = None,
+    labels: Annotated[tuple[str, ...] | None, named("TEXT...")] = None,
+    band: Literal["quartiles", "interval"] | None = None,
+    log: Literal["x", "y", "xy"] | None = None,
+    size: Annotated[tuple[float, float] | None, named("WIDTH HEIGHT")] = None,
+    theme: Theme = "dark",
     archive: bool = False,
     settings: Settings = (),
     out: Annotated[Path | None, named("FILE.png|.svg|.pdf")] = None,
@@ -111,19 +121,30 @@ def plot(
     Args:
         first: A run folder, or a sweep's folder for its five best settings.
         others: More of them. Runs that differ only in their seed make one curve, with a band.
-        by: What to plot against.
+        by: What to plot against; by default, the generation.
+        panels: Columns of metrics.csv, in place of the three scores.
+        labels: A name for each curve, in the legend's order.
+        band: The median of the seeds and their middle half, as by default; or their interquartile
+            mean and its 95% confidence interval.
+        log: Which axes are logarithmic.
+        size: The figure's, in inches.
+        theme: The colours. Light is for paper.
         archive: Plot one run's map of elites, or its Pareto front, in place of the scores.
         settings: With --archive, where a game that lives in a file is. No plot needs it.
         out: Save to this file, in place of a window.
     """
     if any(key not in ("game.name", "policy.name") for key in parse_settings(settings)):
         raise JaxevoError("--set: a plot has no settings to change.")
+    options = {"by": by, "panels": panels, "labels": labels, "band": band, "log": log, "size": size}
+    options = {key: value for key, value in options.items() if value is not None}
     if not archive:
-        _launch(on_cpu=True).plot([first, *others], by, out)
+        _launch(on_cpu=True).plot([first, *others], options | {"theme": theme}, out)
+    elif options:
+        raise JaxevoError(f"--{next(iter(options))} is for learning curves, and not for --archive.")
     elif others:
         raise JaxevoError("--archive plots one run at a time.")
     else:
-        _launch(on_cpu=True).plot_archive(first, parse_settings(settings), out)
+        _launch(on_cpu=True).plot_archive(first, parse_settings(settings), theme, out)
     if out:
         print(f"saved in {out}")
 
@@ -138,18 +159,39 @@ def animation(champion: "Champion") -> bytes:
     return _launch(on_cpu=False).animation(champion)
 
 
-def learning_curves(folders: Sequence[Path], by: str) -> "Figure":
+def learning_curves(folders: Sequence[Path], settings: "PlotSettings") -> "Figure":
     """Return a figure of the scores of runs or sweeps."""
     from viewer.charts import curves
 
-    return curves.learning_curves(folders, by)
+    return curves.learning_curves(folders, settings)
 
 
-def league_figure(table: "LeagueTable") -> "Figure":
+def live_curve(generations: Sequence[int], scores: dict[str, Sequence[float]]) -> "Figure":
+    """Return a small figure of a run's scores so far."""
+    from viewer.charts import glimpses
+
+    return glimpses.live_curve(generations, scores)
+
+
+def archive_figure(elites: "SavedArchive", theme: Theme) -> "Figure":
+    """Return a figure of a map of elites, or of a Pareto front."""
+    from viewer.charts import archive
+
+    return archive.archive_figure(elites, theme)
+
+
+def generation_figure(generation: "Generation", theme: Theme) -> "Figure":
+    """Return a figure of how fitness is spread in a generation."""
+    from viewer.charts import glimpses
+
+    return glimpses.generation_figure(generation, theme)
+
+
+def league_figure(table: "LeagueTable", theme: Theme) -> "Figure":
     """Return a figure of a league's results and ratings."""
     from viewer.charts import league
 
-    return league.league_figure(table)
+    return league.league_figure(table, theme)
 
 
 def save_figure(figure: "Figure", path: Path) -> None:

@@ -24,9 +24,11 @@ from jaxevo.champions.opponents import scripted_names
 from jaxevo.config.code import trusted_code
 from jaxevo.config.stored import StoredConfig
 from jaxevo.config.tables import from_table, named_table
+from jaxevo.plugins import Theme
 from jaxevo.presets import preset_texts
 from jaxevo.runs import RunFolder
 from jaxevo.runs.history import read_history
+from jaxevo.runs.plotting import PlotSettings
 from jaxevo.user_code import is_reference
 from viewer import recording
 from viewer.recording import Take
@@ -37,7 +39,7 @@ from viewer.shows.population import PopulationShow
 from viewer.window import Window, has_display
 
 _LOWEST_PRIORITY = 19
-_NOTEBOOK_TAKE = Take(width=768)
+_NOTEBOOK_TAKE = Take(seconds=5, width=640)
 
 
 class Occasion(NamedTuple):
@@ -142,21 +144,24 @@ def _game_named(name: str, overrides: Mapping[str, Any]) -> Game:
     return game_from(game, overrides)
 
 
-def plot(folders: Sequence[Path], by: str, out: Path | None) -> None:
+def plot(folders: Sequence[Path], options: Mapping[str, Any], out: Path | None) -> None:
     """Show or save the learning curves of runs."""
     from viewer.charts import curves, figures  # here, so that watching does not wait for Matplotlib
 
+    settings = from_table(PlotSettings, options, "--")
     with shown_or_saved("plot", out) as path:
-        figures.save(curves.learning_curves(folders, by), path)
+        figures.save(curves.learning_curves(folders, settings), path)
 
 
-def plot_archive(folder: Path, overrides: Mapping[str, Any], out: Path | None) -> None:
+def plot_archive(
+    folder: Path, overrides: Mapping[str, Any], theme: Theme, out: Path | None
+) -> None:
     """Show or save a run's map of elites, or its Pareto front."""
-    from viewer.charts.archive import draw
+    from viewer.charts import figures
 
     elites = jaxevo.load_archive(folder, **split_code(overrides)[0])
     with shown_or_saved("archive", out) as path:
-        draw(elites, path)
+        figures.save(elites.plot(theme), path)
 
 
 @contextlib.contextmanager

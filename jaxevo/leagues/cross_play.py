@@ -78,9 +78,9 @@ class LeagueTable:
         shares = (self.wins + self.draws / 2) / self.episodes
         return np.where(np.eye(len(shares), dtype=bool), np.nan, shares)
 
-    def plot(self) -> "Figure":
-        """Return a Matplotlib figure of the table and the ratings."""
-        return plugins.viewer().league_figure(self)
+    def plot(self, theme: plugins.Theme = "dark") -> "Figure":
+        """Return a Matplotlib figure of the table and the ratings, "dark" or "light"."""
+        return plugins.viewer().league_figure(self, theme)
 
 
 def league(

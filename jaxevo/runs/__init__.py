@@ -4,7 +4,8 @@ from jaxevo.runs.archive import SavedArchive, load_archive
 from jaxevo.runs.folder import RunFolder
 from jaxevo.runs.generation import Generation, load_generation
 from jaxevo.runs.metrics import Row
-from jaxevo.runs.run import Run, load_run, plot
+from jaxevo.runs.plotting import plot
+from jaxevo.runs.run import Run, load_run
 
 __all__ = [
     "Generation",

@@ -4,11 +4,10 @@ import dataclasses
 import functools
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxevo import plugins
 from jaxevo.champions import Champion
 from jaxevo.champions.blueprint import Given, given_code
 from jaxevo.champions.champion import read_champion
@@ -23,11 +22,11 @@ from jaxevo.runs.folder import RunFolder
 from jaxevo.runs.generation import Generation, read_generation
 from jaxevo.runs.history import read_history
 from jaxevo.runs.metrics import read_metrics
+from jaxevo.runs.plotting import Axis, plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Axis = Literal["generation", "steps", "seconds"]
 _TOTALS = ("generation", "steps", "seconds")
 
 
@@ -88,9 +87,9 @@ class Run:
         """Return the elites that an algorithm such as `map_elites` or `nsga2` has kept."""
         return dataclasses.replace(read_archive(self._files, {}), blueprint=self.champion.blueprint)
 
-    def plot(self, by: Axis = "generation") -> "Figure":
-        """Return a Matplotlib figure of its scores, against generation, steps or seconds."""
-        return plot(self._files.home, by=by)
+    def plot(self, by: Axis = "generation", **options: Any) -> "Figure":
+        """Return a Matplotlib figure of its scores. The arguments are those of `jaxevo.plot`."""
+        return plot(self._files.home, by=by, **options)
 
 
 def load_run(
@@ -117,27 +116,3 @@ def open_run(folder: RunFolder, given: Given, lent: Given | None = None) -> Run:
     champion = read_champion(folder.champion, given, lent)
     code = trusted_code(champion.blueprint.player) | trusted_code(lent or {})
     return Run(folder.path, champion, generations, steps, seconds, folder, code)
-
-
-class _HasFolder(Protocol):
-    @property
-    def folder(self) -> Path: ...
-
-
-def plot(*runs: _HasFolder | str | os.PathLike[str], by: Axis = "generation") -> "Figure":
-    """Plot the best, mean and validation scores of runs.
-
-    Args:
-        runs: Runs, results of sweeps, or the folders of either. Runs that differ only in their
-            seed make one curve: their median, in a band. A sweep gives its five best settings.
-        by: What to plot against: "generation", "steps" or "seconds".
-
-    Returns:
-        A Matplotlib figure with three panels, or for NEAT six, to show, change or `savefig`.
-    """
-    if not runs or by not in ("generation", "steps", "seconds"):
-        raise JaxevoError(
-            'plot needs a run or more, and `by` is "generation", "steps" or "seconds".'
-        )
-    folders = [Path(run if isinstance(run, str | os.PathLike) else run.folder) for run in runs]
-    return plugins.viewer().learning_curves(folders, by)

@@ -14,7 +14,8 @@ from jaxevo.config.tables import to_table
 from jaxevo.errors import Interrupted, JaxevoError
 from jaxevo.evaluation.devices import computing_on, described, devices_of
 from jaxevo.runs import Run, RunFolder, plot
-from jaxevo.runs.run import Axis, open_run
+from jaxevo.runs.plotting import Axis
+from jaxevo.runs.run import open_run
 from jaxevo.sweeps.cluster import Scheduler, on_cluster
 from jaxevo.sweeps.design import Design, SweepSource, read_design
 from jaxevo.sweeps.folder import SweepFolder
@@ -69,9 +70,9 @@ class SweepResult:
         code = to_table(self._design.settings[row["setting"]].config)
         return open_run(RunFolder(self.folder / row["folder"]), {}, code)
 
-    def plot(self, by: Axis = "generation") -> "Figure":
-        """Return a Matplotlib figure of the five best settings' scores."""
-        return plot(self.folder, by=by)
+    def plot(self, by: Axis = "generation", **options: Any) -> "Figure":
+        """Return a figure of the five best settings. The arguments are those of `jaxevo.plot`."""
+        return plot(self.folder, by=by, **options)
 
 
 def sweep(
