@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from jaxevo import Config, load, load_config
+import jaxevo
+from jaxevo import Config, algorithms, load, load_config, operators, policies
 from jaxevo.cli import main
 from jaxevo.config.tables import dotted_keys
 from jaxevo.sweeps.design import read_design
@@ -117,3 +118,19 @@ def test_the_page_on_functions_finds_the_lightest_gear(tmp_path, monkeypatch):
     }
     Path("gear.toml").write_text(*blocks("functions.md", "toml"))
     assert load_config("gear.toml").space == names["run"].config.space
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot trace")
+def test_the_page_for_users_of_other_libraries_solves_its_four_problems(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("coming-from.md", "python")), names := {})
+    assert names["strategy"].candidate(names["state"]).tolist() == pytest.approx([2] * 6, abs=0.01)
+    assert names["knapsack"].best.nonzero()[0].tolist() == [0, 2, 3, 6]
+    assert names["minimum"].best.tolist() == pytest.approx([1] * 3, abs=0.01)
+    assert names["grown"].champion.validation_score < 0.1
+
+
+@pytest.mark.parametrize("module", [jaxevo, algorithms, operators, policies])
+def test_the_api_reference_has_every_public_name(module):
+    directives = "".join(blocks("api.md", r"\{eval-rst\}"))
+    assert not {*module.__all__} - {*re.findall(r"\w+", directives)}

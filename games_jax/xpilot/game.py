@@ -46,7 +46,7 @@ class XPilot:
     Action: a turning impulse, thrust, power and fire. Thrust and fire are on above one half.
     Score: the task's points. A duel gives 1 for a win, -1 for a loss and 0 for a draw.
     Start: on a random base, shifted and turned at random as far as is safe there. With
-        `random_headings`, in the middle of the base: at any heading if true, or else the base's.
+    `random_headings`, in the middle of the base: at any heading if true, or else the base's.
     Ending: the task's frames are spent, or a duel is decided.
     """
 
