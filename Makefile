@@ -6,7 +6,7 @@ VENV := $(call venv_of,$(PYTHON))
 BIN := $(VENV)/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test test-experiments test-interop test-cuda lint wheel-check reproduce performance benchmark-gpu
+.PHONY: demo install test test-experiments test-interop test-cuda lint docs wheel-check reproduce performance benchmark-gpu
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
@@ -36,6 +36,9 @@ lint: $(VENV)/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/has-dev
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --keep-going docs build/site
 
 # Train from the built wheel, in a fresh environment outside the checkout.
 wheel-check: $(VENV)/has-dev

@@ -1,6 +1,5 @@
 """A trained player: its file, its moves and its results on test episodes."""
 
-import base64
 import dataclasses
 import math
 import os
@@ -13,7 +12,7 @@ from jax.typing import ArrayLike
 
 from games_jax import SettingError, TwoPlayerGame
 from games_jax.game import Masked
-from jaxevo import plugins, registry
+from jaxevo import notebook, plugins, registry
 from jaxevo.champions.agent import Agent
 from jaxevo.champions.blueprint import Blueprint, Given, given_code, split_code
 from jaxevo.champions.match import Evaluation, Match
@@ -173,10 +172,10 @@ class Champion:
 
     def _repr_html_(self) -> str | None:
         try:
-            gif = base64.b64encode(plugins.viewer().animation(self)).decode()
+            gif = plugins.viewer().animation(self)
         except JaxevoError:  # there is nothing to draw, so the notebook shows text
             return None
-        return f'<img alt="the champion at play" src="data:image/gif;base64,{gif}">'
+        return notebook.image(gif, "gif", "the champion at play")
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write its network as an ONNX model."""

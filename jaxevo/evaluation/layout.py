@@ -12,6 +12,7 @@ from games_jax import Game
 from games_jax.actions import random_action
 from games_jax.game import first_state_shapes, is_two_player, next_state
 from games_jax.native import can_merge, default_platform, equations_of
+from games_jax.two_players import is_duel
 from jaxevo.policies import Policy
 
 Tree = TypeVar("Tree")
@@ -102,7 +103,7 @@ def _cpu_lanes(game: Game, policy: Policy) -> int:
 
 def _dispatches_in_a_step(game: Game, state: Any) -> int:
     """Count a step's operations, if it cannot join the native loop. A batch shares their cost."""
-    if is_two_player(game):
+    if is_two_player(game) or is_duel(game):  # whose action is not one player's
         return 0
     action = jax.eval_shape(lambda: random_action(game, jax.random.key(0)))
     step = next_state.trace(game, state, action)

@@ -14,7 +14,7 @@ from msgspec import Meta
 from games_jax import TwoPlayerGame
 from games_jax.component import Count, component, static
 from games_jax.game import title_of
-from jaxevo import plugins, registry
+from jaxevo import notebook, plugins, registry
 from jaxevo.champions import Champion
 from jaxevo.champions.blueprint import require_kept_in_duels, split_code
 from jaxevo.champions.champion import load_changed, opponent_for
@@ -81,6 +81,9 @@ class LeagueTable:
     def plot(self, theme: plugins.Theme = "dark") -> "Figure":
         """Return a Matplotlib figure of the table and the ratings, "dark" or "light"."""
         return plugins.viewer().league_figure(self, theme)
+
+    def _repr_html_(self) -> str:
+        return notebook.picture(self.plot("light"), "the league's results and ratings")
 
 
 def league(

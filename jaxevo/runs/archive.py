@@ -4,16 +4,20 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxevo import notebook, plugins
 from jaxevo.algorithms.algorithm import Elites
 from jaxevo.champions import Blueprint, Champion
 from jaxevo.champions.blueprint import Given, given_code
 from jaxevo.errors import JaxevoError
 from jaxevo.runs.folder import RunFolder
 from jaxevo.storage import reading_arrays, write_arrays
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -60,6 +64,25 @@ class SavedArchive:
                 f"elite: nobody is at {','.join(map(str, place))}. The nearest is at {nearest}."
             )
         return Champion(self.blueprint, self.genomes[distances.argmin()], self.generation)
+
+    def plot(self, theme: plugins.Theme = "dark") -> "Figure":
+        """Return a Matplotlib figure of the map or the front, "dark" or "light"."""
+        return plugins.viewer().archive_figure(self, theme)
+
+    def _repr_html_(self) -> str:
+        count = len(self.places)
+        if self.cells:
+            shown, which = np.argsort(-self.fitness)[: notebook.MOST_ROWS], "The fittest"
+        else:
+            places = np.linspace(0, count - 1, min(count, notebook.MOST_ROWS))
+            shown, which = places.astype(int), "Some"
+        rows = [
+            [",".join(map(str, self.places[row])), self.fitness[row], *self.traits[row]]
+            for row in shown
+        ]
+        caption = f"{which} of {count:,} elites"
+        table = notebook.table(["place", "fitness", *self.names], rows, caption)
+        return table + notebook.picture(self.plot("light"), "the archive's elites")
 
 
 def write_archive(

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +11,16 @@ import numpy as np
 from jax import Array
 
 from games_jax.game import lined_up
+from jaxevo import notebook, plugins
 from jaxevo.champions import Blueprint
 from jaxevo.champions.blueprint import Given, given_code
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Scores
 from jaxevo.runs.folder import RunFolder
 from jaxevo.storage import reading_arrays, write_arrays
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _LARGEST_SAMPLE = 400
 _MOST_SAMPLED_GENES = 2**20
@@ -81,6 +85,20 @@ class Generation:
     def policy(self) -> Any:
         """The policy that their genomes encode."""
         return self.blueprint.encoding.space
+
+    def plot(self, theme: plugins.Theme = "dark") -> "Figure":
+        """Return a Matplotlib figure of their fitness by rank, "dark" or "light"."""
+        return plugins.viewer().generation_figure(self, theme)
+
+    def _repr_html_(self) -> str:
+        fittest = np.argsort(-self.fitness, kind="stable")[: notebook.MOST_ROWS]
+        rows = [
+            [place, self.fitness[place], self.blueprint.in_own_form(self.genomes[place])]
+            for place in fittest
+        ]
+        caption = f"The fittest of {len(self.fitness)} individuals of generation {self.number:,}"
+        table = notebook.table(["place", "fitness", "genome"], rows, caption)
+        return table + notebook.picture(self.plot("light"), "fitness by rank")
 
 
 def write_generation(path: Path, blueprint: Blueprint, number: int, sample: Sample) -> None:

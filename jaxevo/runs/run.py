@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxevo import notebook
 from jaxevo.champions import Champion
 from jaxevo.champions.blueprint import Given, given_code
 from jaxevo.champions.champion import read_champion
@@ -90,6 +91,13 @@ class Run:
     def plot(self, by: Axis = "generation", **options: Any) -> "Figure":
         """Return a Matplotlib figure of its scores. The arguments are those of `jaxevo.plot`."""
         return plot(self._files.home, by=by, **options)
+
+    def _repr_html_(self) -> str:
+        header = ["generations", "steps", "seconds", "champion's score", "its generation"]
+        row: list[Any] = [f"{self.generations:,}", f"{self.steps:,}", f"{self.seconds:.1f}"]
+        row += [self.champion.validation_score, f"{self.champion.generation:,}"]
+        curves = notebook.picture(self.plot(theme="light"), "the run's learning curves")
+        return notebook.table(header, [row], f"The run in {self.folder}") + curves
 
 
 def load_run(

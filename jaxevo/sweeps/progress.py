@@ -1,4 +1,4 @@
-"""A count of trials on standard error: a bar on a terminal, and plain lines elsewhere."""
+"""A count of trials on standard error: a bar on a terminal or in a notebook, else plain lines."""
 
 import contextlib
 import math
@@ -9,14 +9,19 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
 
+from jaxevo.notebook import LiveBar
 from jaxevo.training.progress import SECONDS_BETWEEN_LINES
+
+_SECONDS_BETWEEN_BARS = 0.2
 
 
 @contextlib.contextmanager
 def counting(title: str, total: int, *, enabled: bool) -> Iterator[Callable[[bool], None]]:
     """Yield a function to call for each trial that ends, with whether it has failed."""
     console = Console(stderr=True, quiet=not enabled, highlight=False)
-    is_live = console.is_terminal or console.is_jupyter
+    in_notebook = LiveBar(f"{title}compiling") if enabled and console.is_jupyter else None
+    is_live = console.is_terminal and not console.is_jupyter
+    pause = _SECONDS_BETWEEN_BARS if in_notebook else SECONDS_BETWEEN_LINES
     columns = SpinnerColumn(), BarColumn(bar_width=20), TextColumn("{task.description}")
     bar = Progress(*columns, TimeRemainingColumn(), console=console, disable=not is_live)
     task, lock = bar.add_task(f"{title}compiling", total=total), threading.Lock()
@@ -30,10 +35,14 @@ def counting(title: str, total: int, *, enabled: bool) -> Iterator[Callable[[boo
             if failed:
                 text += f", {failed:,} failed"
             bar.update(task, description=text, completed=ended)
-            is_due = ended == total or time.monotonic() >= last_shown + SECONDS_BETWEEN_LINES
-            if is_due and not is_live:
+            is_due = ended == total or time.monotonic() >= last_shown + pause
+            if is_live or not is_due:
+                return
+            last_shown = time.monotonic()
+            if in_notebook:
+                in_notebook.update(text, ended / total)
+            else:
                 console.print(text)
-                last_shown = time.monotonic()
 
     with bar if is_live else contextlib.nullcontext():
         yield count

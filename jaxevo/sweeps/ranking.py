@@ -20,6 +20,19 @@ def interquartile_mean(scores: Sequence[float] | np.ndarray, axis: int = -1) -> 
         return scipy.stats.trim_mean(scores, 0.25, axis=axis)
 
 
+def bootstrap_interval(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ends of the interquartile mean's 95% interval. The last axis has the seeds."""
+    return scipy.stats.bootstrap(
+        [scores],
+        interquartile_mean,
+        n_resamples=_RESAMPLES,
+        batch=max(_MOST_DRAWS_AT_ONCE // scores.size, 1),
+        axis=-1,
+        method="percentile",
+        rng=0,
+    ).confidence_interval
+
+
 class Estimate(NamedTuple):
     """An interquartile mean and its 95% bootstrap interval. One seed gives no interval."""
 
@@ -34,12 +47,4 @@ class Estimate(NamedTuple):
         iqm = float(interquartile_mean(values))
         if len(values) == 1 or not np.isfinite(values).all():
             return Estimate(iqm, None, None)
-        interval = scipy.stats.bootstrap(
-            [values],
-            interquartile_mean,
-            n_resamples=_RESAMPLES,
-            batch=max(_MOST_DRAWS_AT_ONCE // len(values), 1),
-            method="percentile",
-            rng=0,
-        ).confidence_interval
-        return Estimate(iqm, float(interval.low), float(interval.high))
+        return Estimate(iqm, *map(float, bootstrap_interval(values)))

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxevo import plugins
+from jaxevo import notebook, plugins
 from jaxevo.champions.blueprint import warn_about
 from jaxevo.config.code import trusted_code
 from jaxevo.config.tables import to_table
@@ -73,6 +73,19 @@ class SweepResult:
     def plot(self, by: Axis = "generation", **options: Any) -> "Figure":
         """Return a figure of the five best settings. The arguments are those of `jaxevo.plot`."""
         return plot(self.folder, by=by, **options)
+
+    def _repr_html_(self) -> str | None:
+        if not self.ranking:
+            return None
+        names = ["rank", *self.keys, "seeds", "iqm", "low", "high"]
+        header = [*names[:-3], "interquartile mean", "95% interval from", "to"]
+        rows = [[row[name] for name in names] for row in self.ranking[: notebook.MOST_ROWS]]
+        caption = (
+            f"The best of {len(self.ranking):,} settings in {self.folder}. "
+            f"Of {len(self.trials):,} trials, {len(self.failures):,} failed."
+        )
+        curves = notebook.picture(self.plot(theme="light"), "the best settings' learning curves")
+        return notebook.table(header, rows, caption) + curves
 
 
 def sweep(

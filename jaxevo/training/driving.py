@@ -51,7 +51,7 @@ def drive(driver: Driver, interrupts: Interrupts, display: Display, callbacks: C
         if driver.is_closing:
             rows[-1:] = call()
         if rows:
-            display.show(rows[-1])
+            display.show(rows)
         return rows
 
     if callbacks and python:  # its calls cannot be taken back

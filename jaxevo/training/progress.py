@@ -1,26 +1,29 @@
-"""Live figures on standard error: a bar on a terminal, and plain lines elsewhere."""
+"""Live figures on standard error: a bar on a terminal or in a notebook, else plain lines."""
 
 import contextlib
-import importlib.util
 import math
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
+from jaxevo import plugins
 from jaxevo.config import Stop
+from jaxevo.notebook import LiveBar, picture
 from jaxevo.runs import Row
 from jaxevo.runs.tries import written
 
 SECONDS_BETWEEN_LINES = 2.0
+_MOST_LIVE_POINTS, _SHARE_OF_TIME_DRAWING, _SECONDS_TO_FIRST_CURVE = 1000, 0.04, 1.0
 
 
 class Display(NamedTuple):
-    """Where a run reports. `show` takes the latest row."""
+    """Where a run reports. `show` takes the new rows."""
 
     console: Console
-    show: Callable[[Row], None]
+    show: Callable[[list[Row]], None]
 
     def list_tries(self, tries: list[dict[str, float]]) -> None:
         """Print a line for each individual."""
@@ -37,27 +40,75 @@ def _try_line(tried: dict[str, float]) -> str:
 def showing_progress(stop: Stop, enabled: bool) -> Iterator[Display]:
     """Yield a display, which shows nothing unless it is `enabled`."""
     console = Console(stderr=True, quiet=not enabled, highlight=False)
-    has_widgets = console.is_jupyter and importlib.util.find_spec("ipywidgets")
-    if not (console.is_terminal or has_widgets):
+    if enabled and console.is_jupyter:
+        notebook = _NotebookProgress(stop)
+        try:
+            yield Display(console, notebook.show)
+        finally:
+            notebook.end()
+        return
+    if not console.is_terminal:
         yield Display(console, _line_printer(console))
         return
     columns = SpinnerColumn(), BarColumn(bar_width=10), TextColumn("{task.description}")
     with Progress(*columns, console=console, refresh_per_second=5) as bar:
         task = bar.add_task("compiling", total=None)
 
-        def show(row: Row) -> None:
-            share = _share_done(stop, row)
+        def show(rows: list[Row]) -> None:
+            share = _share_done(stop, row := rows[-1])
             bar.update(task, description=_figures(row), completed=share, total=1 if share else None)
 
         yield Display(console, show)
         bar.update(task, completed=1, total=1)
 
 
-def _line_printer(console: Console) -> Callable[[Row], None]:
+class _NotebookProgress:
+    """A bar above a curve, which is drawn again only as often as costs little of the run's time."""
+
+    def __init__(self, stop: Stop) -> None:
+        self._stop, self._bar = stop, LiveBar("compiling")
+        self._kept: list[Row] = []
+        self._latest: list[Row] = []
+        self._stride = 1
+        self._draw()  # before the run's clock starts, since the first drawing is slow
+
+    def show(self, rows: list[Row]) -> None:
+        if not self._latest:
+            self._next_drawing = time.monotonic() + _SECONDS_TO_FIRST_CURVE
+        self._kept += [row for row in rows if row.generation % self._stride == 0]
+        while len(self._kept) > _MOST_LIVE_POINTS:
+            self._stride *= 2
+            self._kept = [row for row in self._kept if row.generation % self._stride == 0]
+        self._latest = rows[-1:]
+        if time.monotonic() >= self._next_drawing:
+            self._draw()
+        self._bar.update(_figures(rows[-1]), _share_done(self._stop, rows[-1]), self._curve)
+
+    def end(self) -> None:
+        if not self._latest:
+            self._bar.update("nothing was trained", 1)
+            return
+        self._draw()
+        self._bar.update(_figures(self._latest[0]), 1, self._curve)
+
+    def _draw(self) -> None:
+        start, rows = time.monotonic(), self._kept + self._latest
+        scores: dict[str, Sequence[float]] = {
+            "best": [row.best_score for row in rows],
+            "mean": [row.mean_score for row in rows],
+            "champion": [row.champion_score for row in rows],
+        }
+        figure = plugins.viewer().live_curve([row.generation for row in rows], scores)
+        self._curve = picture(figure, "the scores so far")
+        self._next_drawing = start + (time.monotonic() - start) / _SHARE_OF_TIME_DRAWING
+
+
+def _line_printer(console: Console) -> Callable[[list[Row]], None]:
     last_shown = -math.inf
 
-    def show(row: Row) -> None:
+    def show(rows: list[Row]) -> None:
         nonlocal last_shown
+        row = rows[-1]
         if row.seconds >= last_shown + SECONDS_BETWEEN_LINES:
             console.print(_figures(row), soft_wrap=True)
             last_shown = row.seconds

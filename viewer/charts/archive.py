@@ -1,28 +1,30 @@
 """A MAP-Elites archive as a map, or an NSGA-II archive as its Pareto front."""
 
 import itertools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from jaxevo.plugins import Theme
 from jaxevo.runs import SavedArchive
 from viewer import theme
-from viewer.charts.figures import HEAT, chart, hex_colour
+from viewer.charts.figures import heat, hex_colour, styled
 
 _MOST_LABELS = 12
 
 
-def draw(elites: SavedArchive, path: Path) -> None:
-    """Save the picture. With more than two traits, it has a panel for each of the first pairs."""
+def archive_figure(elites: SavedArchive, palette: Theme) -> Figure:
+    """Draw it. With more than two traits, it has a panel for each of the first pairs."""
     pairs = list(itertools.combinations(range(min(len(elites.names), 3)), 2)) or [(0, 0)]
     kind = "filled cells" if elites.cells else "elites on the Pareto front"
     title = f"{len(elites.places):,} {kind}, at generation {elites.generation:,}"
-    with chart(path, 1, len(pairs), title, panel_size=(7.0, 5.4)) as panels:
+    with theme.using(palette), styled(1, len(pairs), title, (7.0, 5.4)) as (figure, panels):
         for axes, pair in zip(panels, pairs, strict=True):
             (_draw_map if elites.cells else _draw_front)(axes, elites, pair)
             axes.set(xlabel=elites.names[pair[0]], ylabel=elites.names[pair[1]])
+    return figure
 
 
 def _draw_map(axes: Axes, elites: SavedArchive, pair: tuple[int, int]) -> None:
@@ -35,7 +37,7 @@ def _draw_map(axes: Axes, elites: SavedArchive, pair: tuple[int, int]) -> None:
     edges = [
         np.linspace(low, high, elites.cells + 1) for low, high in np.take(elites.ranges, pair, 0)
     ]
-    axes.figure.colorbar(axes.pcolormesh(*edges, best, cmap=HEAT), label="fitness")
+    axes.figure.colorbar(axes.pcolormesh(*edges, best, cmap=heat()), label="fitness")
     every = slice(None, None, -(-elites.cells // 16))
     for side, ends in zip(
         (axes.secondary_xaxis("top"), axes.secondary_yaxis("right")), edges, strict=True

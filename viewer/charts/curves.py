@@ -1,109 +1,124 @@
 """Learning curves of runs. Runs that differ only in their seed make one curve with a band."""
 
-import os
+import math
 import textwrap
-import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from jaxevo.config.stored import FREE_SETTINGS, StoredConfig
-from jaxevo.config.tables import flatten
-from jaxevo.errors import JaxevoError
+from jaxevo.errors import JaxevoError, suggestion
 from jaxevo.runs import RunFolder
 from jaxevo.runs.metrics import read_metrics
-from jaxevo.sweeps.design import described
-from jaxevo.sweeps.folder import SweepFolder
-from jaxevo.user_code.references import without_folder
-from viewer.charts.figures import draw_curves, styled
-from viewer.charts.growth import are_of_graphs, draw_growth
+from jaxevo.runs.plotting import PlotSettings
+from viewer import theme
+from viewer.charts.figures import PANEL_SIZE, draw_curves, hex_colour, make_logarithmic, styled
+from viewer.charts.legends import curves_of
+from viewer.charts.species import Metrics, draw_species
 
-PANELS = {
-    "best_score": "Best score in training",
-    "mean_score": "Mean score in training",
-    "champion_score": "Champion's score on validation",
+_SCORES = {
+    "best_score": "best score in training",
+    "mean_score": "mean score in training",
+    "champion_score": "champion's score on validation",
 }
-_MOST_KEYS_IN_LABEL = 2
-_SETTINGS_OF_A_SWEEP = 5
-_LEGEND_CHARACTERS = 200  # across the figure
-_UNREADABLE = {"start_from", "game.scene.bodies", "game.map.rows"}
+_OF_GRAPHS = {
+    "species": "species",
+    "nodes": "hidden neurons, on average",
+    "connections": "enabled connections, on average",
+}
+_BANDS = {"quartiles": "Median and middle half", "interval": "IQM and 95% interval"}
+_MOST_COLUMNS, _NARROWEST_PANEL, _INCHES_BENEATH = 3, 2.0, 1.2
+_CHARACTERS_PER_INCH, _CHARACTERS_OF_A_HANDLE, _LONGEST_WORD = 14, 7, 12
 
 
-def learning_curves(folders: Sequence[Path], by: str) -> Figure:
-    """Draw each panel's column of metrics.csv against the column `by`."""
-    sweeps = [folder for folder in folders if SweepFolder(folder).manifest.exists()]
-    runs = [folder for folder in folders if folder not in sweeps]
-    labelled = labelled_groups(runs)
-    for sweep in sweeps:
-        labelled |= _best_settings(
-            SweepFolder(sweep), f"{sweep.name}: " if len(folders) > 1 else ""
-        )
+def learning_curves(folders: Sequence[Path], settings: PlotSettings) -> Figure:
+    """Draw a panel for each of some columns of metrics.csv."""
+    labelled = curves_of(folders)
     if not labelled:
         raise JaxevoError("there is nothing to plot: no trial of this sweep has ended well.")
-    groups = {
-        textwrap.fill(_with_count(label, members), _LEGEND_CHARACTERS, max_lines=3): [
-            read_metrics(RunFolder(run).metrics) for run in members
-        ]
-        for label, members in labelled.items()
-    }
-    has_graphs = any(are_of_graphs(members[0]) for members in groups.values())
-    with styled(2 if has_graphs else 1, len(PANELS)) as (figure, panels):
-        if has_graphs:
-            draw_growth(panels[len(PANELS) :], groups, by)
-        for axes, (column, title) in zip(panels, PANELS.items(), strict=False):
-            curves = {
-                label: [(metrics[by], metrics[column]) for metrics in members]
-                for label, members in groups.items()
-            }
-            draw_curves(axes, curves, by)
-            axes.set_title(title)
-        columns = max(min(_LEGEND_CHARACTERS // max(map(len, groups)), 3), 1)
-        figure.legend(panels[0].get_lines(), groups, loc="outside lower left", ncols=columns)
+    groups = [[read_metrics(RunFolder(run).metrics) for run in runs] for runs in labelled.values()]
+    labels, names = _labels(labelled, settings), _columns(groups, settings.panels)
+    columns = min(len(names), _MOST_COLUMNS)
+    if settings.size:
+        columns = min(columns, max(int(settings.size[0] / _NARROWEST_PANEL), 1))
+    rows = math.ceil(len(names) / columns)
+    size = settings.size or (max(columns, 1.5) * PANEL_SIZE[0], rows * PANEL_SIZE[1] + 0.4)
+    with theme.using(settings.theme), styled(rows, columns, size=size) as (figure, panels):
+        for axes, name in zip(panels, names, strict=False):
+            _draw_panel(axes, name, groups, settings)
+        for axes in panels[len(names) :]:
+            axes.remove()
+        _draw_legend(figure, labels, _band_in_words(groups, settings))
+        _wrap_y_labels(figure, rows)
     return figure
 
 
-def _best_settings(sweep: SweepFolder, prefix: str) -> dict[str, list[Path]]:
-    values = sweep.read_json(sweep.manifest)["settings"]
-    return {
-        prefix + (described(values[setting]) or "all seeds"): trials
-        for setting, trials in sweep.best_trials(_SETTINGS_OF_A_SWEEP).items()
-    }
-
-
-def _with_count(label: str, runs: Sequence[Path]) -> str:
-    return f"{label}: median and middle half of {len(runs)} runs" if len(runs) > 1 else label
-
-
-def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
-    """Group runs by their settings, and name each group by what sets it apart."""
-    groups: list[tuple[dict[str, Any], list[Path]]] = []
-    for folder in dict.fromkeys(folders):
-        settings = _settings(folder)
-        if not any(settings == others for others, _ in groups):
-            groups.append((settings, []))
-        next(members for others, members in groups if others == settings).append(folder)
-    keys = dict.fromkeys(key for settings, _ in groups for key in settings)
-    differing = [key for key in keys if len({str(settings.get(key)) for settings, _ in groups}) > 1]
-    labelled: dict[str, list[Path]] = {}
-    for settings, members in groups:
-        label = os.path.relpath(
-            members[0], os.path.commonpath([f.absolute().parent for f in folders])
+def _labels(labelled: Mapping[str, Sequence[Path]], settings: PlotSettings) -> list[str]:
+    if not settings.labels:
+        are_unequal = len(set(map(len, labelled.values()))) > 1
+        return [
+            f"{label} (n = {len(runs)})" if are_unequal else label
+            for label, runs in labelled.items()
+        ]
+    if len(settings.labels) != len(labelled):
+        raise JaxevoError(
+            f"labels: give one for each curve. They are, in order: {'; '.join(labelled)}."
         )
-        if 0 < len(differing) <= _MOST_KEYS_IN_LABEL and not set(differing) & _UNREADABLE:
-            label = ", ".join(f"{key} = {settings.get(key)}" for key in differing)
-        labelled[label] = members
-    return labelled
+    return list(settings.labels)
 
 
-def _settings(folder: Path) -> dict[str, Any]:
-    stored = StoredConfig.read(RunFolder.existing(folder).path)
-    settings = flatten(stored.settings)
-    settings |= {key: without_folder(name) for key, name in stored.code.items()}
-    if settings.get("policy.normalise"):  # each seed measures its own
-        settings |= {"policy.centres": None, "policy.scales": None}
-    if "start_from" in settings:  # the same champion, wherever it came from
-        settings["start_from"] = f"champion {zlib.crc32(RunFolder(folder).start.read_bytes()):08x}"
-    ignored = ("seed", *FREE_SETTINGS)
-    return {key: value for key, value in settings.items() if key.partition(".")[0] not in ignored}
+def _band_in_words(groups: Sequence[Sequence[Metrics]], settings: PlotSettings) -> str | None:
+    counts = set(map(len, groups))
+    if counts == {1}:
+        return None
+    return f"{_BANDS[settings.band]} of {counts.pop() if len(counts) == 1 else 'n'} runs"
+
+
+def _columns(groups: Sequence[Sequence[Metrics]], chosen: Sequence[str]) -> Sequence[str]:
+    known = dict.fromkeys(name for runs in groups for name in runs[0])
+    for name in chosen:
+        if name not in known:
+            raise JaxevoError(f"panels: {name!r} is not in the metrics. {suggestion(name, known)}")
+    return chosen or [*_SCORES, *(_OF_GRAPHS if _OF_GRAPHS.keys() <= known.keys() else ())]
+
+
+def _draw_panel(
+    axes: Axes, name: str, groups: Sequence[Sequence[Metrics]], settings: PlotSettings
+) -> None:
+    by, log = settings.by, settings.log or ""
+    if name == "species" and sum(map(len, groups)) == 1 and "y" not in log:
+        draw_species(axes, groups[0][0], by)
+    else:
+        for number, runs in enumerate(groups):
+            if curves := [(run[by], run[name]) for run in runs if name in run]:
+                axes.set_prop_cycle(color=[hex_colour(theme.series(number))])
+                draw_curves(axes, {str(number): curves}, by, settings.band)
+        axes.set_ylabel((_SCORES | _OF_GRAPHS).get(name, name.replace("_", " ")))
+    if "x" in log:
+        make_logarithmic(axes, "x")
+    if "y" in log:
+        if not axes.dataLim.y1 > 0:
+            raise JaxevoError(f"log: {name} is never above 0. Choose other panels.")
+        make_logarithmic(axes, "y")
+
+
+def _draw_legend(figure: Figure, labels: Sequence[str], title: str | None) -> None:
+    room = int(_CHARACTERS_PER_INCH * figure.get_figwidth())
+    wrapped = [textwrap.fill(one, room - _CHARACTERS_OF_A_HANDLE, max_lines=3) for one in labels]
+    lines = [Line2D([], [], color=hex_colour(theme.series(n))) for n in range(len(labels))]
+    columns = max(room // (max(map(len, labels)) + _CHARACTERS_OF_A_HANDLE), 1)
+    heading: Any = {"title": title, "title_fontsize": 9, "alignment": "left"}
+    figure.legend(lines, wrapped, loc="outside lower left", ncols=columns, **heading)
+
+
+def _wrap_y_labels(figure: Figure, rows: int) -> None:
+    height = (figure.get_figheight() - _INCHES_BENEATH) / rows
+    room = max(int(_CHARACTERS_PER_INCH * height), _LONGEST_WORD)
+    for axes in figure.axes:
+        axes.set_ylabel(textwrap.fill(axes.get_ylabel(), room))
+
+
+from viewer.charts.legends import labelled_groups  # noqa  TEMPORARY

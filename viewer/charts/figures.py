@@ -4,7 +4,7 @@ import contextlib
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -12,14 +12,19 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import AutoLocator, EngFormatter, LogLocator
 
 from jaxevo.errors import JaxevoError
+from jaxevo.runs.plotting import Band
 from jaxevo.storage import replacing
+from jaxevo.sweeps.ranking import bootstrap_interval, interquartile_mean
 from viewer import theme
 
 Curve = tuple[np.ndarray, np.ndarray]
-_MOST_POINTS = 1000
+Size = tuple[float, float]  # inches
+PANEL_SIZE = 4.8, 3.7
+_LEAST_DPI, _LEAST_PIXELS = 110, 1000  # across a figure
+_MOST_POINTS = {"quartiles": 1000, "interval": 200}  # an interval resamples each of them
 
 
 def hex_colour(colour: theme.Colour) -> str:
@@ -27,34 +32,46 @@ def hex_colour(colour: theme.Colour) -> str:
     return "#" + bytes(colour).hex()
 
 
-HEAT = LinearSegmentedColormap.from_list(
-    "heat", [hex_colour(colour) for colour in (theme.LINE, theme.BLUE, theme.AMBER, theme.CORAL)]
-)
-_STYLE: Any = {
-    "figure.facecolor": hex_colour(theme.BACKGROUND),
-    "figure.dpi": 110,
-    "figure.titleweight": "bold",
-    "axes.facecolor": hex_colour(theme.PANEL),
-    "axes.edgecolor": hex_colour(theme.PANEL),
-    "axes.labelcolor": hex_colour(theme.MUTED),
-    "axes.titlelocation": "left",
-    "axes.titlesize": 11,
-    "axes.prop_cycle": cycler(color=[hex_colour(colour) for colour in theme.SERIES]),
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": hex_colour(theme.RAISED),
-    "xtick.color": hex_colour(theme.MUTED),
-    "ytick.color": hex_colour(theme.MUTED),
-    "text.color": hex_colour(theme.TEXT),
-    "text.parse_math": False,  # a folder's name may hold a dollar sign
-    "legend.frameon": False,
-    "legend.fontsize": 9,
-    "lines.linewidth": 1.8,
-}
+def colour_map(*colours: theme.Colour) -> LinearSegmentedColormap:
+    """Return a scale that runs through these colours."""
+    return LinearSegmentedColormap.from_list("scale", list(map(hex_colour, colours)))
+
+
+def heat() -> LinearSegmentedColormap:
+    """Return the scale from low values to high ones."""
+    return colour_map(theme.LINE, theme.BLUE, theme.AMBER, theme.CORAL)
+
+
+def _style() -> Any:
+    return {
+        "figure.facecolor": hex_colour(theme.BACKGROUND),
+        "figure.titleweight": "bold",
+        "axes.facecolor": hex_colour(theme.PANEL),
+        "axes.edgecolor": hex_colour(theme.PANEL),
+        "axes.labelcolor": hex_colour(theme.MUTED),
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "axes.prop_cycle": cycler(color=[hex_colour(colour) for colour in theme.SERIES]),
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "grid.color": hex_colour(theme.RAISED),
+        "xtick.color": hex_colour(theme.MUTED),
+        "ytick.color": hex_colour(theme.MUTED),
+        "text.color": hex_colour(theme.TEXT),
+        "text.parse_math": False,  # a folder's name may hold a dollar sign
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+        "lines.linewidth": 1.8,
+    }
 
 
 class Chart(Figure):
     """A figure that a notebook shows without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        # TrueType, since many publishers refuse the default Type 3 fonts.
+        with matplotlib.rc_context({"pdf.fonttype": 42, "text.parse_math": False}):
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         file = io.BytesIO()
@@ -64,11 +81,16 @@ class Chart(Figure):
 
 @contextlib.contextmanager
 def styled(
-    rows: int, columns: int, title: str = "", panel_size: tuple[float, float] = (4.8, 3.7)
+    rows: int,
+    columns: int,
+    title: str = "",
+    panel_size: Size = PANEL_SIZE,
+    size: Size | None = None,
 ) -> Iterator[tuple[Figure, list[Axes]]]:
     """Yield a figure and its grid of axes, to draw on in the viewer's style."""
-    with matplotlib.rc_context(_STYLE):
-        figure = Chart((panel_size[0] * columns, panel_size[1] * rows + 0.4), layout="constrained")
+    with matplotlib.rc_context(_style()):
+        size = size or (panel_size[0] * columns, panel_size[1] * rows + 0.4)
+        figure = Chart(size, dpi=max(_LEAST_DPI, _LEAST_PIXELS / size[0]), layout="constrained")
         figure.suptitle(title)
         yield figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
         for axes in figure.axes:  # ticks are made late, and take their style from the first
@@ -80,7 +102,7 @@ def save(figure: Figure, path: Path) -> None:
     suffix = path.suffix.lower().removeprefix(".")
     if suffix not in ("png", "svg", "pdf"):
         raise JaxevoError(f"{path}: a chart's file ends in .png, .svg or .pdf.")
-    with matplotlib.rc_context(_STYLE), replacing(path) as file:
+    with replacing(path) as file:
         figure.savefig(file, format=suffix)
 
 
@@ -92,21 +114,37 @@ def chart(path: Path, *layout: Any, **options: Any) -> Iterator[list[Axes]]:
     save(figure, path)
 
 
-def median_and_band(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:
-    """Return shared x values, and the three quartiles there. A run that has ended stays level."""
+def middle_and_band(
+    curves: Sequence[Curve], band: Band = "quartiles"
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return shared x values, and there the band's foot, the curves' middle, and the band's top.
+
+    A run that has ended stays level.
+    """
     xs = np.unique(np.concatenate([x for x, _ in curves]))
     xs = xs[xs >= max(x[0] for x, _ in curves)]
-    xs = xs[np.unique(np.linspace(0, len(xs) - 1, _MOST_POINTS).round().astype(int))]
+    points = _MOST_POINTS[band]
+    # The geometric ones keep the start in detail, for a logarithmic axis.
+    places = np.linspace(1, len(xs), points), np.geomspace(1, len(xs), points // 4)
+    xs = xs[np.unique(np.concatenate(places).round().astype(int)) - 1]
     values = np.array([y[np.searchsorted(x, xs, side="right") - 1] for x, y in curves], float)
     values[~np.isfinite(values)] = np.nan
-    return xs, np.percentile(values, [25, 50, 75], axis=0)
+    if band == "quartiles" or len(curves) == 1:
+        return xs, np.percentile(values, [25, 50, 75], axis=0)
+    figures, is_whole = np.full((3, len(xs)), np.nan), ~np.isnan(values).any(axis=0)
+    if len(seeds := values.T[is_whole]):
+        low, high = bootstrap_interval(seeds)
+        figures[:, is_whole] = low, interquartile_mean(seeds), high
+    return xs, figures
 
 
-def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Curve]], x_name: str) -> None:
-    """Draw each group's median, in a band that holds the middle half of its runs."""
+def draw_curves(
+    axes: Axes, groups: Mapping[str, Sequence[Curve]], x_name: str, band: Band = "quartiles"
+) -> None:
+    """Draw each group's middle, in a band if it has several runs."""
     for label, curves in groups.items():
-        xs, (low, median, high) = median_and_band(curves)
-        (line,) = axes.plot(xs, median, label=label, marker="o" if len(xs) == 1 else "")
+        xs, (low, middle, high) = middle_and_band(curves, band)
+        (line,) = axes.plot(xs, middle, label=label, marker="o" if len(xs) == 1 else "")
         if len(curves) > 1:
             axes.fill_between(xs, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
     label_progress(axes, x_name)
@@ -121,6 +159,19 @@ def label_progress(axes: Axes, x_name: str) -> None:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
+def make_logarithmic(axes: Axes, which: Literal["x", "y"]) -> None:
+    """Call it after drawing. The usual labels are in TeX, which is off so that text stays text."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axes.autoscale_view()
+    decades = np.ptp(np.log10(axis.get_view_interval()))
+    if decades < 1.6:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if decades > 0.8 else AutoLocator())
+    is_steps = axis.get_label_text() == "steps"
+    axis.set_major_formatter(EngFormatter(sep="") if is_steps else "{x:g}")
+    axis.set_minor_formatter("")
+
+
 def draw_samples(axes: Axes, groups: Mapping[str, Sequence[float]], x_name: str) -> None:
     """Draw a row of dots for each group, with a bar at its median."""
     for row, values in enumerate(groups.values()):
@@ -129,3 +180,6 @@ def draw_samples(axes: Axes, groups: Mapping[str, Sequence[float]], x_name: str)
         axes.vlines(np.median(values), row - 0.32, row + 0.32, color=hex_colour(theme.TEXT))
     axes.set_yticks(range(len(groups)), list(groups))
     axes.set(xlabel=x_name, ylim=(len(groups) - 0.4, -0.6))
+
+
+median_and_band = middle_and_band  # TEMPORARY

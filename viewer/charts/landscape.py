@@ -12,7 +12,7 @@ from matplotlib.patches import Circle, Rectangle
 
 from jaxevo.landscape import Landscape
 from viewer import theme
-from viewer.charts.figures import HEAT, chart, hex_colour
+from viewer.charts.figures import chart, heat, hex_colour
 
 _MOST_NUMBERED_BODIES = 40
 
@@ -29,7 +29,7 @@ def _draw_grid(axes: Axes, landscape: Landscape) -> None:
     heights = landscape.mean_height
     limits = landscape.game.scene.walls.floor, max(landscape.undisturbed_height, heights.min())
     mesh = axes.pcolormesh(
-        landscape.forces, landscape.angles, heights, cmap=HEAT.reversed(), norm=Normalize(*limits)
+        landscape.forces, landscape.angles, heights, cmap=heat().reversed(), norm=Normalize(*limits)
     )
     axes.figure.colorbar(mesh, label="mean height, m (lower is better)")
     style: Any = {
@@ -49,10 +49,10 @@ def _draw_grid(axes: Axes, landscape: Landscape) -> None:
 
 
 def _draw_structure(axes: Axes, landscape: Landscape) -> None:
-    bodies, scale = landscape.game.scene.bodies, ScalarMappable(Normalize(0, 100), HEAT)
+    bodies, scale = landscape.game.scene.bodies, ScalarMappable(Normalize(0, 100), heat())
     for point in landscape.weak_points:
         body = bodies[point["body"]]
-        fill = HEAT(max(point["damage"], 0.0)) if point["hits"] else "none"
+        fill = heat()(max(point["damage"], 0.0)) if point["hits"] else "none"
         style: Any = {"facecolor": fill, "edgecolor": hex_colour(theme.MUTED), "linewidth": 0.8}
         if body.size:
             corner = np.subtract(body.position, np.divide(body.size, 2))

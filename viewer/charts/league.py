@@ -2,25 +2,23 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from jaxevo.leagues.cross_play import LeagueTable
+from jaxevo.plugins import Theme
 from viewer import theme
-from viewer.charts.figures import hex_colour, styled
+from viewer.charts.figures import colour_map, hex_colour, styled
 
-_LOST_TO_WON = LinearSegmentedColormap.from_list(
-    "results", [hex_colour(colour) for colour in (theme.CORAL, theme.RAISED, theme.TEAL)]
-)
 _MOST_LABELLED, _LONGEST_NAME = 24, 40
 
 
-def league_figure(table: LeagueTable) -> Figure:
+def league_figure(table: LeagueTable, palette: Theme) -> Figure:
     """Draw each row's share of the points against each column, and each row's Elo rating."""
     count = len(table.names)
     side = float(np.clip(0.34 * count + 1.5, 3.7, 14))
     title = f"{table.game}: {table.episodes:,} duels between each two"
-    with styled(1, 2, title, (0.75 * side + 2, side)) as (figure, (results, ratings)):
+    size = 0.75 * side + 2, side
+    with theme.using(palette), styled(1, 2, title, size) as (figure, (results, ratings)):
         results.get_gridspec().set_width_ratios([5, 3])  # type: ignore[union-attr]
         _draw_results(results, table)
         margins = table.elo - table.elo_low, table.elo_high - table.elo
@@ -32,7 +30,8 @@ def league_figure(table: LeagueTable) -> Figure:
 
 def _draw_results(axes: Axes, table: LeagueTable) -> None:
     places, shares = range(len(table.names)), table.shares
-    axes.imshow(shares, cmap=_LOST_TO_WON, vmin=0, vmax=1, aspect="auto")
+    lost_to_won = colour_map(theme.CORAL, theme.RAISED, theme.TEAL)
+    axes.imshow(shares, cmap=lost_to_won, vmin=0, vmax=1, aspect="auto")
     names = [
         name if len(name) <= _LONGEST_NAME else f"…{name[-_LONGEST_NAME:]}" for name in table.names
     ]

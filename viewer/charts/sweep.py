@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator
 
 from jaxevo.config.tables import flatten
 from jaxevo.sweeps import SweepResult
 from jaxevo.sweeps.design import described, shown
 from jaxevo.sweeps.ranking import Estimate
 from viewer import theme
-from viewer.charts.figures import chart, hex_colour
+from viewer.charts.figures import chart, hex_colour, make_logarithmic
 
 _MOST_COLUMNS = 3
 _MOST_LEVELS = 12
@@ -51,8 +50,6 @@ def _draw_key(axes: Axes, key: str, rows: list[dict[str, Any]], *, is_logarithmi
         places = dots = np.array(values, float)
         edges = np.quantile(places, np.linspace(0, 1, min(_BINS, math.ceil(len(levels) / 3)) + 1))
         bins = np.searchsorted(edges[1:-1], places)
-        if is_logarithmic:
-            _use_logarithmic_scale(axes, decades=np.ptp(np.log10(places)))
     else:
         place_of = {level: place for place, level in enumerate(levels)}
         places = bins = np.array([place_of[shown(value)] for value in values])
@@ -75,7 +72,9 @@ def _draw_key(axes: Axes, key: str, rows: list[dict[str, Any]], *, is_logarithmi
     amber, line = hex_colour(theme.AMBER), "-" if are_numbers else ""
     axes.vlines(centres, low, high, color=amber)
     axes.plot(centres, middle, f"o{line}", color=amber, label="interquartile mean, 95% interval")
-    axes.set_title(key if key != "setting" else "")
+    axes.set_xlabel(key if key != "setting" else "")
+    if are_numbers and is_logarithmic:
+        make_logarithmic(axes, "x")
 
 
 def _without_common_entries(values: list[Any]) -> list[Any]:
@@ -85,14 +84,6 @@ def _without_common_entries(values: list[Any]) -> list[Any]:
     tables = [flatten(value) for value in values]
     common = {key for key, v in tables[0].items() if all(t.get(key) == v for t in tables)}
     return [described({k: v for k, v in t.items() if k not in common}) or "{}" for t in tables]
-
-
-def _use_logarithmic_scale(axes: Axes, decades: float) -> None:
-    """The usual labels are in TeX, which the charts turn off so that users' text stays text."""
-    axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter("")
 
 
 def _label(axes: Axes, levels: list[str]) -> None:

@@ -21,6 +21,7 @@ def with_numpys_broadcasting():
 
 def trained(out, generations, **game):
     settings = {"population": 16, "validation.episodes": 20, "policy.hidden": [8], "devices": 1}
+    settings |= {"policy.name": "mlp"} if "env" in game else {}
     settings |= {f"game.{key}": value for key, value in game.items()}
     return jaxevo.train(
         "connect-four", out=out, generations=generations, overrides=settings, progress=False
@@ -89,7 +90,9 @@ def test_what_pgx_lacks_is_refused(settings, fault):
 
 def test_champions_of_other_boards_cannot_meet(tmp_path):
     four = jaxevo.load_config("connect-four").encoding
-    three = jaxevo.load_config("connect-four", {"game.env": "tic_tac_toe"}).encoding
+    three = jaxevo.load_config(
+        "connect-four", {"game.env": "tic_tac_toe", "policy.kernel": 3}
+    ).encoding
     one, other = (
         jaxevo.Champion(jaxevo.champions.Blueprint.of(own), np.zeros(own.space.genes, "f"))
         for own in (four, three)

@@ -1,0 +1,82 @@
+"""Learning curves: their bands, legends and options."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import jaxevo
+from jaxevo.cli import main
+from jaxevo.sweeps.ranking import Estimate
+from tests.support import DATA
+from viewer import theme
+from viewer.charts.figures import middle_and_band
+from viewer.charts.legends import labelled_groups
+
+SNAKE = DATA / "format_1_run"
+
+
+def changed(run, folder, *replacements):
+    config = shutil.copytree(run.folder, folder) / "config.toml"
+    text = config.read_text()
+    for old, new in replacements:
+        assert old in text
+        text = text.replace(old, new)
+    config.write_text(text)
+    return folder
+
+
+def test_an_interval_is_that_of_the_seeds_at_each_generation():
+    seeds = np.random.default_rng(0).normal(size=(12, 3)) + np.array([0, 5, 10])
+    seeds[0, 0] = -np.inf
+    _, (low, middle, high) = middle_and_band([(np.arange(1, 4), y) for y in seeds], "interval")
+    assert np.isnan(middle[0])
+    assert middle[1:] == pytest.approx(np.sort(seeds, axis=0)[3:9, 1:].mean(axis=0))
+    _, *ends = Estimate.of(seeds[:, 2])
+    assert [low[2], high[2]] == pytest.approx(ends, abs=0.1)
+
+
+def test_a_legend_names_a_part_and_not_the_settings_that_come_with_it(finished_run, tmp_path):
+    other = ('name = "ga"', 'name = "other"\nsigma = 2'), ("elites = 4\n", "")
+    folders = [changed(finished_run, tmp_path / "a"), changed(finished_run, tmp_path / "b", *other)]
+    assert list(labelled_groups(folders)) == ["algorithm.name = ga", "algorithm.name = other"]
+
+
+def test_a_figure_for_a_paper(finished_run, tmp_path):
+    options = {"labels": "$GA^$", "log": "xy", "size": (3.4, 2.5), "theme": "light"}
+    figure = finished_run.plot("steps", panels="best_score", **options)
+    (axes,) = figure.axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("steps", "best score in\ntraining")
+    assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
+    assert figure.get_size_inches().tolist() == [3.4, 2.5]
+    assert figure.legends[0].get_texts()[0].get_text() == "$GA^$"
+    figure.savefig(tmp_path / "a.pdf")
+    assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
+    assert theme.BACKGROUND != (255, 255, 255)
+
+    command = "--theme light --panels best_fitness mean_fitness --size 5 2 --band interval"
+    assert main(["plot", str(SNAKE), *command.split(), "--out", str(tmp_path / "a.png")]) == 0
+    with Image.open(tmp_path / "a.png") as picture:
+        assert (picture.size, picture.getpixel((0, 0))[:3]) == ((1000, 400), (255, 255, 255))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"panels": "best_scor"}, "Did you mean best_score"),
+        ({"labels": ["a", "b"]}, "one for each curve"),
+        ({"panels": "non_finite", "log": "y"}, "never above 0"),
+        ({"theme": "pink"}, "choose from dark, light"),
+        ({"size": (0, 3)}, "size: "),
+        ({"by": "days"}, "choose from generation"),
+    ],
+)
+def test_a_slip_is_explained(finished_run, options, words):
+    with pytest.raises(jaxevo.JaxevoError, match=words):
+        finished_run.plot(**options)
+
+
+def test_an_archive_refuses_the_options_of_curves(capsys):
+    assert main(["plot", str(SNAKE), "--archive", "--by", "steps"]) == 2
+    assert "--by is for learning curves" in capsys.readouterr().err
