@@ -22,10 +22,11 @@ _SMALLEST_TEXT = 9
 class Canvas:
     """Draws in pixels. `unit` is how many of them make one pixel of a 1280 x 720 window."""
 
-    def __init__(self, surface: Surface) -> None:
+    def __init__(self, surface: Surface, unit: float | None = None) -> None:
+        """A surface that is only a part of a picture is given that picture's `unit`."""
         self.surface = surface
         self.area = surface.get_rect()
-        self.unit = min(self.area.width / DESIGN_SIZE[0], self.area.height / DESIGN_SIZE[1])
+        self.unit = unit or min(self.area.width / DESIGN_SIZE[0], self.area.height / DESIGN_SIZE[1])
 
     def px(self, length: float) -> int:
         """Scale a length of the design to this surface."""
@@ -61,6 +62,10 @@ class Canvas:
         """Fill a circle."""
         self.stamp(_circle(max(round(2 * radius), 1), (*colour, 0), (*colour, 255)), centre)
 
+    def ring(self, centre: Point, radius: float, colour: Colour, width: float = 1) -> None:
+        """Outline a circle."""
+        self.stamp(_ring(max(round(2 * radius), 1), max(round(width), 1), colour), centre)
+
     def stamp(self, sprite: Surface, centre: Point) -> None:
         """Put a picture's centre at a point."""
         self.surface.blit(sprite, sprite.get_rect(center=(round(centre[0]), round(centre[1]))))
@@ -88,13 +93,13 @@ class Canvas:
         words: str,
         at: Point,
         size: float = 15,
-        colour: Colour = theme.TEXT,
+        colour: Colour | None = None,
         *,
         anchor: str = "midleft",
         bold: bool = False,
     ) -> Rect:
         """Write a line with its `anchor`, a corner or side of a `Rect`, at a point."""
-        picture = _written(words, max(self.px(size), _SMALLEST_TEXT), colour, bold)
+        picture = _written(words, max(self.px(size), _SMALLEST_TEXT), colour or theme.TEXT, bold)
         place = picture.get_rect(**{anchor: (round(at[0]), round(at[1]))})
         self.surface.blit(picture, place)
         return place
@@ -141,6 +146,14 @@ def _circle(diameter: int, outside: tuple, inside: tuple) -> Surface:
         outside,
         lambda large, size: pygame.draw.ellipse(large, inside, (0, 0, size, size)),
     )
+
+
+@functools.lru_cache(maxsize=256)
+def _ring(diameter: int, width: int, colour: Colour) -> Surface:
+    def paint(large: Surface, size: int) -> None:
+        pygame.draw.ellipse(large, colour, (0, 0, size, size), width * _OVERSAMPLING)
+
+    return smooth_sprite(diameter, (*colour, 0), paint)
 
 
 @functools.lru_cache(maxsize=2048)

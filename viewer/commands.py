@@ -52,6 +52,7 @@ def watch(
     seconds: Seconds = None,
     step: Number = None,
     width: Number = None,
+    theme: Theme = "dark",
 ) -> None:
     """Watch a champion or a population play, in a window or as a recording.
 
@@ -70,12 +71,13 @@ def watch(
         seconds: The longest that a film may be; 8 by default.
         step: The step that a picture shows; by default, halfway through a typical player's game.
         width: A recording's width in pixels.
+        theme: The colours. Light is for a projector.
     """
     launch = _launch(on_cpu=True)
     take = {"seconds": seconds, "speed": speed, "step": step, "width": width}
     out = out or (None if or_out is None or launch.has_display() else or_out)
     occasion = launch.Occasion(seed, episode, opponent)
-    launch.watch(source, population, elite, occasion, parse_settings(settings), out, take)
+    launch.watch(source, population, elite, occasion, parse_settings(settings), out, take, theme)
     if out:
         print(f"saved in {out}")
 
@@ -87,6 +89,7 @@ def play(
     seed: Whole = 0,
     settings: Settings = (),
     speed: Speed = None,
+    theme: Theme = "dark",
 ) -> None:
     """Play a game yourself, with the keyboard.
 
@@ -97,8 +100,9 @@ def play(
         seed: Chooses the episodes, as for eval.
         settings: Change a game setting, as in game.gap=160.
         speed: A multiple of the usual pace.
+        theme: The colours. Light is for a projector.
     """
-    _launch(on_cpu=True).play(game, against, seed, parse_settings(settings), speed)
+    _launch(on_cpu=True).play(game, against, seed, parse_settings(settings), speed, theme)
 
 
 def plot(

@@ -36,6 +36,7 @@ from viewer.shows.champion import ChampionShow
 from viewer.shows.picture import PictureShow
 from viewer.shows.play import PlayShow
 from viewer.shows.population import PopulationShow
+from viewer.theme import using
 from viewer.window import Window, has_display
 
 _LOWEST_PRIORITY = 19
@@ -58,6 +59,7 @@ def watch(
     overrides: Mapping[str, Any],
     out: Path | None,
     options: Mapping[str, Any],
+    theme: Theme,
 ) -> None:
     """Show a champion or a population."""
     take, (code, overrides) = _take(options), split_code(overrides)
@@ -73,7 +75,9 @@ def watch(
         if occasion.opponent:
             require_kept_in_duels(changed[-1].game, overrides)
         warn_about(changed[-1].game)
-        return ChampionShow(changed, *occasion, speed=take.speed or 1)
+        # The run's scores say nothing about a game with other settings.
+        run = RunFolder(source) if source.is_dir() and not overrides else None
+        return ChampionShow(changed, *occasion, speed=take.speed or 1, run=run)
 
     makers: list[Callable[[], ChampionShow | PopulationShow]] = [champions]
     if RunFolder(source).generation.exists():
@@ -84,11 +88,12 @@ def watch(
         raise JaxevoError(f"{source} has saved no generation yet. `jaxevo resume` plays one.")
     if out:
         recording.require_suitable(out, take)
-        recording.record(makers[0](), out, take)
+        with using(theme):
+            recording.record(makers[0](), out, take)
         return
     if population:  # a run that fills every core must not wait for the drawing
         psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", _LOWEST_PRIORITY))
-    window = Window(*makers)
+    window = Window(*makers, theme=theme)
     _require_display("Record instead, with --out FILE.gif, FILE.mp4 or FILE.png")
     window.run()
 
@@ -108,7 +113,12 @@ def _champions(source: Path, code: Mapping[str, Any], elite: str | None = None) 
 
 
 def play(
-    name: str, against: str | None, seed: int, overrides: Mapping[str, Any], speed: float | None
+    name: str,
+    against: str | None,
+    seed: int,
+    overrides: Mapping[str, Any],
+    speed: float | None,
+    theme: Theme,
 ) -> None:
     """Let a person play."""
     code, overrides = split_code(overrides)
@@ -132,7 +142,7 @@ def play(
     warn_about(game)
     show = PlayShow(game, rival, seed, _take({"speed": speed}).speed or 1)
     _require_display("Playing needs one; `jaxevo watch DIR --out FILE.gif` records a champion")
-    Window(lambda: show).run()
+    Window(lambda: show, theme=theme).run()
 
 
 def _code_of(name: str) -> dict[str, str]:

@@ -42,6 +42,7 @@ class Sight(NamedTuple):
     activations: Any = ()
     memory: Any = ()
     side: Any = 0  # the player's, in a game of two
+    trail: Any = ()  # the drawing's `mark` of recent steps, stacked from the oldest to this one
 
     @property
     def score(self) -> Any:

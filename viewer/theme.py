@@ -4,11 +4,14 @@ Read a colour when you draw, as `theme.TEAL`, since `using` changes it.
 """
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from typing import TypeVar
 
 from jaxevo.plugins import Theme
 
 Colour = tuple[int, int, int]
+Result = TypeVar("Result")
 
 BACKGROUND: Colour = (13, 17, 28)
 PANEL: Colour = (23, 30, 46)
@@ -28,6 +31,9 @@ ORANGE: Colour = (255, 153, 84)
 RIVAL = VIOLET
 SERIES = (TEAL, AMBER, BLUE, CORAL, VIOLET, LIME, PINK, ORANGE, TEXT, MUTED)
 
+# The same in every theme, for eyes and shading.
+WHITE, INK = TEXT, BACKGROUND
+
 _LIGHT: dict[str, Colour] = {
     "BACKGROUND": (255, 255, 255),
     "PANEL": (246, 247, 250),
@@ -45,6 +51,7 @@ _LIGHT: dict[str, Colour] = {
     "ORANGE": (196, 96, 20),
 }
 _PALETTES = {"dark": {name: globals()[name] for name in _LIGHT}, "light": _LIGHT}
+_NAMES = {colour: name for palette in _PALETTES.values() for name, colour in palette.items()}
 
 
 @contextlib.contextmanager
@@ -60,6 +67,24 @@ def using(name: Theme) -> Iterator[None]:
         yield
     finally:
         globals().update(old)
+
+
+def current(colour: Colour) -> Colour:
+    """Return this theme's value of a colour that was read in another. Others stay as they are."""
+    return globals()[_NAMES[colour]] if colour in _NAMES else colour
+
+
+def cached(size: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Like `functools.lru_cache`, for a function whose result has the theme's colours in it."""
+
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
+        @functools.lru_cache(maxsize=size)
+        def in_theme(_background: Colour, *arguments: Hashable) -> Result:
+            return function(*arguments)
+
+        return functools.wraps(function)(lambda *arguments: in_theme(BACKGROUND, *arguments))
+
+    return decorate
 
 
 def mix(first: Colour, second: Colour, share: float) -> Colour:

@@ -8,6 +8,7 @@ import pygame
 from pygame import Rect, Surface
 from pygame.event import Event
 
+from jaxevo.plugins import Theme
 from viewer import theme
 from viewer.canvas import DESIGN_SIZE, Canvas
 from viewer.shows.show import Show, draw_frame
@@ -15,7 +16,7 @@ from viewer.shows.show import Show, draw_frame
 FRAMES_PER_SECOND = 60
 _LONGEST_FRAME = 0.1  # seconds: after a stall, the game goes on rather than jumps
 _SMALLEST_SIZE = (320, 180)
-_TOGGLES = (pygame.K_TAB, pygame.K_h, pygame.K_F1, pygame.K_SPACE)
+_TOGGLES = (pygame.K_TAB, pygame.K_h, pygame.K_F1, pygame.K_SPACE, pygame.K_t)
 _SIGNS_OF_A_DESKTOP = {"DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER"}
 
 
@@ -34,8 +35,8 @@ def has_display() -> bool:
 class Window:
     """Puts one show on screen. Tab makes the next one, so that each starts from fresh files."""
 
-    def __init__(self, *makers: Callable[[], Show]) -> None:
-        self._makers, self._index = makers, 0
+    def __init__(self, *makers: Callable[[], Show], theme: Theme = "dark") -> None:
+        self._makers, self._index, self.theme = makers, 0, theme
         self.show = makers[0]()
         self.is_open, self.shows_help = True, False
         self._held: set[int] = set()
@@ -66,9 +67,10 @@ class Window:
         self.show.update(0 if self.shows_help else seconds)
         is_roomy = all(map(int.__ge__, screen.get_size(), _SMALLEST_SIZE))
         canvas = Canvas(screen if is_roomy else Surface(_SMALLEST_SIZE))
-        draw_frame(canvas, self.show, "H for help")
-        if self.shows_help:
-            self._draw_help(canvas)
+        with theme.using(self.theme):
+            draw_frame(canvas, self.show, "H for help")
+            if self.shows_help:
+                self._draw_help(canvas)
         if not is_roomy:
             screen.blit(pygame.transform.smoothscale(canvas.surface, screen.get_size()), (0, 0))
 
@@ -84,6 +86,8 @@ class Window:
             self.shows_help = not self.shows_help
         elif event.type == pygame.QUIT or key in (pygame.K_ESCAPE, pygame.K_q):
             self.is_open = False
+        elif key == pygame.K_t:
+            self.theme = "light" if self.theme == "dark" else "dark"
         elif key == pygame.K_TAB and len(self._makers) > 1:
             self._index = (self._index + 1) % len(self._makers)
             self.show = self._makers[self._index]()
@@ -92,7 +96,8 @@ class Window:
 
     def _draw_help(self, canvas: Canvas) -> None:
         other = {"Tab": "the champion or the population"} if len(self._makers) > 1 else {}
-        keys, pitch = self.show.keys | other | {"H": "this help", "Esc": "close"}, canvas.px(32)
+        own = {"T": "the dark or the light theme", "H": "this help", "Esc": "close"}
+        keys, pitch = self.show.keys | other | own, canvas.px(32)
         canvas.surface.fill((90, 90, 90), special_flags=pygame.BLEND_MULT)
         card = Rect(0, 0, canvas.px(470), pitch * (len(keys) + 1))
         card.center = canvas.area.center

@@ -13,8 +13,8 @@ import jaxevo
 from jaxevo.cli import main
 from tests.support import DATA, TINY_SNAKE, Endless, as_set_options
 from viewer import launch, theme
-from viewer.charts.curves import labelled_groups
-from viewer.charts.figures import median_and_band
+from viewer.charts.figures import middle_and_band
+from viewer.charts.legends import labelled_groups
 from viewer.games import drawing_of
 from viewer.recording import Take, schedule
 
@@ -144,7 +144,7 @@ def test_the_band_is_the_quartiles_of_runs_that_stay_level_after_their_end():
     curves = [
         (np.arange(1, end), np.arange(1, end) * slope) for end, slope in ((3, 1), (5, 2), (5, 3))
     ]
-    xs, (low, median, high) = median_and_band(curves)
+    xs, (low, median, high) = middle_and_band(curves)
     assert (xs.tolist(), median.tolist()) == ([1, 2, 3, 4], [2, 4, 6, 8])
     assert (low[-1], high[-1]) == (5, 10)
 

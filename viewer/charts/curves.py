@@ -119,6 +119,3 @@ def _wrap_y_labels(figure: Figure, rows: int) -> None:
     room = max(int(_CHARACTERS_PER_INCH * height), _LONGEST_WORD)
     for axes in figure.axes:
         axes.set_ylabel(textwrap.fill(axes.get_ylabel(), room))
-
-
-from viewer.charts.legends import labelled_groups  # noqa  TEMPORARY

@@ -180,6 +180,3 @@ def draw_samples(axes: Axes, groups: Mapping[str, Sequence[float]], x_name: str)
         axes.vlines(np.median(values), row - 0.32, row + 0.32, color=hex_colour(theme.TEXT))
     axes.set_yticks(range(len(groups)), list(groups))
     axes.set(xlabel=x_name, ylim=(len(groups) - 0.4, -0.6))
-
-
-median_and_band = middle_and_band  # TEMPORARY

@@ -18,12 +18,16 @@ class Drawing(abc.ABC):
     """How one game looks. Only `draw` has to be written; the rest have defaults."""
 
     unit = "points"
-    colour = theme.TEAL  # of a lone player
+    colour = theme.TEAL  # of a lone player; `draw` is given its value in the theme in use
     aspect = 1.0  # the stage's width over its height
     steps_per_second = 30.0  # for watching
     human_steps_per_second = 10.0
     unhurried_share = 0.25  # of a recording, before it speeds up to reach the end
     shares_stage = False  # whether `draw_together` can show many players in one world
+    overlays = False  # whether it can lay a population's separate worlds over one another
+    trail_steps = 0  # how far back a sight's `trail` reaches
+    trail_spacing = 1  # the steps between its marks
+    instruments_height = 0  # of the card for `draw_instruments`, in a 1280 x 720 window
 
     def __init__(self, game: Any) -> None:
         self.game = game
@@ -35,6 +39,10 @@ class Drawing(abc.ABC):
         """Work out, in JAX, whatever `draw` needs beyond the state."""
         return ()
 
+    def mark(self, sight: Sight) -> Any:
+        """Return the arrays that a trail keeps of a step. The sight may be of many players."""
+        return ()
+
     @abc.abstractmethod
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
         """Draw one player's game, and what it senses if the sight has an observation."""
@@ -43,6 +51,10 @@ class Drawing(abc.ABC):
         self, canvas: Canvas, area: Rect, sights: Sight, colours: Sequence[Colour]
     ) -> None:
         """Draw many players of one episode, the first on top."""
+        raise NotImplementedError
+
+    def draw_instruments(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
+        """Fill a card beside a champion that has constants in place of a network."""
         raise NotImplementedError
 
     def sense_names(self) -> Sequence[str]:

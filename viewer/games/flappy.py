@@ -1,6 +1,5 @@
 """How the two Flappy Birds look."""
 
-import functools
 from collections.abc import Sequence, Set
 from typing import Any, NamedTuple
 
@@ -16,13 +15,13 @@ from games_jax.flappy_gl import state as opengl
 from viewer import controls, theme
 from viewer.canvas import Canvas, smooth_sprite
 from viewer.games.drawing import Drawing
+from viewer.games.scenery import hills
 from viewer.sight import Sight
 from viewer.theme import Colour
 
 _PIPES_IN_VIEW = np.arange(-2, 8)  # counted from the first one not yet passed
 _CURRENT = 2
 _FLAPPING = "Flap with Space or ↑", {(pygame.K_SPACE, *controls.UP): 1}
-_PIPE = theme.mix(theme.TEAL, theme.PANEL, 0.45)
 
 
 class Flight(NamedTuple):
@@ -93,10 +92,10 @@ class _Birds(Drawing):
             return round(area.top + scale * (world_y - world.window.top))
 
         ground, ceiling = y_of(world.ground), y_of(world.ceiling)
-        hills = _hills(area.width, max((ground - ceiling) // 3, 1))
+        skyline = hills(area.width, max((ground - ceiling) // 3, 1))
         for copy in (0, 1):
             left = area.left + copy * area.width - round(travelled / 5) % area.width
-            canvas.surface.blit(hills, (left, ground - hills.get_height()))
+            canvas.surface.blit(skyline, (left, ground - skyline.get_height()))
         for number, (left, top) in enumerate(zip(flight.pipe_lefts, flight.gap_tops, strict=True)):
             x, width = area.left + scale * (left - world.window.left), scale * world.pipe_width
             if sight.state.score + _PIPES_IN_VIEW[number] >= 0 and x < area.right:
@@ -193,36 +192,23 @@ def _draw_target(canvas: Canvas, bird: Sequence[float], target: np.ndarray) -> N
 
 
 def _draw_pipe(canvas: Canvas, column: Rect, gap_top: int, gap_bottom: int) -> None:
+    green = theme.mix(theme.TEAL, theme.PANEL, 0.45)
     lip, shaft = column.width // 4, column.inflate(-column.width // 7, 0)
     shine = Rect(shaft.left + shaft.width // 6, shaft.top, shaft.width // 8, shaft.height)
     for top, bottom, lip_top in (
         (column.top, gap_top, gap_top - lip),
         (gap_bottom, column.bottom, gap_bottom),
     ):
-        for part, colour in ((shaft, _PIPE), (shine, theme.mix(_PIPE, theme.TEAL, 0.4))):
+        for part, colour in ((shaft, green), (shine, theme.mix(green, theme.TEAL, 0.4))):
             canvas.box(Rect(part.left, top, part.width, max(bottom - top, 0)), colour)
         canvas.box(
             Rect(column.left, lip_top, column.width, lip),
-            theme.mix(_PIPE, theme.TEAL, 0.7),
+            theme.mix(green, theme.TEAL, 0.7),
             lip / 4,
         )
 
 
-@functools.lru_cache(maxsize=4)
-def _hills(width: int, height: int) -> Surface:
-    """Return a strip whose two ends meet."""
-    strip, turn = Surface((2 * width, 2 * height)), np.linspace(0, 2 * np.pi, 200)
-    strip.fill(theme.PANEL)
-    far = 0.33 + 0.2 * np.sin(2 * turn) + 0.1 * np.sin(5 * turn + 1)
-    near = 0.68 + 0.12 * np.sin(3 * turn + 2) + 0.05 * np.sin(7 * turn)
-    for ridge, share in ((far, 0.5), (near, 1.0)):
-        outline = [*zip(turn / np.pi * width, 2 * height * ridge, strict=True)]
-        corners = [(2 * width, 2 * height), (0, 2 * height)]
-        pygame.draw.polygon(strip, theme.mix(theme.PANEL, theme.RAISED, share), outline + corners)
-    return pygame.transform.smoothscale(strip, (width, height))
-
-
-@functools.lru_cache(maxsize=512)
+@theme.cached(512)
 def _bird(size: int, colour: Colour, tilt: int) -> Surface:
     def paint(large: Surface, width: int) -> None:
         turn, middle = np.exp(-0.11j * tilt) * width / 3.4, complex(width, width) / 2
@@ -230,14 +216,14 @@ def _bird(size: int, colour: Colour, tilt: int) -> Surface:
         def at(*points: complex) -> list[tuple[float, float]]:
             return [((middle + turn * z).real, (middle + turn * z).imag) for z in points]
 
-        dark, radius = theme.mix(colour, theme.BACKGROUND, 0.3), abs(turn)
+        dark, radius = theme.mix(colour, theme.INK, 0.3), abs(turn)
         pygame.draw.polygon(large, dark, at(-0.7 - 0.3j, -1.5 - 0.45j, -1.35 + 0.2j, -0.7 + 0.3j))
         pygame.draw.polygon(large, theme.ORANGE, at(0.8 - 0.2j, 1.5 + 0.1j, 0.8 + 0.4j))
         pygame.draw.circle(large, colour, at(0)[0], radius)
         pygame.draw.polygon(
             large, dark, at(0.05 + 0.1j, -0.7, -0.5 + (0.75j if tilt > 0 else -0.5j))
         )
-        pygame.draw.circle(large, theme.TEXT, at(0.42 - 0.32j)[0], 0.32 * radius)
-        pygame.draw.circle(large, theme.BACKGROUND, at(0.52 - 0.32j)[0], 0.15 * radius)
+        pygame.draw.circle(large, theme.WHITE, at(0.42 - 0.32j)[0], 0.32 * radius)
+        pygame.draw.circle(large, theme.INK, at(0.52 - 0.32j)[0], 0.15 * radius)
 
     return smooth_sprite(size, (*colour, 0), paint)

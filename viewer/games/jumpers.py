@@ -3,7 +3,7 @@
 import cmath
 import functools
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from viewer import theme
 from viewer.canvas import Canvas
 from viewer.controls import Controls
 from viewer.games.drawing import Drawing
+from viewer.games.scenery import hills
 from viewer.sight import Sight
 from viewer.theme import Colour
 
@@ -24,6 +25,15 @@ _COLOURS = {"wood": theme.AMBER, "ice": theme.BLUE, "stone": theme.MUTED, "pig":
 _GROUND_SHARE = 0.12  # of the stage's height
 _LONGEST_PULL = 0.09  # of its width
 _PREVIEW_SECONDS = 0.6
+_SCORES_IN_A_ROW, _SMALLEST_WITH_SCORES = 12, 400
+
+
+class Flight(NamedTuple):
+    """What a trail keeps of the bird."""
+
+    place: Any
+    is_thrown: Any
+    throw: Any
 
 
 class Camera(NamedTuple):
@@ -46,13 +56,19 @@ class JumpersDrawing(Drawing):
     """The slingshot and the structure, with room for what falls."""
 
     colour = theme.CORAL
-    aspect = 1.75
+    aspect = 1.4
     unhurried_share = 0.4
+    overlays = True
+    trail_steps, trail_spacing = 240, 4
 
     def __init__(self, game: Jumpers) -> None:
         super().__init__(game)
         self.unit = game.unit
         self.steps_per_second = self.human_steps_per_second = 1 / game.scene.dt
+
+    @staticmethod
+    def view(game: Jumpers, state: Any) -> Any:
+        return game.observe(state)[0]  # the number of the throw
 
     def camera(self, area: Rect) -> Camera:
         """Frame the scene in `area`."""
@@ -69,30 +85,95 @@ class JumpersDrawing(Drawing):
         scene = self.game.scene
         x, y = np.array([body.position for body in (*scene.bodies, scene.bird)]).T
         height = y.max() - scene.walls.floor
-        return x.min() - 0.2 * np.ptp(x) - 1, x.max() + height + 6, y.max() + 0.2 * height + 1
+        return x.min() - 0.1 * np.ptp(x) - 1.5, x.max() + height + 2, y.max() + 0.2 * height + 1
+
+    def mark(self, sight: Sight) -> Flight:
+        bodies = sight.state.world.bodies
+        place = bodies.x[..., -1] + 1j * bodies.y[..., -1]
+        return Flight(place, bodies.exists[..., -1], sight.view)
 
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
-        scene, camera, bodies = self.game.scene, self.camera(area), sight.state.world.bodies
-        walls = scene.walls
-        (left, top), (right, ground) = (
-            camera.at(complex(*z))
-            for z in ((walls.left, walls.ceiling), (walls.right, walls.floor))
-        )
+        scene, camera = self.game.scene, self.camera(area)
+        self._draw_field(canvas, area, camera)
+        _draw_flight(canvas, camera, sight.trail, colour, canvas.px(3))
+        self._draw_structure(canvas, camera, sight)
+        self._draw_thrown_bird(canvas, camera, sight, colour)
+        if sight.action is not None and not sight.state.world.bodies.exists[-1]:
+            self.draw_path(canvas, camera, sight.action)
+            _draw_bird(canvas, camera, complex(*scene.bird.position), 1, scene.bird.radius, colour)
+
+    def draw_together(
+        self, canvas: Canvas, area: Rect, sights: Sight, colours: Sequence[Colour]
+    ) -> None:
+        """The first one's structure is solid, and each other's an outline in its bird's colour."""
+        camera = self.camera(area)
+        players = [(sights.of_player(index), colour) for index, colour in enumerate(colours)][::-1]
+        self._draw_field(canvas, area, camera)
+        for sight, colour in players[:-1]:
+            for body, place, turn in self._bodies(sight):
+                _outline(canvas, camera, body, place, turn, theme.mix(colour, theme.PANEL, 0.55))
+        for sight, colour in players:
+            _draw_flight(canvas, camera, sight.trail, colour, canvas.px(1))
+        self._draw_structure(canvas, camera, players[-1][0])
+        for sight, colour in players:
+            self._draw_thrown_bird(canvas, camera, sight, colour)
+        self._draw_scores(canvas, area, sights, colours)
+
+    def _draw_field(self, canvas: Canvas, area: Rect, camera: Camera) -> None:
+        scene, walls = self.game.scene, self.game.scene.walls
+        left, top = camera.at(complex(walls.left, walls.ceiling))
+        right, ground = camera.at(complex(walls.right, walls.floor))
         canvas.box(area, theme.RAISED)
         canvas.box(Rect(left, top, right - left, ground - top).clip(area), theme.PANEL)
+        skyline = hills(area.width, max(area.height // 4, 1))
+        sky = Rect(left, ground - skyline.get_height(), right - left, skyline.get_height()).clip(
+            area
+        )
+        canvas.surface.blit(skyline, sky, Rect(0, 0, *sky.size))
         canvas.box(Rect(area.left, ground, *area.size), theme.LINE)
-        sling = complex(*scene.bird.position)
-        _draw_slingshot(canvas, camera, sling, walls.floor, scene.bird.radius)
-        if sight.action is not None:
-            self.draw_path(canvas, camera, sight.action)
+        grass = theme.mix(theme.LIME, theme.LINE, 0.55)
+        canvas.box(Rect(area.left, ground, area.width, max(area.height // 100, 1)), grass)
+        _draw_slingshot(
+            canvas, camera, complex(*scene.bird.position), walls.floor, scene.bird.radius
+        )
+
+    def _bodies(self, sight: Sight) -> Iterator[tuple[Any, complex, complex]]:
+        """Yield each body that is left, with its place and its turn."""
+        scene, bodies = self.game.scene, sight.state.world.bodies
         places, turns = bodies.x + 1j * bodies.y, bodies.cosine + 1j * bodies.sine
         for body, row in zip(scene.bodies, rows_of_bodies(scene).tolist(), strict=True):
             if bodies.exists[row]:
-                _draw_body(canvas, camera, body, complex(places[row]), complex(turns[row]))
+                yield body, complex(places[row]), complex(turns[row])
+
+    def _draw_structure(self, canvas: Canvas, camera: Camera, sight: Sight) -> None:
+        for body, place, turn in self._bodies(sight):
+            _draw_body(canvas, camera, body, place, turn)
+
+    def _draw_thrown_bird(
+        self, canvas: Canvas, camera: Camera, sight: Sight, colour: Colour
+    ) -> None:
+        bodies, radius = sight.state.world.bodies, self.game.scene.bird.radius
         if bodies.exists[-1]:
-            _draw_bird(canvas, camera, places[-1], turns[-1], scene.bird.radius, colour)
-        elif sight.action is not None:
-            _draw_bird(canvas, camera, sling, 1, scene.bird.radius, colour)
+            place, turn = (
+                complex(bodies.x[-1], bodies.y[-1]),
+                complex(bodies.cosine[-1], bodies.sine[-1]),
+            )
+            _draw_bird(canvas, camera, place, turn, radius, colour)
+
+    def _draw_scores(
+        self, canvas: Canvas, area: Rect, sights: Sight, colours: Sequence[Colour]
+    ) -> None:
+        """Write each bird's score on the ground, if there is room."""
+        if area.height < canvas.px(_SMALLEST_WITH_SCORES):
+            return
+        inner, rows = canvas.inset(area, 16), math.ceil(len(colours) / _SCORES_IN_A_ROW)
+        middle = area.bottom - 0.46 * _GROUND_SHARE * area.height
+        for index, (score, colour) in enumerate(zip(sights.score.tolist(), colours, strict=True)):
+            row, column = divmod(index, _SCORES_IN_A_ROW)
+            x = inner.left + column * inner.width / _SCORES_IN_A_ROW
+            y = middle + canvas.px(24) * (row - (rows - 1) / 2)
+            canvas.disc((x + canvas.px(6), y), canvas.px(6), colour)
+            canvas.text(f"{score:.3g}", (x + canvas.px(17), y), 14, bold=index == 0)
 
     def draw_path(self, canvas: Canvas, camera: Camera, throw: Any) -> None:
         """Dot the start of a throw's arc, as an aid to aiming."""
@@ -160,7 +241,7 @@ class Slingshot(Controls):
             words = f"angle {throw[0]:.2f}   force {throw[1]:.0f}"
             canvas.text(words, canvas.inset(stage, 24).topleft, 17)
             place = held
-        _draw_bird(canvas, camera, place, turn, bird.radius, self._drawing.colour)
+        _draw_bird(canvas, camera, place, turn, bird.radius, theme.current(self._drawing.colour))
 
     def _aim(self, pull: complex) -> np.ndarray:
         angle, force = self._drawing.game.dials
@@ -178,18 +259,51 @@ def _draw_slingshot(
         canvas.line(camera.at(fork), camera.at(end), wood, 0.45 * size * camera.scale)
 
 
+def _draw_flight(canvas: Canvas, camera: Camera, trail: Flight, colour: Colour, width: int) -> None:
+    """Draw where the latest bird has been."""
+    places = trail.place[trail.is_thrown & (trail.throw == trail.throw[-1])]
+    points, paint = (
+        [camera.at(place) for place in places.tolist()],
+        theme.mix(colour, theme.PANEL, 0.25),
+    )
+    if len(points) < 2:
+        return
+    if width == 1:
+        pygame.draw.aalines(canvas.surface, paint, False, points)
+        return
+    for point in points[:-1]:
+        canvas.disc(point, width, paint)
+
+
+def _corners(
+    camera: Camera, place: complex, turn: complex, x: float, y: float
+) -> list[tuple[float, float]]:
+    """Return the pixels of a box that reaches so far to each side."""
+    corners = (complex(x, y), complex(-x, y), complex(-x, -y), complex(x, -y))
+    return [camera.at(place + turn * corner) for corner in corners]
+
+
+def _outline(
+    canvas: Canvas, camera: Camera, body: Any, place: complex, turn: complex, colour: Colour
+) -> None:
+    if body.size:
+        corners = _corners(camera, place, turn, body.size[0] / 2, body.size[1] / 2)
+        pygame.draw.aalines(canvas.surface, colour, True, corners)
+    else:
+        canvas.ring(camera.at(place), body.radius * camera.scale, colour)
+
+
 def _draw_body(canvas: Canvas, camera: Camera, body: Any, place: complex, turn: complex) -> None:
-    colour = _COLOURS[body.role]
-    dark = theme.mix(colour, theme.BACKGROUND, 0.4)
+    colour = theme.current(_COLOURS[body.role])
+    dark = theme.mix(colour, theme.INK, 0.4)
     if body.size:
         for inset, paint in ((0, dark), (1.2 / camera.scale, colour)):
             x, y = (max(side / 2 - inset, side / 4) for side in body.size)
-            corners = (complex(x, y), complex(-x, y), complex(-x, -y), complex(x, -y))
-            canvas.polygon([camera.at(place + turn * corner) for corner in corners], paint)
+            canvas.polygon(_corners(camera, place, turn, x, y), paint)
         return
     face = [
-        (0.3 + 0.35j, 0.14, theme.BACKGROUND),
-        (-0.3 + 0.35j, 0.14, theme.BACKGROUND),
+        (0.3 + 0.35j, 0.14, theme.INK),
+        (-0.3 + 0.35j, 0.14, theme.INK),
         (-0.15j, 0.36, dark),
     ]
     marks = face if body.role == "pig" else [(0.55 + 0j, 0.18, dark)]
@@ -201,7 +315,7 @@ def _draw_bird(
 ) -> None:
     beak = (0.75 + 0.25j, 1.45 - 0.05j, 0.75 - 0.35j)
     canvas.polygon([camera.at(place + turn * radius * corner) for corner in beak], theme.AMBER)
-    eye = [(0.4 + 0.35j, 0.3, theme.TEXT), (0.5 + 0.35j, 0.14, theme.BACKGROUND)]
+    eye = [(0.4 + 0.35j, 0.3, theme.WHITE), (0.5 + 0.35j, 0.14, theme.INK)]
     _draw_ball(canvas, camera, place, turn * radius, [(0j, 1, colour), *eye])
 
 

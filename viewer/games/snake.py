@@ -1,7 +1,6 @@
 """How Snake looks."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -90,7 +89,7 @@ class SnakeDrawing(Drawing):
         return controls.Taps("Steer with the arrows", dict(zip(keys, directions, strict=True)))
 
 
-@functools.lru_cache(maxsize=8)
+@theme.cached(8)
 def _chequers(size: int, cell: int) -> Surface:
     board = Surface((size * cell, size * cell))
     board.fill(theme.PANEL)
@@ -122,8 +121,8 @@ def _draw_head(canvas: Canvas, board: Grid, state: Any, colour: Colour) -> None:
     ahead, side = board.cell * np.array([[dx, dy], [-dy, dx]])
     canvas.disc(centre, 0.44 * board.cell, colour)
     for eye in (centre + 0.15 * ahead + 0.2 * side, centre + 0.15 * ahead - 0.2 * side):
-        canvas.disc(eye, 0.12 * board.cell, theme.TEXT)
-        canvas.disc(eye + 0.04 * ahead, 0.065 * board.cell, theme.BACKGROUND)
+        canvas.disc(eye, 0.12 * board.cell, theme.WHITE)
+        canvas.disc(eye + 0.04 * ahead, 0.065 * board.cell, theme.INK)
 
 
 def _draw_rays(canvas: Canvas, board: Grid, sight: Sight) -> None:

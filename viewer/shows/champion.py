@@ -15,12 +15,16 @@ from jaxevo.evaluation.duels import RANDOM
 from jaxevo.genomes import Network
 from jaxevo.genomes.graph import GraphSpace
 from jaxevo.policies.policy import Inspectable, InspectableGraph
+from jaxevo.runs import RunFolder
+from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
 from viewer.shows import panels, playback
 from viewer.shows.graph import GraphPicture
 from viewer.shows.network import draw_network
+from viewer.shows.search_map import search_map_for
 from viewer.sight import Sight, shown_game
+from viewer.theme import Colour
 
 
 class ChampionShow:
@@ -33,13 +37,18 @@ class ChampionShow:
         episode: int = 0,
         opponent: str | None = None,
         speed: float = 1,
+        run: RunFolder | None = None,
     ) -> None:
+        """With the `run` that found them, a plan is shown among the others that were tried."""
         self.champions, self.index = champions, len(champions) - 1
         self.seed, self.episode = seed, episode
         self.opponent = opponent or (RANDOM if is_two_player(self.champion.game) else None)
         self.drawing = drawing_of(shown_game(self.champion.match(opponent).game))
         self.playback = playback.Playback(self.drawing, self._replay(), speed)
         self.stage = Rect(0, 0, 0, 0)
+        self.search = search_map_for(self.champion.policy)
+        if self.search and run:
+            self.search.read(run, self.champion.blueprint)
         self._take_up_champion()
 
     @property
@@ -81,16 +90,14 @@ class ChampionShow:
 
     def draw(self, canvas: Canvas, area: Rect) -> None:
         drawing, sight = self.drawing, self.playback.sight()
-        area = self.playback.draw(canvas, area)
-        stage, side = panels.stage_and_side(
-            canvas, area, drawing.aspect, 290 if self._constants and not self._weights else 400
-        )
-        self.stage = panels.draw_stage(canvas, stage, drawing, sight, drawing.colour)
+        area, colour = self.playback.draw(canvas, area), theme.current(drawing.colour)
+        stage, side = panels.stage_and_side(canvas, area, drawing.aspect, 400)
+        self.stage = panels.draw_stage(canvas, stage, drawing, sight, colour)
         side.top, side.height = self.stage.top, self.stage.height
         score, details = cut(side, "top", canvas.px(76), canvas.px(panels.GAP))
-        panels.draw_score(canvas, score, sight, drawing.unit, drawing.colour)
+        panels.draw_score(canvas, score, sight, drawing.unit, colour)
         if self._constants and not self._weights:
-            panels.draw_constants(canvas, details, self._constants)
+            self._draw_constants(canvas, details, sight, colour)
             return
         names = drawing.sense_names(), drawing.action_names()
         if self._graph:
@@ -98,6 +105,17 @@ class ChampionShow:
             return
         layers = sight if self._weights else _as_layers(sight, len(names[1]))
         draw_network(canvas, canvas.panel(details), layers, self._weights, names)
+
+    def _draw_constants(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
+        gap = canvas.px(panels.GAP)
+        if self.drawing.instruments_height:
+            card, area = cut(area, "top", canvas.px(self.drawing.instruments_height), gap)
+            self.drawing.draw_instruments(canvas, canvas.panel(card), sight, colour)
+        if self.search:
+            height = min(panels.constants_height(canvas, self._constants), area.height // 3)
+            area, card = cut(area, "top", height, gap)
+            self.search.draw(canvas, card, self.champion.genome[None], [colour])
+        panels.draw_constants(canvas, area, self._constants)
 
     def _take_up_champion(self) -> None:
         policy, self._graph = self.champion.policy, None

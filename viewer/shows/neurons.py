@@ -13,10 +13,6 @@ from viewer.canvas import Canvas, Point
 MOST_IN_A_COLUMN = 32
 _NARROWEST_LABELS = 112  # pixels, since text stops shrinking with the window
 _SHADES = 24
-# By signed strength: a negative index counts from the end.
-_RAMP = [theme.mix(theme.PANEL, theme.TEAL, step / _SHADES) for step in range(_SHADES + 1)] + [
-    theme.mix(theme.PANEL, theme.CORAL, step / _SHADES) for step in range(_SHADES, 0, -1)
-]
 
 
 def span(canvas: Canvas, area: Rect, action: Any) -> tuple[int, int]:
@@ -36,7 +32,7 @@ def draw_neurons(canvas: Canvas, area: Rect, places: Sequence[Point], values: np
     radius = max(min(int(0.44 * _pitch(canvas, area, len(places))), canvas.px(9)), 2)
     for place, shade in zip(places, _shades(values / max(abs(values).max(), 1)), strict=True):
         canvas.disc(place, radius, theme.MUTED)
-        canvas.disc(place, radius - 1, _RAMP[shade])
+        canvas.disc(place, radius - 1, _ramp()[shade])
 
 
 def label_senses(
@@ -75,12 +71,23 @@ def link_colours(
     strength = 0.22 * sizes / sizes.max(initial=1e-9) + 0.78 * carried / carried.max(initial=1e-9)
     shades = _shades((np.sign(weights) * (least + (1 - least) * strength)).ravel())
     order = np.argsort(strength, axis=None).tolist()
-    return [(link, _RAMP[shades[link]]) for link in order if shades[link]]
+    ramp = _ramp()
+    return [(link, ramp[shades[link]]) for link in order if shades[link]]
 
 
 def draw_link(canvas: Canvas, start: Point, stop: Point, colour: theme.Colour) -> None:
     """Draw a straight link."""
     pygame.draw.aaline(canvas.surface, colour, start, stop)
+
+
+@theme.cached(2)
+def _ramp() -> list[theme.Colour]:
+    """Return the colours by signed strength: a negative index counts from the end."""
+    positive = [theme.mix(theme.PANEL, theme.TEAL, step / _SHADES) for step in range(_SHADES + 1)]
+    negative = [
+        theme.mix(theme.PANEL, theme.CORAL, step / _SHADES) for step in range(_SHADES, 0, -1)
+    ]
+    return positive + negative
 
 
 def _pitch(canvas: Canvas, area: Rect, count: int) -> float:

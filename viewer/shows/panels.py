@@ -1,7 +1,7 @@
 """The parts that every show is made of."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pygame import Rect
@@ -13,7 +13,15 @@ from viewer.sight import Sight
 from viewer.theme import Colour
 
 GAP = 14
-_ROW = 27
+_ROW = 25
+
+
+class Roll(NamedTuple):
+    """Each player's number and colour, and a heading that says what the numbers are."""
+
+    heading: str
+    numbers: Sequence[int]
+    colours: Sequence[Colour]
 
 
 def figure(value: Any) -> str:
@@ -61,20 +69,14 @@ def draw_score(
     canvas.text(words, inner.midright, 17, paint, anchor="midright", bold=True)
 
 
-def draw_standings(
-    canvas: Canvas, area: Rect, sights: Sight, places: np.ndarray, unit: str
-) -> None:
+def draw_standings(canvas: Canvas, area: Rect, sights: Sight, roll: Roll, unit: str) -> None:
     """Draw a table of the fittest. If all fit in it, they keep their order."""
-    inner, scores = canvas.panel(area), sights.score
-    playing = f"{np.sum(~sights.is_over)} of {len(places)} playing"
+    inner, scores, count = canvas.panel(area), sights.score, len(roll.numbers)
+    playing = f"{np.sum(~sights.is_over)} of {count} playing"
     canvas.text(playing, inner.topleft, 17, anchor="topleft", bold=True)
     top, pitch = inner.top + canvas.px(46), canvas.px(_ROW)
     room = max((inner.bottom - top) // pitch, 0)
-    rows = (
-        np.argsort(-sights.fitness, kind="stable")[:room]
-        if len(places) > room
-        else range(len(places))
-    )
+    rows = np.argsort(-sights.fitness, kind="stable")[:room] if count > room else range(count)
     score_x = inner.left + 0.55 * inner.width
 
     def write(y: float, name: str, score: str, fitness: str, colour: Colour) -> None:
@@ -82,13 +84,18 @@ def draw_standings(
         canvas.text(score, (score_x, y), 14, colour, anchor="midright")
         canvas.text(fitness, (inner.right, y), 14, colour, anchor="midright")
 
-    write(top, "no.", unit, "fitness", theme.MUTED)
+    write(top, roll.heading, unit, "fitness", theme.MUTED)
     for line, row in enumerate(rows, 1):
         y, has_lost = top + line * pitch, sights.is_over[row] and not sights.has_won[row]
-        dot = theme.mix(theme.series(places[row]), theme.PANEL, 0.7 * has_lost)
+        dot = theme.mix(roll.colours[row], theme.PANEL, 0.7 * has_lost)
         canvas.disc((inner.left + canvas.px(6), y), canvas.px(6), dot)
-        cells = str(places[row] + 1), figure(scores[row]), figure(sights.fitness[row])
+        cells = str(roll.numbers[row]), figure(scores[row]), figure(sights.fitness[row])
         write(y, *cells, theme.MUTED if has_lost else theme.TEXT)
+
+
+def constants_height(canvas: Canvas, constants: Mapping[str, float]) -> int:
+    """Return the height of a card that has room for all of them."""
+    return canvas.px(32 + _ROW * len(constants))
 
 
 def draw_constants(canvas: Canvas, area: Rect, constants: Mapping[str, float]) -> None:

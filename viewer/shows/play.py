@@ -1,5 +1,6 @@
 """A person at play, alone, beside a champion on the same episode, or in a duel."""
 
+import collections
 from typing import Any, NamedTuple
 
 import jax
@@ -24,6 +25,7 @@ from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
 from viewer.shows import panels
+from viewer.shows.trail import Trail
 from viewer.sight import Sight, shown_game, sight_at, sight_of_state
 
 _MOUSE_EVENTS = (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION, pygame.MOUSEBUTTONUP)
@@ -108,6 +110,9 @@ class PlayShow:
         self._now = _begin(self.game, self._opponent, key)
         self._time_owed = 0.0
         self._replay = self.rival and self.rival.replay(self.episode, seed=self.seed)
+        self._recent = collections.deque([self._now], self.drawing.trail_steps + 1)
+        looks = [self._own_sight, self._rivals_sight] if self._replay else [self._own_sight]
+        self._trails = [Trail(self.drawing, look) for look in looks]
 
     @property
     def title(self) -> str:
@@ -146,6 +151,7 @@ class PlayShow:
                 self._time_owed = 0
                 break
             self._now = _step(self.game, self._opponent, self._now, self._action)
+            self._recent.append(self._now)
             self._time_owed -= 1
 
     def _has_decided(self) -> bool:
@@ -160,15 +166,20 @@ class PlayShow:
 
     def sights(self) -> list[Sight]:
         """Return the person's game, and then the champion's."""
-        own = sight_of_state(self.drawing.view, self.game, self._now.state)
-        sights = [own._replace(is_over=np.asarray(self._now.is_over))]
-        if self._replay:
-            sights.append(Sight(*sight_at(self.drawing.view, self._replay, self.steps)[:5]))
-        return sights
+        return [trail.sight_at(self.steps) for trail in self._trails]
+
+    def _own_sight(self, step: int) -> Sight:
+        episode = self._recent[step - self.steps - 1]
+        sight = sight_of_state(self.drawing.view, self.game, episode.state)
+        return sight._replace(is_over=np.asarray(episode.is_over))
+
+    def _rivals_sight(self, step: int) -> Sight:
+        assert self._replay
+        return Sight(*sight_at(self.drawing.view, self._replay, step)[:5])
 
     def draw(self, canvas: Canvas, area: Rect) -> None:
         drawing, sights, gap = self.drawing, self.sights(), canvas.px(panels.GAP)
-        colours, names = (drawing.colour, theme.RIVAL), ("you", "champion")
+        colours, names = (theme.current(drawing.colour), theme.RIVAL), ("you", "champion")
         cards, stage = cut(area, "top", canvas.px(76), gap)
         if drawing.shares_stage:
             both = jax.tree.map(lambda *leaves: np.stack(leaves), *sights)

@@ -1,5 +1,7 @@
 """Playing a replay like a video: pause, speed and a seek bar."""
 
+import functools
+
 import numpy as np
 import pygame
 from pygame import Rect
@@ -9,6 +11,7 @@ from jaxevo.evaluation import Replay
 from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.games import Drawing
+from viewer.shows.trail import Trail
 from viewer.sight import Sight, sight_at
 
 KEYS = {
@@ -35,6 +38,7 @@ class Playback:
         """Start another replay, at the same speed."""
         self.replay, self._position = replay, 0.0
         self._seen: tuple[int, Sight] | None = None
+        self._trail = Trail(self.drawing, functools.partial(sight_at, self.drawing.view, replay))
 
     @property
     def step(self) -> int:
@@ -49,7 +53,7 @@ class Playback:
     def sight(self) -> Sight:
         """Return things as they are now."""
         if self._seen is None or self._seen[0] != self.step:
-            self._seen = self.step, sight_at(self.drawing.view, self.replay, self.step)
+            self._seen = self.step, self._trail.sight_at(self.step)
         return self._seen[1]
 
     def seek(self, step: float) -> None:

@@ -10,26 +10,32 @@ import pygame
 from pygame import Rect
 from pygame.event import Event
 
-from games_jax.game import is_two_player, title_of
+from games_jax.game import is_deterministic, is_two_player, title_of
 from jaxevo.evaluation import Replay, computing_in
 from jaxevo.evaluation.duels import as_played
 from jaxevo.runs import RunFolder, load_generation
 from viewer import theme
-from viewer.canvas import Canvas
+from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
-from viewer.shows import panels, playback
+from viewer.shows import casting, panels, playback
+from viewer.shows.learning_curve import LearningCurve
+from viewer.shows.search_map import search_map_for
 from viewer.sight import Sight
 
-_MOST_TILES = 24
+_MOST_APART = 24  # players that each have a world of their own
+_SIDE, _CURVE_HEIGHT = 370, 250
 _SHORTEST_TURN, _LONGEST_TURN = 2.0, 8.0  # seconds on show, when a newer generation is waiting
 
 
 class PopulationShow:
-    """Everyone on one course where the game allows it, and otherwise the fittest on tiles."""
+    """Everyone on one course where the game allows it, and otherwise a choice of them."""
 
     def __init__(self, folder: Path, speed: float = 1, **code: Any) -> None:
         self.folder, self._code = folder, code
         replay = self._newest()
+        self.curve = LearningCurve(RunFolder(folder).metrics, self.drawing)
+        self.search = search_map_for(self.generation.policy)
+        self._read_search()
         self.playback = playback.Playback(self.drawing, replay, speed)
         self.tiles: list[Rect] = []
 
@@ -39,18 +45,23 @@ class PopulationShow:
         encoding = generation.blueprint.encoding
         self.drawing = drawing_of(encoding.subject)
         if self.drawing.shares_stage:
-            self.places = np.arange(len(generation.genomes))
-            keys = generation.keys[np.zeros_like(self.places)]
+            self.cast = casting.everyone(generation)
         else:
-            self.places = np.argsort(-generation.fitness, kind="stable")[:_MOST_TILES]
-            keys = generation.keys[self.places]
-        game = jax.tree.map(
-            lambda leaf: leaf[self.places] if np.ndim(leaf) else leaf, generation.game
-        )
-        keys = jax.random.wrap_key_data(keys, impl="threefry2x32")
-        game, policy, genomes = as_played(game, generation.policy, generation.genomes[self.places])
+            self.cast = casting.spread(generation, _MOST_APART)
+        places = self.cast.places
+        game = jax.tree.map(lambda leaf: leaf[places] if np.ndim(leaf) else leaf, generation.game)
+        game, policy, genomes = as_played(game, generation.policy, generation.genomes[places])
         with computing_in(encoding.precision):
-            return Replay(game, policy, genomes, keys, encoding.max_episode_steps)
+            return Replay(game, policy, genomes, self.cast.keys, encoding.max_episode_steps)
+
+    def _move_on(self) -> None:
+        self.playback.load(self._newest())
+        self.curve.read()
+        self._read_search()
+
+    def _read_search(self) -> None:
+        if self.search:
+            self.search.read(RunFolder(self.folder), self.generation.blueprint)
 
     def _file_time(self) -> int | None:
         file = RunFolder(self.folder).generation
@@ -69,8 +80,12 @@ class PopulationShow:
     def caption(self) -> str:
         title = f"generation {self.generation.number:,}"
         title += " against random" if is_two_player(self.drawing.game) else ""
-        shown, everyone = len(self.places), len(self.generation.genomes)
-        return f"{title}  ·  the fittest {shown} of {everyone}" if shown < everyone else title
+        shown, everyone = len(self.cast.places), len(self.generation.genomes)
+        if shown < everyone:
+            title += f"  ·  {shown} of the {everyone} saved, across the ranks"
+        if shown > 1 and not (self.drawing.shares_stage or is_deterministic(self.drawing.game)):
+            title += "  ·  each on a different episode"
+        return title
 
     @property
     def keys(self) -> dict[str, str]:
@@ -78,31 +93,49 @@ class PopulationShow:
 
     def handle(self, event: Event) -> None:
         if event.type == pygame.KEYDOWN and event.key == pygame.K_n:
-            self.playback.load(self._newest())
+            self._move_on()
         self.playback.handle(event)
 
     def update(self, seconds: float) -> None:
         self.playback.update(seconds)
+        self.curve.update(seconds)
         self._seconds_shown += seconds
         turn = _SHORTEST_TURN if self.playback.has_ended else _LONGEST_TURN
         if self._seconds_shown >= turn and not self.playback.is_paused and self.is_behind:
-            self.playback.load(self._newest())
+            self._move_on()
 
     def draw(self, canvas: Canvas, area: Rect) -> None:
-        drawing, sights = self.drawing, self.playback.sight()
-        area = self.playback.draw(canvas, area)
-        aspect = drawing.aspect if drawing.shares_stage else area.width
-        stage, side = panels.stage_and_side(canvas, area, aspect, 290)
-        if drawing.shares_stage:
-            colours = [theme.series(place) for place in self.places.tolist()]
-            self.tiles = [panels.draw_shared_stage(canvas, stage, drawing, sights, colours)]
-            side.top, side.height = self.tiles[0].top, self.tiles[0].height
+        drawing, sights, roll = self.drawing, self.playback.sight(), self.roll()
+        area, gap = self.playback.draw(canvas, area), canvas.px(panels.GAP)
+        is_together = drawing.shares_stage or drawing.overlays
+        aspect = drawing.aspect if is_together else area.width
+        stage, side = panels.stage_and_side(canvas, area, aspect, _SIDE)
+        if is_together:
+            self.tiles = [panels.draw_shared_stage(canvas, stage, drawing, sights, roll.colours)]
         else:
-            self._draw_wall(canvas, stage, sights)
-        panels.draw_standings(canvas, side, sights, self.places, drawing.unit)
+            self._draw_wall(canvas, stage, sights, roll)
+        card, rest = cut(side, "top", canvas.px(_CURVE_HEIGHT), gap)
+        self.curve.draw(canvas, card, self.generation.number)
+        if self.search:
+            self.search.draw(canvas, rest, self.generation.genomes[self.cast.places], roll.colours)
+        else:
+            panels.draw_standings(canvas, rest, sights, roll, drawing.unit)
 
-    def _draw_wall(self, canvas: Canvas, area: Rect, sights: Sight) -> None:
-        count, gap, label = len(self.places), canvas.px(8), canvas.px(18)
+    def roll(self) -> panels.Roll:
+        """Return the players' numbers, and their colours in the theme in use."""
+        places = self.cast.places.tolist()
+        if self.drawing.shares_stage:
+            numbers = [place + 1 for place in places]
+            return panels.Roll("no.", numbers, [theme.series(place) for place in places])
+        # A player must not look like its opponent.
+        palette = [colour for colour in theme.SERIES if colour != theme.RIVAL]
+        if is_two_player(self.drawing.game):
+            palette = [theme.current(self.drawing.colour)]
+        colours = [palette[index % len(palette)] for index in range(len(places))]
+        return panels.Roll("rank", self.cast.ranks.tolist(), colours)
+
+    def _draw_wall(self, canvas: Canvas, area: Rect, sights: Sight, roll: panels.Roll) -> None:
+        count, gap, label = len(roll.numbers), canvas.px(8), canvas.px(18)
 
         def tile_width(columns: int) -> float:
             height = area.height / math.ceil(count / columns) - label - gap / 2
@@ -113,14 +146,13 @@ class PopulationShow:
         height = max(int(width / self.drawing.aspect), 1)
         left = area.centerx - (columns * (width + gap) - gap) // 2
         self.tiles = []
-        for index, place in enumerate(self.places.tolist()):
+        for index, (rank, own) in enumerate(zip(roll.numbers, roll.colours, strict=True)):
             row, column = divmod(index, columns)
             top = area.top + row * (area.height // math.ceil(count / columns))
             tile = Rect(left + column * (width + gap), top, width, height)
             sight = sights.of_player(index)
             has_lost = sight.is_over and not sight.has_won
-            own = self.drawing.colour if is_two_player(self.drawing.game) else theme.series(place)
             colour = theme.mix(own, theme.PANEL, 0.6 * has_lost)
             self.tiles.append(panels.draw_stage(canvas, tile, self.drawing, sight, colour))
-            canvas.text(f"no. {place + 1}", tile.bottomleft, 12, theme.MUTED, anchor="topleft")
+            canvas.text(f"rank {rank}", tile.bottomleft, 12, theme.MUTED, anchor="topleft")
             canvas.text(panels.figure(sight.score), tile.bottomright, 12, anchor="topright")
