@@ -65,6 +65,9 @@ docs/images/snake.gif: install
 	set -e; run=$$(mktemp -d); $(BIN)/jaxevo train snake --out $$run; \
 	$(BIN)/jaxevo watch $$run --out $@ --seconds 5 --width 720
 
+docs/images/gallery.png: install
+	$(BIN)/python -m experiments.gallery --out $@
+
 benchmark-gpu: $(VENV)-cuda
 	$(VENV)-cuda/bin/python -m experiments.benchmarks.on_card
 

@@ -35,7 +35,7 @@ EXHIBITS = (
     Exhibit("Snake", "snake", 150, 400, episode=0),
     Exhibit("Flappy Bird", "flappy", 4, 190),
     Exhibit("Flappy Bird, OpenGL", "flappy-gl", 10, 150),
-    Exhibit("XPilot", "xpilot-board", 2, 60, aspect=1, episode=3),
+    Exhibit("XPilot", "xpilot-board", 2, 31, aspect=1, episode=3),
     Exhibit("Jumpers", "jumpers", 3, 62, aspect=1.35),
 )
 

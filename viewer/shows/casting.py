@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -54,4 +55,4 @@ def _is_first_of_its_kind(rows: np.ndarray) -> np.ndarray:
 
 
 def _wrapped(words: np.ndarray) -> Array:
-    return jax.random.wrap_key_data(words, impl="threefry2x32")
+    return jax.random.wrap_key_data(jnp.asarray(words), impl="threefry2x32")
