@@ -4,9 +4,11 @@ OLDEST ?= python3.11
 venv_of = .venv-$(shell $(1) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 VENV := $(call venv_of,$(PYTHON))
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
+EXHAUSTIVE := $(shell cat tests/exhaustive.txt)
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo install test test-experiments test-interop test-cuda lint docs wheel-check reproduce performance benchmark-gpu
+.PHONY: demo install test test-exhaustive test-experiments test-interop test-cuda lint docs wheel-check reproduce performance benchmark-gpu
 
 demo: install
 	$(BIN)/jaxevo train snake --out $(DEMO)
@@ -16,7 +18,10 @@ demo: install
 install: $(VENV)/has-jaxevo
 
 test: $(VENV)/has-dev
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/experiments
+	@$(PYTEST) $(addprefix --ignore=,tests/experiments $(EXHAUSTIVE))
+
+test-exhaustive: $(VENV)/has-dev
+	@$(PYTEST) $(EXHAUSTIVE)
 
 test-experiments: $(VENV)/has-dev
 	$(BIN)/pytest --quiet --numprocesses 2 tests/experiments

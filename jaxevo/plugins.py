@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Theme = Literal["dark", "light"]
+Axis = Literal["generation", "steps", "seconds"]
+Band = Literal["quartiles", "interval"]
+LogAxes = Literal["x", "y", "xy"]
 
 
 class Viewer(Protocol):

@@ -18,7 +18,7 @@ from jaxevo.cli.options import (
     parse_settings,
 )
 from jaxevo.errors import JaxevoError
-from jaxevo.plugins import Theme
+from jaxevo.plugins import Axis, Band, LogAxes, Theme
 
 if TYPE_CHECKING:
     import contextlib
@@ -109,11 +109,11 @@ def plot(
     first: Annotated[Path, arg(metavar="DIR")],
     others: Annotated[tuple[Path, ...], named("DIR...")] = (),
     /,
-    by: Literal["generation", "steps", "seconds"] | None = None,
+    by: Axis | None = None,
     panels: Annotated[tuple[str, ...] | None, named("COLUMN...")] = None,
     labels: Annotated[tuple[str, ...] | None, named("TEXT...")] = None,
-    band: Literal["quartiles", "interval"] | None = None,
-    log: Literal["x", "y", "xy"] | None = None,
+    band: Band | None = None,
+    log: LogAxes | None = None,
     size: Annotated[tuple[float, float] | None, named("WIDTH HEIGHT")] = None,
     theme: Theme = "dark",
     archive: bool = False,

@@ -17,10 +17,11 @@ from jaxevo.storage import replacing
 from viewer.canvas import DESIGN_SIZE, Canvas
 from viewer.shows.champion import ChampionShow
 from viewer.shows.population import PopulationShow
+from viewer.shows.playback import FASTEST, SLOWEST
 from viewer.shows.show import draw_frame
 from viewer.video import FRAMES_PER_SECOND, write_gif, write_mp4
 
-Speed = Annotated[float, Meta(ge=1 / 16, le=16_384)]
+Speed = Annotated[float, Meta(ge=SLOWEST, le=FASTEST)]
 _WIDTHS = {".gif": 832, ".mp4": DESIGN_SIZE[0], ".png": DESIGN_SIZE[0]}
 _SECONDS_TO_COUNT_STEPS = 0.2
 _PAUSE_AT_END = FRAMES_PER_SECOND

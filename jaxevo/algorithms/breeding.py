@@ -18,9 +18,9 @@ from games_jax.indexing import where
 from jaxevo.algorithms.algorithm import FitsProblem
 from jaxevo.algorithms.state import next_key
 from jaxevo.genomes import BitString, Bounds, Space
-from jaxevo.genomes.kinds import REAL
+from jaxevo.genomes.kinds import REAL, Permutation
 from jaxevo.genomes.mixed import Mixed
-from jaxevo.operators import AdaptiveMutation, Mutation, SuccessRule
+from jaxevo.operators import AdaptiveMutation, Mutation, SuccessRule, UniformCrossover
 from jaxevo.operators.by_kind import CrossoverByKind, MutationByKind
 from jaxevo.operators.ranking import comparable, is_valid
 
@@ -63,13 +63,19 @@ def suited(operator: T, game: object, space: Space) -> T:
 
 def suited_operators(algorithm: Any, game: object, space: Space) -> dict[str, Any]:
     """Return an algorithm's crossover and mutation. Its defaults give way to the genes' kinds."""
-    operators = {"crossover": CrossoverByKind(), "mutation": MutationByKind()}
-    has_kinds = isinstance(space, Mixed) and space.gene_kind != REAL
+    operators = {key: vars(algorithm)[key] for key in ("crossover", "mutation")}
     defaults = {field.name: field.default for field in dataclasses.fields(algorithm)}
-    for key in operators:
-        if not has_kinds or vars(algorithm)[key] != defaults[key]:
-            operators[key] = vars(algorithm)[key]
+    if isinstance(space, Mixed) and space.gene_kind != REAL:
+        for key, by_kind in (("crossover", CrossoverByKind()), ("mutation", MutationByKind())):
+            if operators[key] == defaults[key] and not _is_the_same(operators[key], space):
+                operators[key] = by_kind
     return {key: suited(operator, game, space) for key, operator in operators.items()}
+
+
+def _is_the_same(operator: object, space: Mixed) -> bool:
+    """Tell whether an operator already does what the one by kind would."""
+    has_permutation = any(isinstance(kind, Permutation) for kind in space.kinds)
+    return operator == UniformCrossover() and not has_permutation
 
 
 def rows_of(tree: T, rows: Array | slice) -> T:

@@ -88,8 +88,8 @@ def resume(
         folder: The run folder.
         generations: Stop at this total, in place of the run's stopping rule.
         time_limit: Stop at this total of training time, in place of the run's stopping rule.
-        settings: Change platform, layout, devices, checkpoint_seconds or a stop setting, or say
-            where the run's code has moved to.
+        settings: Change platform, layout, devices, workers, checkpoint_seconds or a stop setting,
+            or say where the run's code has moved to.
     """
     overrides = parse_settings(settings)
     run = jaxevo.resume(folder, generations=generations, time_limit=time_limit, overrides=overrides)

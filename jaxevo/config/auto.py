@@ -1,6 +1,7 @@
 """`algorithm.name = "auto"`: the method and the population that suit a genome and a budget."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ from games_jax import SettingError
 from jaxevo.algorithms.strategies.bipop import default_population
 from jaxevo.config.config import Config, Stop
 from jaxevo.config.encoding import Encoding
-from jaxevo.config.tables import Table, from_table
+from jaxevo.config.tables import Table, flatten, from_table
 from jaxevo.errors import JaxevoError
 from jaxevo.genomes.graph import GRAPH
 from jaxevo.genomes.kinds import DISCRETE, PERMUTATION
 from jaxevo.genomes.space import OfAKind
 
 AUTO = "auto"
+_TELLING = ("stop.", "problem.genes", "problem.genome.")
 _MOST_GENES_FOR_A_MATRIX = 200
 _LARGEST_GROWTH = 32  # of CMA-ES's population
 _GENERATIONS_PER_GENE = 25  # that a budget must leave to the largest population
@@ -40,6 +42,15 @@ def with_algorithm_chosen(table: Table) -> Table:
     name, settings = _choice(space, is_network, stop)
     validation = settings.get("validation", {}) | table.get("validation", {})
     return settings | table | {"algorithm": {"name": name}, "validation": validation}
+
+
+def with_coming_changes(table: Table, changes: Mapping[str, Any], limits: Table) -> Table:
+    """Return a file's settings with the budget and the genome that the run will really have."""
+    own = flatten(table)
+    if limits:
+        own = {key: value for key, value in own.items() if not key.startswith("stop.")}
+    telling = {key: value for key, value in flatten(changes).items() if key.startswith(_TELLING)}
+    return own | telling | flatten({"stop": limits})
 
 
 def population_within(

@@ -64,6 +64,9 @@ class Validation:
     every: Count = 10
 
 
+BUDGETS = ("generations", "seconds", "steps", "evaluations")
+
+
 @component
 class Stop:
     """A run ends when it meets any of these rules.
@@ -99,6 +102,11 @@ class Stop:
     def rules(self) -> list[str]:
         """The names of the rules that are set."""
         return [name for name, rule in vars(self).items() if rule is not None and rule is not False]
+
+    @property
+    def budgets(self) -> dict[str, float]:
+        """Those of the rules that limit what a run spends, whatever it finds."""
+        return {name: vars(self)[name] for name in self.rules if name in BUDGETS}
 
 
 @component

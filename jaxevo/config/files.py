@@ -10,7 +10,7 @@ from typing import Any
 from games_jax.component import UnusedSettingError
 from games_jax.game import name_of
 from jaxevo.algorithms.algorithm import HasOwnPolicy
-from jaxevo.config.auto import AUTO, with_algorithm_chosen
+from jaxevo.config.auto import AUTO, with_algorithm_chosen, with_coming_changes
 from jaxevo.config.code import trusted
 from jaxevo.config.config import Config, Stop
 from jaxevo.config.stored import CONFIG_FILE, StoredConfig, read_table, start_policy
@@ -28,6 +28,7 @@ from jaxevo.config.tables import (
 )
 from jaxevo.errors import JaxevoError, how_to_resume, suggestion
 from jaxevo.genomes.trees import genome_of
+from jaxevo.operators.by_kind import CrossoverByKind, MutationByKind
 from jaxevo.presets import preset_texts
 from jaxevo.user_code import is_reference
 
@@ -51,12 +52,7 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     >>> load_config("snake", {"game.size": 12}).game.size
     12
     """
-    if isinstance(source, Config):
-        config = source
-    elif isinstance(source, str) and source in preset_texts():
-        config = from_table(Config, tomllib.loads(preset_texts()[source]))
-    else:
-        config = _read_file(Path(source))
+    config = _config_of(source, overrides or {}, {})
     # Going through the full table lets a new `name` be compared with a default one too.
     return config_from(to_table(config), overrides or {})
 
@@ -69,10 +65,19 @@ def resolved_config(
 ) -> Config:
     """Load a config. The limits replace its stopping rule, and rules among `changes` join them."""
     limits = given(generations=generations, seconds=seconds)
-    config = load_config(source)
+    config = load_config(_config_of(source, changes or {}, limits))
     if limits:
         config = dataclasses.replace(config, stop=from_table(Stop, limits, "stop."))
     return load_config(load_config(config, changes), {"stop": limits})
+
+
+def _config_of(source: Source, coming: Mapping[str, Any], limits: Table) -> Config:
+    """The changes and limits are not applied here, but "auto" must know of them to choose."""
+    if isinstance(source, Config):
+        return source
+    if isinstance(source, str) and source in preset_texts():
+        return from_table(Config, tomllib.loads(preset_texts()[source]))
+    return _read_file(Path(source), coming, limits)
 
 
 def given(**settings: Any) -> Table:
@@ -90,7 +95,7 @@ def config_from(
     changes = trusted(changes, folder)
     if isinstance(changes.get("start_from"), str | os.PathLike):
         changes["start_from"] = (folder / changes["start_from"]).absolute()
-    base = _with_kinds_by_name(base, changes)
+    base = with_kinds_by_name(base, changes)
     table = _with_own_policy(_with_fitness_in_place(base, changes), base, changes)
     if is_reference(table.get("fitness")):
         table |= trusted({"fitness": table["fitness"]})
@@ -105,7 +110,21 @@ def config_from(
         table = with_algorithm_chosen(table)
     if isinstance(table.get("problem"), dict) and isinstance(table.get("validation", {}), dict):
         table = table | {"validation": _PROBLEM_VALIDATION | table.get("validation", {})}
-    return build_config(table, changes.keys(), folder, dropped)
+    config = build_config(table, changes.keys(), folder, dropped)
+    _require_named_operators(config, changes)
+    return config
+
+
+def _require_named_operators(config: Config, changes: Table) -> None:
+    """An algorithm's default operators give way to those for a genome's kinds, even if named."""
+    for key in ("crossover", "mutation"):
+        named = changes.get(f"algorithm.{key}.name", MutationByKind.name)
+        operator = vars(config.algorithm).get(key)
+        if isinstance(operator, CrossoverByKind | MutationByKind) and named != operator.name:
+            raise JaxevoError(
+                f"algorithm.{key}.name: with its default settings, {named} gives way to "
+                f"{operator.name} for these kinds of gene. Change one of its settings to keep it."
+            )
 
 
 def build_config(
@@ -127,8 +146,8 @@ def build_config(
             table = rest
 
 
-def _with_kinds_by_name(base: Table, changes: Table) -> Table:
-    """A genome's kinds are kept as a list, and `problem.genome.teeth.high` changes one of them."""
+def with_kinds_by_name(base: Table, changes: Collection[str]) -> Table:
+    """Put a genome's list of kinds under their names, for a key as `problem.genome.teeth.high`."""
     kinds = flatten(base).get("problem.genome")
     if not (isinstance(kinds, list) and any(key.startswith("problem.genome.") for key in changes)):
         return base
@@ -176,7 +195,7 @@ def _with_genes_counted(table: Table) -> Table:
     return table
 
 
-def _read_file(path: Path) -> Config:
+def _read_file(path: Path, coming: Mapping[str, Any], limits: Table) -> Config:
     if (path / CONFIG_FILE).is_file():
         raise JaxevoError(
             f"{path} is a run folder. Go on with it by `{how_to_resume(path)}`, or repeat it by "
@@ -191,6 +210,8 @@ def _read_file(path: Path) -> Config:
             chosen = flatten(stored.settings) if stored.format > 1 else ()
             return build_config(stored.with_code(), chosen, path.parent)
         table.pop("code", None)
+        if flatten(table).get("algorithm.name") == AUTO:
+            table = with_coming_changes(table, coming, limits)
         return config_from(_preset_beneath(table), table, path.parent)
     except UntrustedCodeError as error:
         raise JaxevoError(

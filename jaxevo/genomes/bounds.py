@@ -10,6 +10,13 @@ from jax import Array
 from jaxevo.genomes.space import Bounded, Space
 
 
+def rounded_inward(low: np.ndarray, high: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+    """Return the nearest ends of this type that do not lie outside the exact ones."""
+    near_low, near_high = low.astype(dtype), high.astype(dtype)
+    inner_low = np.where(near_low < low, np.nextafter(near_low, near_high), near_low)
+    return inner_low, np.where(near_high > high, np.nextafter(near_high, inner_low), near_high)
+
+
 class Bounds(NamedTuple):
     """Maps genomes to and from unit coordinates, in which each bounded gene runs from -1 to 1.
 
@@ -29,12 +36,8 @@ class Bounds(NamedTuple):
         """Return a space's bounds in JAX's default floats, rounded inward."""
         if not (isinstance(space, Bounded) and space.bounds):
             return Bounds(None, None)
-        exact_low, exact_high = np.array(space.bounds, np.float64).T
-        dtype = jax.dtypes.canonicalize_dtype(float)
-        low, high = exact_low.astype(dtype), exact_high.astype(dtype)
-        inner_low = np.where(low < exact_low, np.nextafter(low, high), low)
-        inner_high = np.where(high > exact_high, np.nextafter(high, inner_low), high)
-        return Bounds(inner_low, inner_high)
+        low, high = np.array(space.bounds, np.float64).T
+        return Bounds(*rounded_inward(low, high, jax.dtypes.canonicalize_dtype(float)))
 
     def to_unit(self, genomes: Array) -> Array:
         """Return the unit coordinates of genomes."""

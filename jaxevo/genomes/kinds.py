@@ -14,6 +14,7 @@ from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from games_jax.component import SettingError, as_plain
+from jaxevo.genomes.bounds import rounded_inward
 
 REAL, INTEGER, DISCRETE, PERMUTATION = "real", "integer", "discrete", "permutation"
 Size = Annotated[int, Meta(ge=1, le=2**22)]  # so that float32 tells the cells apart
@@ -115,7 +116,9 @@ class Real(_Kind, frozen=True, tag="real"):
         elif high is not None:
             genes = high - genes**2
         xp = genes.__array_namespace__()
-        return xp.clip(xp.exp(genes) if self.log else genes, self.low, self.high)
+        ends = -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high
+        low_end, high_end = rounded_inward(np.array(ends[0]), np.array(ends[1]), genes.dtype)
+        return xp.clip(xp.exp(genes) if self.log else genes, low_end, high_end)
 
 
 class Integer(_Kind, frozen=True, tag="integer"):

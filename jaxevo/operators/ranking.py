@@ -4,6 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxevo.genomes.feasibility import is_infeasible
+
 
 def is_valid(fitness: Array) -> Array:
     """Tell which individuals have a fitness. The others have failed, or were not scored.
@@ -18,6 +20,16 @@ def comparable(fitness: Array) -> Array:
     """Return fitness in JAX's default floats, with minus infinity for every failure."""
     fitness = jnp.asarray(fitness, float)
     return jnp.where(is_valid(fitness), fitness, -np.inf)
+
+
+def comparable_by_value(fitness: Array) -> Array:
+    """Likewise, for a method that goes by differences, which an infeasible fitness would dwarf.
+
+    Beside any feasible individual, the infeasible ones count as failures.
+    """
+    fitness = comparable(fitness)
+    is_barred = is_infeasible(fitness)
+    return jnp.where(is_barred & ~is_barred.all(), -np.inf, fitness)
 
 
 def best_first(fitness: Array) -> Array:

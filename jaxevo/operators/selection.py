@@ -10,7 +10,7 @@ from msgspec import Meta
 from games_jax import random
 from games_jax.component import Count, component, static
 from jaxevo.operators.precision import default_float
-from jaxevo.operators.ranking import comparable, eligible_count, is_valid, top_count
+from jaxevo.operators.ranking import comparable_by_value, eligible_count, is_valid, top_count
 
 
 @runtime_checkable
@@ -114,7 +114,7 @@ class RouletteSelection:
     name: ClassVar[str] = "roulette"
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
-        fitness = comparable(ranked_fitness)
+        fitness = comparable_by_value(ranked_fitness)
         is_finite = jnp.isfinite(fitness)
         values = jnp.where(is_finite, fitness, 0)
         # Scaled first, or a sum of huge values would overflow.
@@ -140,7 +140,7 @@ class ScaledRouletteSelection:
     ratio: Annotated[float, Meta(ge=1, le=1e9)] = 100.0
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
-        fitness = comparable(ranked_fitness)
+        fitness = comparable_by_value(ranked_fitness)
         worst = jnp.min(fitness, where=is_valid(fitness), initial=np.inf)
         above = fitness / 2 - worst / 2  # halved, or the difference could overflow
         scaled = jnp.where(above[0] > 0, above / above[0], 0)

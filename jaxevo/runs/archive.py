@@ -111,7 +111,8 @@ def read_archive(folder: RunFolder, given: Given) -> SavedArchive:
     """Open a run's archive."""
     if not folder.archive.is_file():
         raise JaxevoError(
-            f"{folder.path} holds no archive. Give the folder of a map_elites or nsga2 run."
+            f"{folder.path} holds no archive. Give the folder of a run whose algorithm keeps "
+            "one, such as map_elites, cma_mae or nsga2."
         )
     with reading_arrays(folder.archive, "archive") as (arrays, details):
         grid: Any = {key: details[key] for key in ("generation", "names", "ranges", "cells")}

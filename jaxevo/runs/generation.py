@@ -17,6 +17,7 @@ from jaxevo.champions.blueprint import Given, given_code
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Scores
 from jaxevo.runs.folder import RunFolder
+from jaxevo.genomes.feasibility import is_infeasible
 from jaxevo.storage import reading_arrays, write_arrays
 
 if TYPE_CHECKING:
@@ -92,8 +93,13 @@ class Generation:
 
     def _repr_html_(self) -> str:
         fittest = np.argsort(-self.fitness, kind="stable")[: notebook.MOST_ROWS]
+        is_barred = np.isfinite(self.fitness) & is_infeasible(self.fitness)
         rows = [
-            [place, self.fitness[place], self.blueprint.in_own_form(self.genomes[place])]
+            [
+                place,
+                "infeasible" if is_barred[place] else self.fitness[place],
+                self.blueprint.in_own_form(self.genomes[place]),
+            ]
             for place in fittest
         ]
         caption = f"The fittest of {len(self.fitness)} individuals of generation {self.number:,}"

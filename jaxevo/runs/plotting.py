@@ -11,14 +11,11 @@ from games_jax.component import component
 from jaxevo import plugins
 from jaxevo.config.tables import from_table
 from jaxevo.errors import JaxevoError
-from jaxevo.plugins import Theme
+from jaxevo.plugins import Axis, Band, LogAxes, Theme
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Axis = Literal["generation", "steps", "seconds"]
-Band = Literal["quartiles", "interval"]
-LogAxes = Literal["x", "y", "xy"]
 Inches = Annotated[float, Meta(ge=1.5, le=40)]
 
 

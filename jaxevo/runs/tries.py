@@ -10,6 +10,7 @@ from jaxevo.runs.generation import Sample
 from jaxevo.storage import append_csv, replacing
 
 Try = dict[str, float]
+_OWN_COLUMNS = ("generation", "score", "fitness")
 
 
 def tries_of(space: Space, generation: int, sample: Sample, sign: int) -> list[Try]:
@@ -17,7 +18,8 @@ def tries_of(space: Space, generation: int, sample: Sample, sign: int) -> list[T
 
     def named(genome: np.ndarray) -> Try:
         if isinstance(space, NamedGenes):
-            return space.constants(genome)
+            genes = space.constants(genome).items()
+            return {f"gene_{name}" if name in _OWN_COLUMNS else name: gene for name, gene in genes}
         return {f"gene_{index}": gene for index, gene in enumerate(genome.tolist())}
 
     genomes, fitness, scores, _, played = jax.device_get(sample)
@@ -30,8 +32,10 @@ def tries_of(space: Space, generation: int, sample: Sample, sign: int) -> list[T
 
 
 def written(value: float | str, digits: int) -> str:
-    """Write a number, or the text that a `Choice` has."""
-    return repr(value) if isinstance(value, str) else f"{value:.{digits}g}"
+    """Write a number, or a `Choice`'s text. Any but a plain word is quoted, so it stays text."""
+    if isinstance(value, str):
+        return value if value.isidentifier() else repr(value)
+    return f"{value:.{digits}g}"
 
 
 def append_tries(path: Path, rows: list[Try], precision: int | None) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from games_jax.component import is_component
 from jaxevo.config import Config
-from jaxevo.config.files import Dropped, config_from, resolved_config
+from jaxevo.config.files import Dropped, config_from, resolved_config, with_kinds_by_name
 from jaxevo.config.stored import read_table
 from jaxevo.config.tables import Table, flatten, from_table, to_table
 from jaxevo.errors import JaxevoError, suggestion
@@ -107,7 +107,7 @@ def _design(table: Table, folder: Path, allows_unused: bool) -> Design:
     draws: list[Table] = [{} for _ in range(spec.samples or 1)]
     if spreads:
         lowest = cells[0] | {key: spread.values[0] for key, spread in spreads.items()}
-        typed = flatten(to_table(config_at(lowest, {})))
+        typed = flatten(with_kinds_by_name(to_table(config_at(lowest, {})), spreads))
         for key, spread in spreads.items():
             stream, whole = f"{spec.sample_seed} {key}", type(typed.get(key)) is int
             for draw, value in zip(
@@ -121,7 +121,7 @@ def _design(table: Table, folder: Path, allows_unused: bool) -> Design:
     if not allows_unused:
         _require_some_use(settings, unused)
     stops = {setting.config.stop for setting in settings}
-    if spec.halving.rungs > 1 and not all(s.generations or s.seconds or s.steps for s in stops):
+    if spec.halving.rungs > 1 and not all(stop.budgets for stop in stops):
         raise JaxevoError("halving needs a budget to divide: set generations or time_limit.")
     if len({setting.config.score_sign for setting in settings}) > 1:
         raise JaxevoError("some settings minimise and others maximise, so they cannot be ranked.")

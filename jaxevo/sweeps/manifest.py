@@ -9,7 +9,7 @@ from typing import Any
 
 from games_jax.component import as_plain, is_component
 from jaxevo.config import Config
-from jaxevo.config.stored import stored_table
+from jaxevo.config.stored import FREE_SETTINGS, stored_table
 from jaxevo.config.tables import Table, flatten, to_table
 from jaxevo.storage import FORMAT, strict_json
 from jaxevo.sweeps.design import Design, shown
@@ -19,7 +19,7 @@ from jaxevo.user_code import Reference, is_reference
 from jaxevo.user_code.checksums import checksum_of_object, differ, digest
 from jaxevo.user_code.references import without_folder
 
-_FREE_KEYS = ("side_by_side", "set.platform", "set.layout", "set.devices", "set.checkpoint_seconds")
+_FREE_KEYS = ("side_by_side", *(f"set.{key}" for key in FREE_SETTINGS if key != "stop"))
 _LONGEST_VALUE_SHOWN = 80
 _SETTINGS_READ = "a file that a setting names"
 

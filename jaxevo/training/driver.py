@@ -258,12 +258,7 @@ def has_met_its_rule(run: Preparation, checkpoint: Checkpoint) -> bool:
     stop = run.config.stop
     if _is_spent(run, checkpoint):
         return True
-    if int(checkpoint.state.generation) == 0 or {*stop.rules} <= {
-        "generations",
-        "steps",
-        "evaluations",
-        "seconds",
-    }:
+    if int(checkpoint.state.generation) == 0 or stop.rules == list(stop.budgets):
         return False
     with computing_in(run.config.precision):
         return bool(_is_reached(run.plan, checkpoint.state, _or_lowest(checkpoint.best_score)))

@@ -11,6 +11,7 @@ from games_jax.component import as_plain, is_component
 from jaxevo import registry
 from jaxevo.config import Config
 from jaxevo.config.auto import AUTO, population_within
+from jaxevo.config.config import BUDGETS
 from jaxevo.config.files import config_from, given
 from jaxevo.config.tables import Table, flatten
 from jaxevo.errors import JaxevoError
@@ -123,7 +124,7 @@ def evolve(
 
 def _defaults(settings: Table, limits: Table, is_spread: bool) -> Table:
     """Settings for an algorithm that is not named are the GA's."""
-    has_budget = limits or settings.keys() & {"stop.seconds", "stop.steps", "stop.evaluations"}
+    has_budget = limits or any(f"stop.{name}" in settings for name in BUDGETS)
     defaults: Table = {"stop": limits if has_budget else {"generations": _DEFAULT_GENERATIONS}}
     if not any(key.partition(".")[0] == "algorithm" for key in settings):
         defaults["algorithm"] = {"name": AUTO}

@@ -1,7 +1,9 @@
 """Learning curves: their bands, legends and options."""
 
+import re
 import shutil
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,6 +14,7 @@ from jaxevo.sweeps.ranking import Estimate
 from tests.support import DATA
 from viewer import theme
 from viewer.charts.figures import middle_and_band
+from viewer.charts.glimpses import live_curve
 from viewer.charts.legends import labelled_groups
 
 SNAKE = DATA / "format_1_run"
@@ -80,3 +83,29 @@ def test_a_slip_is_explained(finished_run, options, words):
 def test_an_archive_refuses_the_options_of_curves(capsys):
     assert main(["plot", str(SNAKE), "--archive", "--by", "steps"]) == 2
     assert "--by is for learning curves" in capsys.readouterr().err
+
+
+def test_runs_of_one_seed_or_of_other_code_are_not_taken_for_seeds_of_one_curve(tmp_path):
+    def evolved(function, name, seed):
+        options = {"algorithm": "random_search", "generations": 1, "progress": False}
+        return jaxevo.evolve(function, 2, out=tmp_path / name, seed=seed, **options).folder
+
+    first, other = evolved(lambda x: x.sum(), "a", 0), evolved(lambda x: x.max(), "b", 1)
+    again = shutil.copytree(first, tmp_path / "c")
+    assert labelled_groups([first, other, again]) == {"a": [first], "b": [other], "c": [again]}
+
+
+def test_maths_can_be_written_on_a_figure(finished_run, tmp_path):
+    figure = finished_run.plot(panels="best_score")
+    figure.axes[0].set(yscale="log", ylabel=r"$\sigma$")
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(tmp_path / "a.svg")
+    text = (tmp_path / "a.svg").read_text("utf-8")
+    assert not re.search(r"<text[^>]*>\$", text)
+    assert ">\N{GREEK SMALL LETTER SIGMA}<" in text
+
+
+def test_a_score_near_the_largest_float_leaves_a_gap():
+    figure = live_curve([1, 2, 3], {"mean": [1.7e308, 0.0, 1.0]})
+    assert figure._repr_png_()
+    np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), [np.nan, 0, 1])

@@ -73,7 +73,8 @@ def test_jumpers_throws_share_a_stage_beside_every_try_of_the_search(tmp_path):
     screen = Screen(show)
     screen.wait(0.5)
     tries = np.genfromtxt(tmp_path / "tries.csv", delimiter=",", names=True)
-    assert {*map(tuple, show.search.tries[:, :2])} == {*tries[["angle", "force"]].tolist()}
+    throws = np.float32(tries[["angle", "force"]].tolist())
+    assert {*map(tuple, show.search.tries[:, :2])} == {*map(tuple, throws)}
     (stage,) = show.tiles
     flights = show.playback.sight().trail.place
     assert len(np.unique(flights[:, -1])) > 1

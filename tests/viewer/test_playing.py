@@ -103,12 +103,9 @@ def test_a_person_flies_against_a_board_in_one_arena():
     assert 6 < (ships.heading[0] - start.heading[0]) % 128 < 9
     assert (show.state.shots.age[0, 0], abs(ships.velocity[1]) > 1) == (4, True)
     for place, colour in zip(ships.position.tolist(), (theme.TEAL, theme.VIOLET), strict=True):
-        assert (
-            screen.colour_at(
-                stage.bottomleft + stage.width / 1120 * np.array([place.real, -place.imag])
-            )
-            == colour
-        )
+        hull = screen.places_of(colour, stage)
+        seen = show.drawing.camera(stage, show.state).at(place) - stage.topleft
+        assert (np.linalg.norm(hull - seen, axis=1) < 20).sum() > 20
 
 
 def test_a_person_plays_pong_on_either_side():

@@ -12,10 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator, EngFormatter, LogLocator
 
 from jaxevo.errors import JaxevoError
-from jaxevo.runs.plotting import Band
+from jaxevo.plugins import Band
 from jaxevo.storage import replacing
 from jaxevo.sweeps.ranking import bootstrap_interval, interquartile_mean
 from viewer import theme
@@ -70,7 +71,7 @@ class Chart(Figure):
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         # TrueType, since many publishers refuse the default Type 3 fonts.
-        with matplotlib.rc_context({"pdf.fonttype": 42, "text.parse_math": False}):
+        with matplotlib.rc_context({"pdf.fonttype": 42}):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
@@ -95,6 +96,8 @@ def styled(
         yield figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
         for axes in figure.axes:  # ticks are made late, and take their style from the first
             axes.get_xticklabels(), axes.get_yticklabels()
+        for text in figure.findobj(Text):  # whoever gets the figure may write maths on it
+            text.set_parse_math("$" not in text.get_text())
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -114,6 +117,11 @@ def chart(path: Path, *layout: Any, **options: Any) -> Iterator[list[Axes]]:
     save(figure, path)
 
 
+def is_plottable(values: np.ndarray) -> np.ndarray:
+    """Tell which values are so far from infinity that an axis can span them."""
+    return abs(values.astype(float)) < 1e300
+
+
 def middle_and_band(
     curves: Sequence[Curve], band: Band = "quartiles"
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -128,7 +136,7 @@ def middle_and_band(
     places = np.linspace(1, len(xs), points), np.geomspace(1, len(xs), points // 4)
     xs = xs[np.unique(np.concatenate(places).round().astype(int)) - 1]
     values = np.array([y[np.searchsorted(x, xs, side="right") - 1] for x, y in curves], float)
-    values[~np.isfinite(values)] = np.nan
+    values[~is_plottable(values)] = np.nan
     if band == "quartiles" or len(curves) == 1:
         return xs, np.percentile(values, [25, 50, 75], axis=0)
     figures, is_whole = np.full((3, len(xs)), np.nan), ~np.isnan(values).any(axis=0)
@@ -160,7 +168,7 @@ def label_progress(axes: Axes, x_name: str) -> None:
 
 
 def make_logarithmic(axes: Axes, which: Literal["x", "y"]) -> None:
-    """Call it after drawing. The usual labels are in TeX, which is off so that text stays text."""
+    """Call it after drawing. The ticks are plain numbers, with more of them on a short axis."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     axes.autoscale_view()

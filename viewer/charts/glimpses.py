@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxevo.genomes.feasibility import is_infeasible
 from jaxevo.plugins import Theme
 from jaxevo.runs.generation import Generation
 from viewer import theme
-from viewer.charts.figures import draw_curves, styled
+from viewer.charts.figures import draw_curves, is_plottable, styled
 
 _SIZE = 6.4, 2.4
 
@@ -25,8 +26,9 @@ def live_curve(generations: Sequence[int], scores: dict[str, Sequence[float]]) -
 
 
 def generation_figure(generation: Generation, palette: Theme) -> Figure:
-    """Draw the individuals' fitness, from the fittest down. Failed ones are left out."""
-    fitness = np.sort(generation.fitness[np.isfinite(generation.fitness)])[::-1]
+    """Draw the fitness of the individuals that are feasible, from the fittest down."""
+    is_shown = is_plottable(generation.fitness) & ~is_infeasible(generation.fitness)
+    fitness = np.sort(generation.fitness[is_shown])[::-1]
     with theme.using(palette), styled(1, 1, panel_size=_SIZE) as (figure, (axes,)):
         axes.plot(np.arange(1, len(fitness) + 1), fitness, "o", markersize=3)
         axes.set(xlabel=f"rank in generation {generation.number:,}", ylabel="fitness")

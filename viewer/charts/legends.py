@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxevo.config.stored import FREE_SETTINGS, StoredConfig
 from jaxevo.config.tables import flatten
@@ -17,7 +17,13 @@ from jaxevo.user_code.references import without_folder
 Settings = dict[str, Any]
 _MOST_KEYS_IN_LABEL = 4
 _SETTINGS_OF_A_SWEEP = 5
-_UNREADABLE = {"start_from", "game.scene.bodies", "game.map.rows", "problem.genome"}
+_LONGEST_VALUE = 60
+
+
+class _Group(NamedTuple):
+    settings: Settings
+    checksums: list[str]
+    runs: dict[int, Path]  # by seed
 
 
 def curves_of(folders: Sequence[Path]) -> dict[str, list[Path]]:
@@ -25,31 +31,52 @@ def curves_of(folders: Sequence[Path]) -> dict[str, list[Path]]:
     sweeps = [folder for folder in folders if SweepFolder(folder).manifest.exists()]
     labelled = labelled_groups([folder for folder in folders if folder not in sweeps])
     for sweep in sweeps:
-        prefix = f"{sweep.name}: " if len(folders) > 1 else ""
+        prefix = f"{_name_among(folders, sweep)}: " if len(folders) > 1 else ""
         labelled |= _best_settings(SweepFolder(sweep), prefix)
     return labelled
 
 
 def labelled_groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
-    """Group runs by their settings, and name each group by what sets it apart."""
-    groups: list[tuple[Settings, list[Path]]] = []
-    for folder in dict.fromkeys(folders):
-        settings = _settings(folder)
-        if not any(settings == others for others, _ in groups):
-            groups.append((settings, []))
-        next(members for others, members in groups if others == settings).append(folder)
-    pairs = itertools.combinations([settings for settings, _ in groups], 2)
+    """Group runs by their settings and code, and name each group by what sets it apart."""
+    groups = _groups(folders)
+    members = [list(group.runs.values()) for group in groups]
+    labels = _labels_from([group.settings for group in groups])
+    if len(set(labels)) < len(groups):
+        labels = [_name_among(folders, runs[0]) for runs in members]
+    return dict(zip(labels, members, strict=True))
+
+
+def _groups(folders: Sequence[Path]) -> list[_Group]:
+    """A seed that comes twice starts a new group: its code may read other data."""
+    groups: list[_Group] = []
+    for folder in {folder.resolve(): folder for folder in folders}.values():
+        stored = StoredConfig.read(RunFolder.existing(folder).path)
+        new = _Group(_settings(stored), sorted(stored.checksums.values()), {})
+        seed = stored.settings.get("seed", 0)
+        alike = (one for one in groups if one[:2] == new[:2] and seed not in one.runs)
+        if (group := next(alike, new)) is new:
+            groups.append(new)
+        group.runs[seed] = folder
+    return groups
+
+
+def _labels_from(groups: Sequence[Settings]) -> list[str]:
+    """Return none unless a few short settings tell the groups apart."""
+    pairs = itertools.combinations(groups, 2)
     differing = dict.fromkeys(key for pair in pairs for key in _differences(*pair))
-    is_readable = 0 < len(differing) <= _MOST_KEYS_IN_LABEL and not differing.keys() & _UNREADABLE
-    labelled: dict[str, list[Path]] = {}
-    for settings, members in groups:
-        if is_readable:
-            own = [f"{key} = {settings[key]}" for key in differing if key in settings]
-            labelled[", ".join(own) or f"no {' or '.join(differing)}"] = members
-        else:
-            common = os.path.commonpath([folder.absolute().parent for folder in folders])
-            labelled[os.path.relpath(members[0], common)] = members
-    return labelled
+    values = [{key: str(group[key]) for key in differing if key in group} for group in groups]
+    is_short = all(len(value) <= _LONGEST_VALUE for own in values for value in own.values())
+    if not (0 < len(differing) <= _MOST_KEYS_IN_LABEL and is_short) or "start_from" in differing:
+        return []
+    return [
+        ", ".join(f"{key} = {value}" for key, value in own.items())
+        or f"no {' or '.join(differing)}"
+        for own in values
+    ]
+
+
+def _name_among(folders: Sequence[Path], folder: Path) -> str:
+    return os.path.relpath(folder, os.path.commonpath([one.absolute().parent for one in folders]))
 
 
 def _differences(one: Settings, other: Settings) -> list[str]:
@@ -65,19 +92,19 @@ def _differences(one: Settings, other: Settings) -> list[str]:
 
 def _best_settings(sweep: SweepFolder, prefix: str) -> dict[str, list[Path]]:
     values = sweep.read_json(sweep.manifest)["settings"]
-    return {
-        prefix + (described(values[setting]) or "all seeds"): trials
-        for setting, trials in sweep.best_trials(_SETTINGS_OF_A_SWEEP).items()
-    }
+    best = sweep.best_trials(_SETTINGS_OF_A_SWEEP)
+    labels = [prefix + (described(values[setting]) or "all seeds") for setting in best]
+    if len(set(labels)) < len(labels):
+        labels = [f"{label} ({setting})" for label, setting in zip(labels, best, strict=True)]
+    return dict(zip(labels, best.values(), strict=True))
 
 
-def _settings(folder: Path) -> Settings:
-    stored = StoredConfig.read(RunFolder.existing(folder).path)
+def _settings(stored: StoredConfig) -> Settings:
     settings = flatten(stored.settings)
     settings |= {key: without_folder(name) for key, name in stored.code.items()}
     if settings.get("policy.normalise"):  # each seed measures its own
         settings |= {"policy.centres": None, "policy.scales": None}
     if "start_from" in settings:  # the same champion, wherever it came from
-        settings["start_from"] = f"champion {zlib.crc32(RunFolder(folder).start.read_bytes()):08x}"
+        settings["start_from"] = zlib.crc32(RunFolder(stored.folder).start.read_bytes())
     ignored = ("seed", *FREE_SETTINGS)
     return {key: value for key, value in settings.items() if key.partition(".")[0] not in ignored}

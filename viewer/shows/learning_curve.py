@@ -13,6 +13,7 @@ from viewer.canvas import Canvas, cut
 from viewer.games import Drawing
 from viewer.shows import panels
 from viewer.shows.axes import Axes, Span
+from viewer.shows.card import CachedCard
 from viewer.shows.logs import sampled_columns
 from viewer.theme import Colour
 
@@ -30,7 +31,7 @@ class LearningCurve:
         if score_sign(drawing.game) < 0:
             self._title += ", lower is better"
         self.rows = np.zeros((0, 1 + len(_NAMES)))
-        self._picture, self._pictured = Surface((0, 0)), tuple[object, ...]()
+        self._card = CachedCard()
         self.read()
 
     def read(self) -> None:
@@ -40,7 +41,8 @@ class LearningCurve:
         rows[~(abs(rows) < _LARGEST)] = np.nan
         rows, self._seconds_unread = rows[rows[:, 0] >= 1], 0.0
         if not np.array_equal(rows, self.rows, equal_nan=True):
-            self.rows, self._pictured = rows, ()
+            self.rows = rows
+            self._card.forget()
 
     def update(self, seconds: float) -> None:
         """Let this much time pass."""
@@ -50,15 +52,10 @@ class LearningCurve:
 
     def draw(self, canvas: Canvas, area: Rect, on_show: int) -> None:
         """Draw the card, with a line at the generation that is on show."""
-        look = area.size, canvas.unit, theme.BACKGROUND, on_show
-        if look != self._pictured:
-            own = Canvas(Surface(area.size), canvas.unit)
-            own.surface.fill(theme.BACKGROUND)
-            self._paint(own, own.panel(own.area), on_show)
-            self._picture, self._pictured = own.surface, look
-        canvas.surface.blit(self._picture, area)
+        self._card.draw(canvas, area, lambda own: self._paint(own, on_show), on_show)
 
-    def _paint(self, canvas: Canvas, area: Rect, on_show: int) -> None:
+    def _paint(self, canvas: Canvas, on_show: int) -> None:
+        area = canvas.panel(canvas.area)
         canvas.text(self._title, area.topleft, 15, anchor="topleft", bold=True)
         generations, scores = self.rows[:, 0], self.rows[:, 1:]
         if np.isnan(scores).all():

@@ -175,7 +175,8 @@ class PlayShow:
 
     def _rivals_sight(self, step: int) -> Sight:
         assert self._replay
-        return Sight(*sight_at(self.drawing.view, self._replay, step)[:5])
+        seen = sight_at(self.drawing.view, self._replay, step)
+        return Sight(seen.state, seen.view, seen.fitness, seen.is_over, seen.has_won)
 
     def draw(self, canvas: Canvas, area: Rect) -> None:
         drawing, sights, gap = self.drawing, self.sights(), canvas.px(panels.GAP)

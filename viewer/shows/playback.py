@@ -21,7 +21,7 @@ KEYS = {
     "Home  End": "go to the start or the end",
     "mouse": "drag the bar to seek",
 }
-_SLOWEST, _FASTEST = 1 / 16, 16_384
+SLOWEST, FASTEST = 1 / 16, 16_384
 _SECONDS_EXPLORING = 0.002  # in each frame, until the end is known
 
 
@@ -90,7 +90,7 @@ class Playback:
                 self.seek(self.step + (1 if key == pygame.K_RIGHT else -1))
             case pygame.K_UP | pygame.K_DOWN:
                 speed = self.speed * (2 if key == pygame.K_UP else 0.5)
-                self.speed = min(max(speed, _SLOWEST), _FASTEST)
+                self.speed = min(max(speed, SLOWEST), FASTEST)
             case pygame.K_HOME:
                 self.seek(0)
             case pygame.K_END:

@@ -14,6 +14,7 @@ from jaxevo.storage import reading_arrays
 from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.shows.axes import Axes
+from viewer.shows.card import CachedCard
 from viewer.shows.logs import sampled_columns
 from viewer.theme import Colour
 
@@ -27,31 +28,25 @@ class SearchMap:
     def __init__(self, across: Dial, up: Dial) -> None:
         self._dials, self.tries = (across, up), np.zeros((0, 3))
         self._has_log = False
-        self._picture, self._pictured = Surface((0, 0)), tuple[object, ...]()
+        self._card = CachedCard()
 
     def read(self, run: RunFolder, blueprint: Blueprint) -> None:
-        """Take the run's log of tries. With none, add what it has saved to what was seen before."""
-        self._has_log = run.tries.exists()
+        """Take what the run has saved, after its log of tries or else what was seen before."""
+        self._has_log, earlier = run.tries.exists(), self.tries
         if self._has_log:
             names = [*(dial.name for dial in self._dials), "fitness"]
-            tries = sampled_columns(run.tries, names, _MOST_TRIES)
-        else:
-            tries = np.vstack([self.tries, *_saved_tries(run, blueprint)])
+            earlier = sampled_columns(run.tries, names, _MOST_TRIES)
+        tries = np.vstack([earlier, *_saved_tries(run, blueprint)]).astype(np.float32)
         tries = tries[np.isfinite(tries).all(axis=1)]
         firsts = np.sort(np.unique(tries[:, :2], axis=0, return_index=True)[1])
-        self.tries, self._pictured = tries[firsts][-_MOST_TRIES:], ()
+        self.tries = tries[firsts][-_MOST_TRIES:]
+        self._card.forget()
 
     def draw(
         self, canvas: Canvas, area: Rect, on_show: np.ndarray, colours: Sequence[Colour]
     ) -> None:
         """Draw the card, with a ring around each genome that is on show."""
-        look = area.size, canvas.unit, theme.BACKGROUND
-        if look != self._pictured:
-            own = Canvas(Surface(area.size), canvas.unit)
-            own.surface.fill(theme.BACKGROUND)
-            self._paint(own)
-            self._picture, self._pictured = own.surface, look
-        canvas.surface.blit(self._picture, area)
+        self._card.draw(canvas, area, self._paint)
         places = self.axes(canvas, area).at(on_show[:, 0], on_show[:, 1])
         for place, colour in reversed(list(zip(places, colours, strict=True))):
             canvas.ring(place, canvas.px(8), colour, canvas.px(2))
@@ -65,7 +60,7 @@ class SearchMap:
 
     def _paint(self, canvas: Canvas) -> None:
         inner, axes = canvas.panel(canvas.area), self.axes(canvas, canvas.area)
-        title = {0: "the search", 1: "1 try"}.get(len(self.tries), f"{len(self.tries):,} tries")
+        title = "the search"
         heading = canvas.text(title, inner.topleft, 15, anchor="topleft", bold=True)
         across, up = (dial.name.replace("_", " ") for dial in self._dials)
         canvas.text(across, (axes.area.centerx, inner.bottom), 12, theme.MUTED, anchor="center")
@@ -76,7 +71,7 @@ class SearchMap:
         _draw_legend(canvas, inner.right, heading.centery)
         if not self._has_log:
             below = inner.right, inner.top + canvas.px(32)
-            canvas.text("log_tries keeps them all", below, 12, theme.MUTED, anchor="midright")
+            canvas.text("log_tries keeps more", below, 12, theme.MUTED, anchor="midright")
         x, y, fitness = self.tries[np.argsort(self.tries[:, 2])].T  # the best go on top
         shares = (fitness - fitness[0]) / np.ptp(fitness) if np.ptp(fitness) else 0 * fitness + 0.5
         radius = canvas.px(4.5 if len(fitness) < 400 else 3)

@@ -12,7 +12,7 @@ from games_jax.component import component, static
 from jaxevo.algorithms.strategies.open_es import OpenES
 from jaxevo.algorithms.strategies.strategy import weighted_sum
 from jaxevo.genomes import Space
-from jaxevo.operators.ranking import best_first, comparable
+from jaxevo.operators.ranking import best_first, comparable_by_value
 
 
 @component
@@ -54,7 +54,8 @@ class ARS(OpenES):
 
 def _on_one_scale(fitness: Array) -> Array:
     """Map fitness into [-1/2, 1/2], so that no sum overflows. Failures get -1, and infinity 1."""
-    fitness = comparable(fitness) / 16  # the reciprocal of a wider span could be rounded to zero
+    # The reciprocal of a wider span could be rounded to zero.
+    fitness = comparable_by_value(fitness) / 16
     is_finite = jnp.isfinite(fitness)
     lowest = jnp.min(fitness, where=is_finite, initial=np.inf)
     highest = jnp.max(fitness, where=is_finite, initial=-np.inf)

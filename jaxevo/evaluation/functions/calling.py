@@ -38,11 +38,14 @@ class GenomeFunction:
 
     def __call__(self, key: Any, genome: Any) -> Result:
         """Return the value and the traits. An infeasible genome's value tells its violation."""
+        return self.result(*self.unchecked(key, genome), genome.dtype)
+
+    def unchecked(self, key: Any, genome: Any) -> tuple[Any, Any]:
+        """Return what the function and the constraints do."""
         self.calls += 1
         is_plain = isinstance(genome, np.ndarray)
         form = self.forms(genome[None])[0] if is_plain else self._form_of(genome)
-        returned, limits = self.call(*self.arguments(key, form))
-        return self.result(returned, limits, genome.dtype)
+        return self.call(*self.arguments(key, form))
 
     def forms(self, genomes: np.ndarray) -> list[Any]:
         """Return each of some rows as the function takes it."""

@@ -42,6 +42,7 @@ class Scorer:
     ) -> None:
         self.function, self._is_batched = function, is_batched
         self.trait_names = tuple(name for name in trait_names if name not in _BUILT_IN_TRAITS)
+        self._built_in_names = {*trait_names} & {*_BUILT_IN_TRAITS}
         self.pool: Pool | None = None
         self.after_each_call: Callable[[], None] = lambda: None
         self.go_on_from(Knowledge())
@@ -122,6 +123,8 @@ class Scorer:
             return []
         self._spare_calls -= len(genomes)
         results = (self._in_batches if self._is_batched else self._one_by_one)(keys.copy(), genomes)
+        if clashing := self._built_in_names & results[0][1].keys():
+            raise JaxevoError(f"the trait {min(clashing)!r} is built in. Give yours another name.")
         if not self.trait_names:
             return [[float(value)] for value, _ in results]
         return [[float(value), *self._wanted(traits)] for value, traits in results]

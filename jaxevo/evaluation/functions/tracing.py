@@ -155,7 +155,7 @@ def _verified(
         return traced
     probes = _Probes(function, space)
     has_whole_numbers = isinstance(space, Mixed) and space.gene_kind != REAL
-    if probes.are_numpys and (function.call.constraints or has_whole_numbers):
+    if probes.has_numpy_part and (function.call.constraints or has_whole_numbers):
         raise MustBeExact
     if (
         precision is None
@@ -230,11 +230,14 @@ class _Probes:
             drawn = np.asarray(_probe_genomes(space))
         self._genomes = list(drawn)
         try:
-            self._plain = [function(jax.random.key(0), self._genomes[0].copy())]
+            returned, limits = function.unchecked(jax.random.key(0), self._genomes[0].copy())
+            self._plain = [function.result(returned, limits, drawn.dtype)]
         except Exception:  # it needs JAX's arrays; or it will raise this again
-            self.are_numpys = False
+            self.are_numpys = self.has_numpy_part = False
             return
         self.are_numpys = not isinstance(self._plain[0][0], jax.Array)
+        parts = jax.tree.leaves(returned)[:1] + jax.tree.leaves(limits)
+        self.has_numpy_part = not all(isinstance(part, jax.Array) for part in parts)
         if self.are_numpys:
             self._plain += [function(jax.random.key(0), one.copy()) for one in self._genomes[1:]]
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from jaxevo.algorithms import MapElites, Vector
-from jaxevo.algorithms.archives.map_elites import inner_edges
+from jaxevo.algorithms.archives.grid import inner_edges
 from tests.jaxevo.algorithms.searching import search
 
 KEY = jax.random.key(0)

@@ -129,7 +129,7 @@ def fitness(key, x):
 )
 def test_a_client_that_cannot_connect_is_told_why(fault, message, cluster, capsys, monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
-    monkeypatch.setattr("jaxevo.sweeps.cluster.connection._SECONDS_TO_CONNECT", 0.5)
+    monkeypatch.setattr("jaxevo.evaluation.connection._SECONDS_TO_CONNECT", 0.5)
     write({"s.toml": 'preset = "cartpole"'})
     settings = {}
     if fault == "another key":

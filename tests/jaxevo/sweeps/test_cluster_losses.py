@@ -110,7 +110,7 @@ def test_a_trial_that_dask_kills_for_memory_fails_and_says_so(slow):
 
 
 def test_a_lost_scheduler_ends_the_sweep_and_fails_no_trial(slow, monkeypatch):
-    monkeypatch.setattr("jaxevo.sweeps.cluster.connection._SECONDS_TO_CONNECT", 2)
+    monkeypatch.setattr("jaxevo.evaluation.connection._SECONDS_TO_CONNECT", 2)
     with sweeping({}) as (cluster, remote):
         wait_until(lambda: Path("runs/sweep/sweep.json").exists() or remote.done())
         cluster.scheduler.kill()

@@ -111,7 +111,7 @@ def test_a_function_that_jax_cannot_trace_works_with_a_warning_and_keeps_its_err
         ("def fitness(key, x):\n    x.sum()", "fit.py, line 1: .*returned None"),
         ("def fitness(key, x):\n    return 1 / 0", "fit.py, line 2: ZeroDivisionError"),
         ("def fitness(key, x):\n    return x @ x[:2]", "fit.py, line 2: ValueError"),
-        ("def fitness(x):\n    return 0", "fit.py, line 1: .*takes a key and a genome"),
+        ("def fitness():\n    return 0", "fit.py, line 1: .*or a key and a genome"),
         ("def fitness(key, x:\n", "fit.py, line 1: SyntaxError"),
         ("\n\nimport nothing_of_the_kind", "fit.py, line 3: ModuleNotFoundError"),
         ("def fitnes(key, x):\n    return 0", "has no fitness. Did you mean fitnes?"),

@@ -12,7 +12,9 @@ import jaxevo
 from experiments.examples import problems
 from jaxevo import Bits, Choice, Integer, JaxevoError, Permutation, Real
 from jaxevo.cli import main
-from jaxevo.config.files import config_from
+from jaxevo.config.files import config_from, resolved_config
+from jaxevo.genomes.feasibility import infeasible_fitness
+from jaxevo.operators import RouletteSelection, ScaledRouletteSelection
 from tests.support import assert_same_run
 
 pytestmark = [
@@ -194,7 +196,7 @@ def test_a_config_with_kinds_sweeps_and_resumes_exactly(capsys):
     )
     whole = jaxevo.train("gear.toml", out="whole", overrides={"log_tries": True}, progress=False)
     assert (whole.best["metal"], whole.best["teeth"] <= 20) == ("brass", True)
-    assert "brass" in Path("whole/tries.csv").read_text()
+    assert ",brass," in Path("whole/tries.csv").read_text()
     jaxevo.train("gear.toml", out="parts", generations=5, progress=False)
     parts = jaxevo.resume("parts", generations=whole.generations, progress=False)
     swept = jaxevo.sweep(
@@ -257,3 +259,76 @@ def test_a_small_budget_is_kept(noise):
         return rastrigin(x) + (draws.normal() if noise else 0)
 
     assert 15 < evolved(cost, BOX, minimise=True, evaluations=30).steps == len(calls) <= 30
+
+
+def test_a_plain_function_or_constraint_stays_exact_beside_one_that_uses_jax():
+    limited = {"constraints": lambda n: jnp.asarray(n - 50_000), "evaluations": 600}
+    run = evolved(lambda n: n**3, Integer(1, 100_000), **limited)
+    assert run.champion.validation_score == run.best**3 > 2**31
+    limited = {"constraints": lambda x: 0.7 - x, "evaluations": 600}
+    run = evolved(lambda x: jnp.square(x), Real(0, 1), minimise=True, **limited)
+    assert 0.7 <= run.best < 0.71
+
+
+def test_a_real_in_32_bits_stays_within_its_exact_ends():
+    low, high = Real(0.7, 1.1).values(np.float32([-1, 1])).tolist()
+    assert 0.7 <= low < high <= 1.1
+    assert (low, high) == pytest.approx((0.7, 1.1))
+
+
+def test_an_operator_that_is_named_is_used_or_refused():
+    table = {"problem": {"function": "f.py:f", "genome": {"kind": "bits", "size": 9}}}
+    config = config_from({}, table | {"algorithm.crossover.name": "uniform"})
+    assert config.algorithm.crossover.name == "uniform"
+    with pytest.raises(JaxevoError, match="gaussian gives way to by_kind"):
+        config_from({}, table | {"algorithm.mutation.name": "gaussian"})
+
+
+def test_auto_in_a_file_goes_by_the_budget_that_the_command_gives():
+    Path("a.toml").write_text('algorithm.name = "auto"\nproblem = {function = "f.py:f", genes = 10}')
+    assert resolved_config("a.toml", None, None, None).algorithm.name == "cma_es"
+    assert resolved_config("a.toml", None, 5, None).algorithm.name == "bipop"
+    assert resolved_config("a.toml", None, None, {"stop.evaluations": 300}).population == 10
+
+
+def test_a_sweep_halves_a_budget_of_calls_and_draws_whole_ends():
+    Path("f.py").write_text("def f(x):\n    return x['n']")
+    Path("a.toml").write_text(
+        """
+        population = 8
+        stop.evaluations = 200
+        problem.function = "f.py:f"
+        problem.genome.n = { kind = "integer", low = 1, high = 9 }
+        """
+    )
+    spec = {"config": "a.toml", "samples": 2, "halving": {"rungs": 2}}
+    spec["random"] = {"problem.genome.n.high": {"uniform": [20, 60]}}
+    swept = jaxevo.sweep(spec, out="sweep", plot=False, progress=False)
+    fewer, more = sorted(swept.run(trial).steps for trial in range(2))
+    assert fewer <= 100 < more <= 200
+
+
+def test_genes_and_traits_do_not_pass_for_built_in_figures():
+    genome = {"generation": Integer(90, 99), "score": Choice(["=1+1", "b"])}
+    run = evolved(lambda x: 0, genome, generations=1, overrides={"log_tries": True})
+    tries = (run.folder / "tries.csv").read_text()
+    assert tries.startswith("generation,gene_generation,gene_score,score,fitness\n1,9")
+    assert ",'=1+1'," in tries
+    settings = {"algorithm": {"name": "nsga2", "objectives": ["score", "b"]}}
+    with pytest.raises(JaxevoError, match="the trait 'score' is built in"):
+        evolved(lambda x: (float(x[0]), {"score": x[1], "b": x[2]}), BOX, overrides=settings)
+
+
+def test_a_generations_picture_leaves_out_the_infeasible():
+    options = {"constraints": lambda x: x.sum(), "algorithm": "ga", "generations": 1}
+    generation = evolved(lambda x: x.sum(), BOX, population=20, **options).last_generation()
+    (line,) = generation.plot().axes[0].lines
+    assert 0 < len(line.get_ydata()) == (generation.fitness >= -20).sum() < 20
+
+
+@pytest.mark.parametrize("selection", [RouletteSelection(), ScaledRouletteSelection()])
+def test_a_wheel_tells_the_feasible_apart_beside_the_infeasible(selection):
+    fitness = np.float32([99, 1, *infeasible_fitness(np.float32([1, 2]), np.dtype("f"))])
+    drawn = np.bincount(selection(jax.random.key(0), fitness, 10_000), minlength=4)
+    assert drawn.tolist() == [pytest.approx(9900, abs=50), pytest.approx(100, abs=50), 0, 0]
+    assert np.mean(selection(jax.random.key(0), fitness[2:], 1000) == 0) > 0.9
