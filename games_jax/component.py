@@ -33,7 +33,12 @@ _pytree_classes: weakref.WeakSet[type] = weakref.WeakSet()
 
 
 class SettingError(ValueError):
-    """A setting has the wrong type or range, or contradicts another."""
+    """A setting has the wrong type, is out of range, or contradicts another setting.
+
+    Attributes:
+        key: The name of the setting.
+        problem: What is wrong with it.
+    """
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(key, problem)
@@ -49,7 +54,11 @@ class UnusedSettingError(SettingError):
 
 
 def static(*, default: Any = dataclasses.MISSING) -> Any:
-    """Declare a field that fixes shapes or code, so that it is a plain Python value under `jit`."""
+    """Declare a static field of a `component`, for a setting that determines shapes or code.
+
+    A static field stays a plain Python value under `jit`, so changing it causes a new compilation.
+    Every other field is a traced leaf of the pytree.
+    """
     return dataclasses.field(default=default, metadata={"static": True})
 
 

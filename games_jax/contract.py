@@ -17,7 +17,7 @@ from games_jax.component import NO_ARRAY_SETTINGS, is_component
 
 
 class ContractError(Exception):
-    """A part breaks its protocol. The message says how."""
+    """A part, such as a game or an algorithm, breaks its protocol. The message says how."""
 
 
 def is_array_like(value: object) -> bool:

@@ -1,7 +1,6 @@
-"""What the engine needs from a game, and what else a game may offer.
+"""The protocol that a game must follow, and the optional ones that it may add.
 
-Each optional ability is a protocol of its own. A game has it by having its members, with nothing
-to inherit.
+A game follows a protocol by having its members, and does not need to inherit from it.
 """
 
 import functools
@@ -18,13 +17,14 @@ DEFAULT_EPISODE_STEPS = 100_000
 
 
 class Dial(NamedTuple):
-    """A named range: one number of a continuous action, or a trait.
+    """A named range of values, for one number of a continuous action or for a trait.
 
     Attributes:
-        name: What the number is called.
-        low: Its least value.
-        high: Its greatest value.
-        step: The smallest change worth trying, if there is one.
+        name: The name of the number.
+        low: The lowest value.
+        high: The highest value.
+        step: The smallest change worth trying, if there is one. Local searches use it as their step
+            size.
     """
 
     name: str
@@ -33,21 +33,21 @@ class Dial(NamedTuple):
     step: float | None = None
 
     def clip(self, value: Array) -> Array:
-        """Return the nearest value in range."""
+        """Clip a value to the range."""
         return jnp.clip(value, self.low, self.high)
 
 
 @runtime_checkable
 class GameState(Protocol):
-    """A pytree of arrays that holds one episode in progress, its random key included."""
+    """The state of one episode, as a pytree of arrays that includes any random key it needs."""
 
     @property
     def done(self) -> Array:
-        """Whether the episode has ended. The engine steps no further."""
+        """Whether the episode has ended. The engine then stops stepping it."""
 
     @property
     def score(self) -> Array:
-        """Progress in the game's own unit, such as apples."""
+        """The score so far, in the game's own unit, such as apples eaten."""
 
 
 @runtime_checkable
@@ -56,88 +56,95 @@ class WinnableState(Protocol):
 
     @property
     def won(self) -> Array:
-        """Whether the episode has ended in the best way that the game allows."""
+        """Whether the episode has ended in a win."""
 
 
 @runtime_checkable
 class Game(Protocol):
-    """One player's rules, as a `component` whose fields are the game's settings.
+    """A single-player game, or environment, as a `component` whose fields are its settings.
 
-    The methods are pure JAX, and are written for one episode. The engine adds the batch.
+    The methods are pure JAX functions, and are written for one episode. The engine adds the batch.
     """
 
     @property
     def observation_size(self) -> int:
-        """Length of the vector that `observe` returns."""
+        """The length of the vector that `observe` returns."""
 
     @property
     def action_count(self) -> int:
-        """Actions are the integers below this, or with `Continuous`, vectors of this length."""
+        """The number of discrete actions, or for a `Continuous` game, the length of an action.
+
+        Discrete actions are the integers from 0 to `action_count` - 1.
+        """
 
     def reset(self, key: Array) -> Any:
-        """Return the first `GameState`. The key decides every random draw of the episode."""
+        """Return the initial `GameState`. The key determines every random draw of the episode."""
 
     def observe(self, state: Any) -> Array:
-        """Return what the player senses, as floats of shape [observation_size]."""
+        """Return the player's observation, as floats of shape [observation_size]."""
 
     def step(self, state: Any, action: Array) -> Any:
-        """Return the state one move later."""
+        """Apply an action, and return the next state."""
 
     def fitness_of(self, state: Any) -> Array:
-        """Rate a finished episode; higher is better."""
+        """Return the fitness of an episode, given its final state. Higher is better."""
 
 
 @runtime_checkable
 class Named(Protocol):
-    """A part with a name for people to read. Without one, its class's name is shown."""
+    """A part with a display name. Without one, the name of its class is shown."""
 
     @property
     def name(self) -> str:
-        """The name."""
+        """The name that messages and pictures use for the part."""
 
 
 @runtime_checkable
 class Titled(Protocol):
-    """A class that stands for many games, such as an adapter for a library of them."""
+    """A class that represents many games, such as an adapter for a library of environments."""
 
     @property
     def title(self) -> str:
-        """The name of the one that its settings choose."""
+        """The name of the particular game that the settings select."""
 
 
 @runtime_checkable
 class Versioned(Protocol):
-    """A game whose rules may be corrected. Without this, its version is 1."""
+    """A game whose rules have a version number. Any other game counts as version 1."""
 
     @property
     def rules_version(self) -> int:
-        """Rises when a change to the rules or senses would make old champions play otherwise."""
+        """The version of the rules.
+
+        Raise it when a change to the rules or the observations would make saved champions play
+        differently.
+        """
 
 
 @runtime_checkable
 class Continuous(Protocol):
-    """A game whose action is a vector of floats."""
+    """A game with continuous actions, each of which is a vector of floats."""
 
     @property
     def dials(self) -> tuple[Dial, ...]:
-        """The range of each number. With none, the actions are discrete after all."""
+        """The name and range of each number in an action. If empty, the actions are discrete."""
 
 
 @runtime_checkable
 class Masked(Protocol):
-    """A game with discrete actions, of which not all are always allowed."""
+    """A game with discrete actions, some of which may be illegal in a given state."""
 
     def legal_action_mask(self, state: Any) -> Array:
-        """Return a boolean for each action. At least one is true until the episode ends."""
+        """Return whether each action is legal. At least one must be, until the episode ends."""
 
 
 @runtime_checkable
 class Unscaled(Protocol):
-    """A game whose observations were not made for networks, as other libraries' often are not."""
+    """A game whose observations may not be scaled for a network, as in many other libraries."""
 
     @property
     def has_raw_observations(self) -> bool:
-        """Whether a strategy that follows a gradient should normalise them, by default."""
+        """Whether gradient-following strategies should normalise the observations by default."""
 
 
 @runtime_checkable
@@ -146,42 +153,48 @@ class Shaped(Protocol):
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
-        """That array's shape. A grid's is (height, width), or (height, width, channels)."""
+        """The shape before flattening. For a grid, (height, width) or (height, width, channels)."""
 
 
 @runtime_checkable
 class Plannable(Protocol):
-    """A game that a fixed list of actions can play. Its first observation says which is due."""
+    """A game that an `ActionPlan`, which is a fixed list of actions, can play.
+
+    The first value of the observation must be the index of the action that is due.
+    """
 
     @property
     def turns(self) -> int:
-        """How many actions the list needs."""
+        """The number of actions in a plan."""
 
 
 @runtime_checkable
 class HasHorizon(Protocol):
-    """A game that knows how long it can last. Others are cut off at `DEFAULT_EPISODE_STEPS`."""
+    """A game with a known maximum episode length. Other games are cut off at 100,000 steps."""
 
     @property
     def longest_episode(self) -> ArrayLike:
-        """A number of steps that no episode exceeds. It may be traced, and is below 2**31."""
+        """An upper bound on the steps in an episode. It may be traced, and must be below 2**31."""
 
 
 @runtime_checkable
 class TimeLimited(Protocol):
-    """A game with a limit on time or score that is no part of what the player senses."""
+    """A game whose episodes can be truncated by a limit that the player cannot observe.
+
+    The limit may be on time or on the score.
+    """
 
     def is_truncated(self, state: Any) -> Array:
-        """Tell whether such a limit has ended the episode, and not a death or a goal."""
+        """Return whether such a limit ended the episode, rather than a death or a goal."""
 
 
 @runtime_checkable
 class ScoreDirection(Protocol):
-    """A game whose score may be a cost. Fitness is always the higher the better."""
+    """A game in which a lower score may be better. A higher fitness is better in every game."""
 
     @property
     def lower_is_better(self) -> bool:
-        """Whether it is one."""
+        """Whether the score is a cost, so that a lower score is better."""
 
 
 @runtime_checkable
@@ -190,71 +203,81 @@ class ScoreUnit(Protocol):
 
     @property
     def unit(self) -> str:
-        """What the score counts."""
+        """The unit that is printed after a score, such as "m"."""
 
 
 @runtime_checkable
 class Deterministic(Protocol):
-    """A game that may have no chance in it."""
+    """A game that can declare that it has no randomness."""
 
     @property
     def is_deterministic(self) -> bool:
-        """Whether every episode is the same, so that one is enough."""
+        """Whether an episode does not depend on its key, so that playing one is enough."""
 
 
 @runtime_checkable
 class HasTraits(Protocol):
-    """A game that describes its episodes, for MAP-Elites and NSGA-II."""
+    """A game that measures traits, which are named numbers that describe an episode.
+
+    MAP-Elites uses traits as behaviour descriptors, and NSGA-II uses them as objectives.
+    """
 
     def traits_of(self, state: Any) -> dict[str, Array]:
-        """Return named floats about a finished episode."""
+        """Return the traits of a finished episode, as floats by name."""
 
 
 @runtime_checkable
 class HasDescriptors(Protocol):
-    """A game that suggests a grid for MAP-Elites."""
+    """A game that provides default behaviour descriptors, the axes of a MAP-Elites grid."""
 
     @property
     def descriptors(self) -> tuple[Dial, ...]:
-        """The traits, with their ranges."""
+        """The name and range of each trait that is an axis of the grid."""
 
 
 @runtime_checkable
 class HasObjectives(Protocol):
-    """A game that suggests objectives for NSGA-II."""
+    """A game that provides default objectives for NSGA-II."""
 
     @property
     def objectives(self) -> tuple[str, ...]:
-        """The traits, with a minus before one to minimise."""
+        """The names of the traits to maximise. A minus sign before a name minimises that trait."""
 
 
 @runtime_checkable
 class HasSenses(Protocol):
-    """A game with a choice of senses. A run can start only from a champion with the same ones."""
+    """A game with a setting that chooses among several kinds of observation.
+
+    A run can start only from a champion that has the same kind.
+    """
 
     @property
     def observation(self) -> Any:
-        """The setting that chooses them."""
+        """The setting that chooses the kind of observation."""
 
 
 @runtime_checkable
 class Recordable(Protocol):
-    """A game whose records hold its random draws. Other games' hold only the actions."""
+    """A game that writes its own episode records, which include its random draws.
+
+    For any other game, a record holds only the score and the actions.
+    """
 
     def record(self, states: Any, actions: Any) -> dict[str, Any]:
-        """Describe an episode in JSON types, with its `actions` and every random draw.
+        """Return a JSON-compatible record of an episode, with its `actions` and random draws.
 
-        The arguments are NumPy arrays stacked over time, with one more state than actions.
+        The arguments hold NumPy arrays that are stacked over time, with one more state than
+        actions.
         """
 
 
 @runtime_checkable
 class Drawable(Protocol):
-    """A game that can be watched."""
+    """A game that the viewer can draw."""
 
     @property
     def drawing(self) -> type | str:
-        """A `viewer.games.Drawing` class, or `module:Class` to import one only when needed."""
+        """A `viewer.games.Drawing` class, or its `module:Class`, to import it only when needed."""
 
 
 @runtime_checkable

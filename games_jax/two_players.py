@@ -1,7 +1,8 @@
-"""What the engine needs from a game of two players, and what else such a game may offer.
+"""The protocol that a two-player game must follow, and the optional ones that it may add.
 
-It may also have most of the abilities in `games_jax.game`, such as `dials` and `longest_episode`.
-A method's `side` is always a Python 0 or 1, so `if` can test it.
+Such a game may also have most of the optional members of a single-player game, such as `dials` and
+`longest_episode`. The `side` that a method receives is always the Python integer 0 or 1, so a plain
+`if` can test it.
 """
 
 import dataclasses
@@ -24,29 +25,33 @@ Script = Callable[[Array, Any, int], Array]
 
 @runtime_checkable
 class TwoPlayerGame(Protocol):
-    """The rules of a contest of two, as a `component` whose fields are the game's settings.
+    """A two-player game, as a `component` whose fields are the game's settings.
 
-    The methods are pure JAX, and are written for one episode. The state has `done`, and a `score`
-    that is side 0's lead: above 0 that side wins, below 0 side 1 does, and 0 is a draw.
+    The methods are pure JAX functions, and are written for one episode. The sides are numbered 0
+    and 1. The state has `done`, and a `score` that is side 0's lead: side 0 wins if it ends above
+    0, side 1 wins if it ends below 0, and 0 is a draw.
     """
 
     @property
     def is_two_player(self) -> bool:
-        """True."""
+        """Always True. This is what marks the class as a two-player game."""
 
     @property
     def observation_size(self) -> int:
-        """Length of the vector that `observe` returns."""
+        """The length of the vector that `observe` returns."""
 
     @property
     def action_count(self) -> int:
-        """A side's actions are the integers below this, or with `dials`, vectors of this length."""
+        """The number of a side's discrete actions, or with `dials`, the length of its action."""
 
     def reset(self, key: Array) -> Any:
-        """Return the first state. The key decides every random draw of the episode."""
+        """Return the initial state. The key determines every random draw of the episode."""
 
     def observe(self, state: Any, side: int) -> Array:
-        """Return what a side senses. One network plays both, so show each its own point of view."""
+        """Return one side's observation.
+
+        One network plays both sides, so show each side the game from its own point of view.
+        """
 
     def step(self, state: Any, actions: Array) -> Any:
         """Return the next state. `actions[0]` is side 0's action, and `actions[1]` side 1's."""
@@ -54,34 +59,37 @@ class TwoPlayerGame(Protocol):
 
 @runtime_checkable
 class TakesTurns(Protocol):
-    """A game in which one side moves at a time. Its `step` is given that side's action alone."""
+    """A turn-based game, whose `step` receives only the action of the side to move."""
 
     def side_to_move(self, state: Any) -> Array:
-        """Return 0 or 1. A side may move several times in a row."""
+        """Return the side that moves next, 0 or 1. A side may move several times in a row."""
 
 
 @runtime_checkable
 class MasksSides(Protocol):
-    """A game with discrete actions, of which not all are always allowed."""
+    """A two-player game with discrete actions, some of which may be illegal in a given state."""
 
     def legal_action_mask(self, state: Any, side: int) -> Array:
-        """Return a boolean for each action. A side that is to move must have a legal one."""
+        """Return whether each of a side's actions is legal. A side to move needs at least one."""
 
 
 @runtime_checkable
 class RatesSides(Protocol):
-    """A game that rates a side by more than its lead, to give beginners something to climb."""
+    """A two-player game with a shaped fitness, which gives weak players something to improve on.
+
+    In any other two-player game, a side's fitness is its lead in the score.
+    """
 
     def fitness_of(self, state: Any, side: int) -> Array:
-        """Rate a side's finished episode; higher is better."""
+        """Return a side's fitness, given the episode's final state. Higher is better."""
 
 
 @runtime_checkable
 class DescribesSides(Protocol):
-    """A game that describes a side's episodes, for MAP-Elites and NSGA-II."""
+    """A two-player game that measures traits of each side's play, for MAP-Elites and NSGA-II."""
 
     def traits_of(self, state: Any, side: int) -> dict[str, Array]:
-        """Return named floats about a finished episode."""
+        """Return a side's traits in a finished episode, as floats by name."""
 
 
 @runtime_checkable
@@ -90,24 +98,28 @@ class HasScripts(Protocol):
 
     @property
     def scripts(self) -> Mapping[str, Script]:
-        """The players, by name."""
+        """The scripted players by name, as functions from `(key, state, side)` to an action."""
 
 
 @runtime_checkable
 class HasOpening(Protocol):
-    """A game that says how duels between two networks begin.
+    """A game that sets the number of random moves that open a duel between two networks.
 
-    With no chance in the rules, the same two would always play the same game.
+    If the rules have no randomness, two networks would otherwise play the same game every time.
     """
 
     @property
     def opening_moves(self) -> int:
-        """The steps that are played at random. By default 2 if it `TakesTurns`, and else 0."""
+        """The number of random steps. Without this member, 2 in a turn-based game, and else 0."""
 
 
 @runtime_checkable
 class SwapsSides(Protocol):
-    """A game that exchanges the two sides' starts itself, so that the first player stays side 0."""
+    """A game that swaps the players' starting positions itself, according to the episode's key.
+
+    Duels are played in pairs with the sides swapped. The engine usually does that by moving the
+    first player to side 1, but in such a game the first player is always side 0.
+    """
 
     def key_with_sides_swapped(self, key: Array) -> Array:
         """Return the key of the same episode with the sides swapped."""

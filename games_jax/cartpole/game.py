@@ -18,12 +18,13 @@ _START_SPREAD = 0.05
 
 @component
 class CartPole:
-    """Balance a pole by pushing its cart.
+    """The classic control task of balancing a pole by pushing its cart.
 
-    Observation: the cart's position and velocity, the pole's angle and spin.
-    Action: 0 pushes left, 1 pushes right.
-    Score and fitness: steps played. Reaching `max_steps` is a win.
-    Ending: the angle or the position passes its limit, or `max_steps`.
+    - Observation: the cart's position and velocity, and the pole's angle and angular velocity.
+    - Action: 0 pushes left, and 1 pushes right.
+    - Score and fitness: the number of steps played. Reaching `max_steps` is a win.
+    - End: the angle exceeds `max_angle` (in radians), the position exceeds `max_position`, or the
+      episode reaches `max_steps`.
     """
 
     name: ClassVar[str] = "cartpole"

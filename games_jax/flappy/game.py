@@ -45,12 +45,18 @@ _PHYSICS = ("gravity", "flap_strength", "speed", "gap", "pipe_spacing")
 
 @component
 class Flappy:
-    """Fly through the gaps in an endless row of pipes. Units are pixels and seconds.
+    """Flappy Bird: fly through the gaps in an endless row of pipes.
 
-    Observation: `"original"` (the gap's x, and the height below it) or `"rich"` (our 5).
-    Action: 1 flaps, 0 does not.
-    Score: pipes passed. Reaching `max_score` is a win.
-    Ending: a pipe, the ground, the top of the screen, or `max_score`.
+    The settings are in pixels and seconds.
+
+    - Observation: 5 values, for the distance to the next gap, the bird's offset from it, its
+      vertical speed and height, and the offset of the following gap. With `observation="original"`,
+      the original program's 2 values, for the gap's x position and the bird's distance below it.
+    - Action: 1 flaps, and 0 does not.
+    - Score: the number of pipes passed. Reaching `max_score` is a win.
+    - Fitness: the distance flown plus a bonus for the smallest clearance, or with
+      `fitness="original"`, the original program's.
+    - End: the bird hits a pipe, the ground or the top of the screen, or reaches `max_score`.
 
     >>> import jax
     >>> game = Flappy(bird_index=2)

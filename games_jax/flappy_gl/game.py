@@ -43,12 +43,18 @@ _TIE_BREAK = 1 / 400
 
 @component
 class FlappyGL:
-    """Jump through the gaps in an endless row of pipes. Units are pixels and ticks.
+    """A second Flappy Bird, with the rules of an OpenGL program and a cooldown between jumps.
 
-    Observation: `"original"` (the offsets from the gap's lower left corner) or `"rich"` (our 7).
-    Action: 1 jumps, if `cooldown` ticks have gone by without a jump.
-    Score: pipes passed. Reaching `max_score` is a win.
-    Ending: a pipe, the floor, the ceiling, or `max_score`.
+    The settings are in pixels and ticks, where a tick is one step.
+
+    - Observation: 7 values that describe the bird's motion and the next two gaps. With
+      `observation="original"`, the original program's 2 values, for the bird's offsets from the
+      gap's lower left corner.
+    - Action: 1 jumps, if `cooldown` ticks have passed since the last jump, and 0 does not.
+    - Score: the number of pipes passed. Reaching `max_score` is a win.
+    - Fitness: the distance flown plus a bonus for the smallest clearance, or with
+      `fitness="original"`, the score.
+    - End: the bird hits a pipe, the floor or the ceiling, or reaches `max_score`.
     """
 
     name: ClassVar[str] = "flappy-gl"

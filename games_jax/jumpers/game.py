@@ -26,12 +26,25 @@ _SLOTS_PER_BODY, _SPARE_SLOTS = 4, 14
 
 @component
 class Jumpers:
-    """Throw birds at a structure, one after another, each for the scene's `steps`.
+    """A physics game: throw birds from a slingshot at a structure, to knock it down.
 
-    Observation: the number of the throw, from 0.
-    Action: an angle and a force. It counts only in the step that starts a throw.
-    Score: the mean height of the bodies in metres, or with `objective="pigs"` the pigs left.
-    Lower is better. It is a win to bring the height below 70%, or to leave no pig.
+    The birds are thrown one after another, and each throw is simulated for the scene's `steps`.
+
+    - Observation: the index of the current throw, from 0.
+    - Action: an angle and a force. They are used only in the step that starts a throw.
+    - Score: the mean height of the bodies in metres, or with `objective="pigs"`, the number of pigs
+      left. Lower is better.
+    - Win: the mean height above the floor ends below 70% of its initial value, or with
+      `objective="pigs"`, no pig is left.
+
+    Attributes:
+        scene: A scene file, or a built-in tower from "tower1" to "tower83".
+        birds: The number of throws in an episode, up to 20.
+        objective: "height", or "pigs", which also makes the bodies destructible.
+        destructible: Whether every body breaks at its material's strength.
+        shortcuts: Whether the physics solver lets bodies sleep, and ends its iterations early.
+        contact_slots: The maximum number of pairs of bodies in contact. By default, 4 for each
+            body, plus 14.
     """
 
     name: ClassVar[str] = "jumpers"

@@ -22,13 +22,21 @@ from games_jax.snake.state import START_LENGTH, UP, Cell, SnakeState, unit_step
 
 @component
 class Snake:
-    """Eat apples and grow, on a square board whose walls kill.
+    """The game of Snake: eat apples and grow, on a square board with deadly walls.
 
-    Observation: `"rays"` (the original's 24 floats) or `"relative"` (our 12).
-    Action: with `"rays"`, up, down, right or left, where reversing means going straight on;
-    with `"relative"`, turn left, go straight on or turn right.
-    Score: apples eaten. A full board is a win.
-    Ending: a wall, any segment (the tail too), a full board, or the limit set by `fitness`.
+    - Observation: 12 values relative to the snake's heading, or with `observation="rays"`, the
+      original program's 24 values.
+    - Action: turn left, go straight on or turn right. With `"rays"`, the actions are up, down,
+      right and left, and reversing means going straight on.
+    - Score: the number of apples eaten. Filling the board is a win.
+    - End: the snake hits a wall or itself (including its tail), fills the board, or reaches the
+      limit on moves that `fitness` sets.
+
+    Attributes:
+        size: The width and height of the board, from 4 to 32 cells.
+        observation: "relative" or "rays".
+        fitness: The fitness function and its limit on moves: "apples", or one of the original
+            program's, from "original-1" to "original-6".
 
     >>> import jax
     >>> game = Snake(size=6)

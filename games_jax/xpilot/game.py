@@ -40,14 +40,23 @@ def commands_of(action: Array) -> Command:
 
 @component
 class XPilot:
-    """Fly the first ship. The others are scripted.
+    """The space combat game XPilot, in which the player flies one ship against scripted opponents.
 
-    Observation: `"advisors"` (Xpilot-AI's readings) or `"pilot"` (our 22 values).
-    Action: a turning impulse, thrust, power and fire. Thrust and fire are on above one half.
-    Score: the task's points. A duel gives 1 for a win, -1 for a loss and 0 for a draw.
-    Start: on a random base, shifted and turned at random as far as is safe there. With
-    `random_headings`, in the middle of the base: at any heading if true, or else the base's.
-    Ending: the task's frames are spent, or a duel is decided.
+    - Observation: 22 values relative to the ship's heading, or with `observation="advisors"`, the
+      readings of Xpilot-AI.
+    - Action: four numbers, for the turning impulse, thrust, engine power and fire. Thrust and fire
+      are on when they are above 0.5.
+    - Score: the points of the task. A duel gives 1 for a win, -1 for a loss and 0 for a draw.
+    - End: the task runs out of frames, or a duel is decided.
+
+    Attributes:
+        task: "duel", "maneuver", "attack" or "defend".
+        map: "box", "wrapped", "well", or the path of an `.xp` file. By default, the task's own map.
+        observation: "pilot" or "advisors".
+        opponents: The number of opponents, up to 15. By default, the task's own number.
+        random_headings: By default, a ship starts on a random base, shifted and turned at random as
+            far as is safe there. If this is set, it starts in the middle of the base, at a random
+            heading if True, or at the base's heading if False.
     """
 
     name: ClassVar[str] = "xpilot"
