@@ -37,21 +37,23 @@ class PopulationState(NamedTuple):
 
 @component
 class DifferentialEvolution(RealGenesOnly):
-    """Differential evolution (DE), with the mutation current-to-pbest/1 and binomial crossover.
+    """Differential evolution (DE), with current-to-pbest/1 mutation and binomial crossover.
 
-    Each individual tries a move toward one of the best, plus the difference of two others, in a
-    few of its genes or in most. It keeps the move unless that is worse. A gene that would cross a
-    bound goes halfway to it. Nobody is scored twice, so luck can last.
+    Each individual tries a move toward one of the best individuals, plus the difference between two
+    random ones. The move applies to a few of its genes or to most of them, and the individual keeps
+    the result unless it is worse. A gene that would cross a bound moves halfway to that bound
+    instead. No individual is scored twice, so on a noisy problem a lucky score persists.
 
-    Random genomes stand in for individuals that have failed. In a population under four, they
-    also make up the number of those whose differences are taken.
+    Random genomes replace individuals that have failed. In a population of fewer than four, they
+    also supply the missing partners for the differences.
 
     Attributes:
-        weight: F, the mean length of a move. Each move's own is within 40% of it.
-        top: p, the share of the population that the others move toward.
+        weight: The scale factor F, which multiplies the move. Each move draws its own factor from
+            within 40% of this value.
+        top: The fraction p of the best individuals, toward which the moves are made.
 
     Zhang and Sanderson (2009), "JADE: adaptive differential evolution with optional external
-    archive". JADE's adaptation and its archive are left out.
+    archive". JADE's parameter adaptation and its archive are left out.
     """
 
     name: ClassVar[str] = "differential_evolution"

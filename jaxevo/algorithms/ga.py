@@ -64,22 +64,26 @@ class GAState(NamedTuple):
 class GA:
     """A generational genetic algorithm with elitism.
 
-    Each child has two selected parents, which are crossed, and is then mutated. A start is the
-    parent of the whole first generation, and its elite.
+    Each child is made by selecting two parents, crossing them and mutating the result. If the run
+    starts from a genome, that genome is the parent of the whole first generation, and also its
+    elite.
 
     Attributes:
-        elites: So many of the best pass on unchanged, and are scored again so that luck does not
-            last. They fill at most half of the population.
-        average: The candidate is the mean genome of this top fraction, which evens out the noise
-            of mutation. Among bits it is their majority. With 0, it is the best genome.
-        selection: Draws the parents.
-        crossover: Mixes them.
-        mutation: Changes the child. It is a `Mutation` or an `AdaptiveMutation`.
-        mating: Shares the children among kinds of parents, of which the selected are one.
-        restart_below: Until some fitness reaches this, random genomes replace the elites, and
-            every gene of a child mutates. The mutation must be a `GeneWiseMutation`.
-        keep_places: Whether elites stay in their rows, and children take the others' rows in order
-            of rank. Otherwise the elites come first.
+        elites: The number of the best individuals that pass on unchanged, up to half of the
+            population. They are scored again in each generation, so a lucky score does not persist.
+        average: The top fraction of the population whose mean genome is the candidate for champion.
+            Averaging evens out the noise of mutation, and for bits it is a majority vote. With 0,
+            the candidate is the best genome.
+        selection: The `Selection` operator, which draws the parents.
+        crossover: The `Crossover` operator, which combines two parents into a child.
+        mutation: The `Mutation` or `AdaptiveMutation` that is applied to each child.
+        mating: A `Mating`, which divides the children among ways of choosing parents. By default,
+            `selection` draws all the parents.
+        restart_below: A fitness that some individual must reach before normal breeding begins.
+            Until then, random genomes replace the elites, and every gene of every child mutates.
+            The mutation must be a `GeneWiseMutation`.
+        keep_places: Whether elites keep their rows in the population, with the children taking the
+            other individuals' rows in order of rank. Otherwise the elites come first.
 
     Holland (1975), "Adaptation in natural and artificial systems".
 

@@ -50,16 +50,18 @@ class BeamState(NamedTuple):
 
 @component
 class BeamSearch(RealGenesOnly):
-    """Local beam search: keep the best few points, and try the neighbours of each new one.
+    """Local beam search, which keeps the best few points and tries the neighbours of each new one.
 
-    A neighbour is one step up or down in one gene. Those out of range are left out, so `ask`
-    returns [2 * width * genes, genes], of which only the first `asked` are to be scored. The
-    search has converged when no neighbour is better than the beam.
+    A neighbour differs from a point by one step up or down in one gene. The search has converged
+    when no neighbour is good enough to enter the beam.
+
+    `ask` returns an array of shape [2 * width * genes, genes]. Only its first `asked(state)` rows
+    are to be scored, because duplicates and neighbours outside the bounds are left out.
 
     Attributes:
-        width: How many points are kept.
-        step: The step of each gene for which the space gives none. With bounds, its unit is half
-            of the gene's range.
+        width: The number of points in the beam.
+        step: The step size for each gene that has none of its own in the search space. With bounds,
+            it is measured in units of half the gene's range.
 
     Russell and Norvig, "Artificial intelligence: a modern approach", chapter 4.
     """
@@ -144,13 +146,13 @@ class BeamSearch(RealGenesOnly):
 
 @component
 class HillClimbing(BeamSearch):
-    """Steepest-ascent hill climbing: move to the best neighbour for as long as that is better.
+    """Steepest-ascent hill climbing, which moves to the best neighbour until none is better.
 
-    It is a `BeamSearch` that keeps one point.
+    A neighbour differs by one step up or down in one gene. This is a `BeamSearch` of width 1.
 
     Attributes:
-        step: The step of each gene for which the space gives none. With bounds, its unit is half
-            of the gene's range.
+        step: The step size for each gene that has none of its own in the search space. With bounds,
+            it is measured in units of half the gene's range.
     """
 
     name: ClassVar[str] = "hill_climbing"

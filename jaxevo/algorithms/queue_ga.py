@@ -47,17 +47,19 @@ class QueueState(NamedTuple):
 class QueueGA:
     """A steady-state genetic algorithm, in which a few children at a time replace the oldest.
 
-    The first generation scores a whole queue: of random genomes, or of a start and its mutants.
-    After that, only the first `asked` rows of what `ask` returns are to be scored. Nobody is scored
-    twice, and there is no elitism. The candidate is the best in the queue. The default operators
-    are for bit strings.
+    The population is a queue. The first generation scores all of it, and consists of random
+    genomes, or of the starting genome and its mutants. Later generations score only the new
+    children, which are the first `asked(state)` rows that `ask` returns.
+
+    No individual is scored twice, and there is no elitism. The candidate for champion is the best
+    individual in the queue. The default operators are for bit strings.
 
     Attributes:
-        offspring: The number of children in a generation, up to the whole population. While
-            everyone in the queue has failed, they are random genomes.
-        selection: Draws the parents.
-        crossover: Mixes them.
-        mutation: Changes the child. It is a `Mutation` or an `AdaptiveMutation`.
+        offspring: The number of children in a generation, up to the whole population. If every
+            individual in the queue has failed, the children are random genomes.
+        selection: The `Selection` operator, which draws the parents.
+        crossover: The `Crossover` operator, which combines two parents into a child.
+        mutation: The `Mutation` or `AdaptiveMutation` that is applied to each child.
 
     Parker and Parker (2006), "Using a queue genetic algorithm to evolve Xpilot control strategies
     on a distributed system".

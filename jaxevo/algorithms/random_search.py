@@ -33,9 +33,10 @@ class BestSoFar:
 
 @component
 class RandomSearch:
-    """Draw every genome afresh, as the space does, and remember the best.
+    """Random search, a baseline that draws every genome at random and remembers the best.
 
-    A start is the first genome of the first generation, and stays the candidate until it is beaten.
+    If the run starts from a genome, that genome is scored in the first generation, and remains the
+    candidate for champion until another beats it.
     """
 
     name: ClassVar[str] = "random_search"

@@ -38,17 +38,21 @@ class ZoomState:
 
 @component
 class Zoom(RealGenesOnly):
-    """Survey the space at random, and then sample around the best genomes so far.
+    """A search that surveys the space at random, and then samples around the best genomes so far.
 
-    Each sample has a standard deviation of its own, drawn on a log scale, since no single one suits
-    a chaotic landscape. The best are never scored again, so this does not suit noise. A start is
-    scored first and takes the place of the survey, unless it and all its neighbours fail.
+    It is meant for rugged landscapes with few genes. No single step size suits such a landscape, so
+    each sample draws its own standard deviation, log-uniformly between `nearest` and `furthest`.
+    The best genomes are never scored again, so it does not suit a noisy problem.
+
+    If the run starts from a genome, the search scores that genome and samples around it at once. It
+    then makes the survey only if all of the first generation fails.
 
     Attributes:
-        survey: The number of random generations.
-        keep: How many of the best are sampled around. The better ones are chosen more often.
-        nearest: The least standard deviation. With bounds, its unit is half of a gene's range.
-        furthest: The greatest.
+        survey: The number of generations of random genomes at the start.
+        keep: The number of best genomes to sample around. The better ones are chosen more often.
+        nearest: The smallest standard deviation. With bounds, it is measured in units of half a
+            gene's range.
+        furthest: The largest standard deviation, in the same unit.
     """
 
     name: ClassVar[str] = "zoom"

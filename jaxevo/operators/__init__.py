@@ -1,4 +1,7 @@
-"""Genetic operators. Each is a `component` that transforms whole arrays when called, key first."""
+"""Genetic operators: selection, crossover and mutation.
+
+Each is a `component`. It is called with a random key first, and works on a whole batch at once.
+"""
 
 from jaxevo.operators.by_kind import CrossoverByKind, MutationByKind
 from jaxevo.operators.crossover import (

@@ -26,7 +26,10 @@ def _require_kinds(space: Space, key: str) -> Mixed:
 
 @component
 class CrossoverByKind:
-    """Order crossover for each permutation, and uniform crossover for all other genes."""
+    """Crossover for a genome described by kinds of gene, such as `Integer` and `Permutation`.
+
+    It applies order crossover to each permutation, and uniform crossover to all other genes.
+    """
 
     name: ClassVar[str] = "by_kind"
 
@@ -47,15 +50,19 @@ class CrossoverByKind:
 
 @component
 class MutationByKind:
-    """Change one gene of each child, and by chance a few more, each in the way of its kind.
+    """Mutation for a genome described by kinds of gene, which changes each as its kind requires.
 
-    A number takes a normal step, whose scale is drawn anew, from its whole range down to 1 for an
-    integer or to a ten-thousandth for a real. A bit or a choice takes another value. A permutation
-    with any chosen gene has a stretch reversed, or less often two genes swapped.
+    One random gene of each child mutates, and by chance a few more:
+
+    - A real or an integer takes a normally distributed step, whose scale is drawn log-uniformly
+      each time. The largest scale is comparable to the gene's range. The smallest is 1 for an
+      integer, and a ten-thousandth of the largest for a real.
+    - A bit or a choice takes a different value.
+    - A permutation has a segment reversed, or less often two elements swapped.
 
     Attributes:
-        more: The mean number of further genes that change.
-        kinds: The genome's, which a run fills in.
+        more: The mean number of additional genes that mutate in each child.
+        kinds: The genome's kinds of gene. A run fills these in.
     """
 
     name: ClassVar[str] = "by_kind"

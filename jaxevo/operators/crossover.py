@@ -15,10 +15,13 @@ from jaxevo.operators.precision import as_wide_as
 
 @runtime_checkable
 class Crossover(Protocol):
-    """Mixes the genes of two parents. A `component`."""
+    """A crossover operator: a `component` that combines the genes of two parents into a child."""
 
     def __call__(self, key: Array, mothers: Array, fathers: Array, space: Space) -> Array:
-        """Return a child of each pair. The arrays are [children, genes], and genomes of `space`."""
+        """Return one child for each pair of parents.
+
+        The parents and the result have the shape [children, genes], and are genomes of `space`.
+        """
 
 
 @component
@@ -54,9 +57,11 @@ class UniformCrossover:
 
 @component
 class WholeGeneCrossover:
-    """Take all the bits of each number in a `BitString` from one parent, with even odds.
+    """Uniform crossover that keeps together the bits that encode one number.
 
-    In any other space each gene is a number already, and this is uniform crossover.
+    In a bit string that encodes several numbers, all the bits of each number come from the same
+    parent, and either parent is equally likely. For any other genome, this is plain uniform
+    crossover.
     """
 
     name: ClassVar[str] = "whole_genes"
@@ -71,11 +76,11 @@ class WholeGeneCrossover:
 
 @component
 class KPointCrossover:
-    """K-point crossover: start with the mother's genes, and change parent at random cuts.
+    """K-point crossover: copy the mother's genes, and switch parent at each random cut point.
 
     Attributes:
-        points: The number of cuts, each between another two genes. A genome with too few genes
-            is cut everywhere.
+        points: The number of distinct cut points. A genome that is too short for that many is cut
+            between every two genes.
 
     De Jong (1975), "An analysis of the behavior of a class of genetic adaptive systems".
 
@@ -107,7 +112,8 @@ class BlendCrossover:
     """Blend crossover (BLX-alpha): draw each gene uniformly from around its parents' values.
 
     Attributes:
-        alpha: How far past either parent a gene may lie, as a share of the gap between them.
+        alpha: How far beyond either parent's value a gene may lie, as a fraction of the distance
+            between the two values.
 
     Eshelman and Schaffer (1993), "Real-coded genetic algorithms and interval-schemata".
     """

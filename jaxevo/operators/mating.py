@@ -18,14 +18,18 @@ _BEST_PAIR, _SELECTED, _ANYONE, _COPIES = range(4)
 
 @component
 class Mating:
-    """Share the children among four kinds of parents, in these proportions and this order.
+    """The proportions in which a GA divides its children among four ways of choosing parents.
+
+    The proportions are whole numbers, and the children fill the population in the order below.
 
     Attributes:
-        best_pair: Children of the two best. Either may be the mother.
-        selected: Children of two parents that the selection draws.
-        anyone: Children of two parents drawn uniformly from the whole population.
-        copies: Children of one selected parent, so not crossed.
-        twins: Each pair has two children, and one gets what the other does not.
+        best_pair: The proportion bred from the two best individuals, either of which may be the
+            mother.
+        selected: The proportion bred from two parents that the selection operator draws.
+        anyone: The proportion bred from two parents drawn uniformly from the whole population.
+        copies: The proportion that have a single selected parent, and so no crossover.
+        twins: Whether each pair of parents has two complementary children, of which one gets the
+            genes that the other does not.
 
     >>> import jax
     >>> mating, ranked = Mating(best_pair=1, selected=0), -jnp.arange(5.0)

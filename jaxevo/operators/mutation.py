@@ -23,33 +23,37 @@ _CHILDREN_THAT_SHARE_NOISE, _FEWEST_GENES_THAT_SHARE_NOISE = 8, 400
 
 @runtime_checkable
 class Mutation(Protocol):
-    """Changes genomes at random. A `component`."""
+    """A mutation operator: a `component` that makes random changes to genomes.
+
+    Genes with bounds are passed to it scaled to run from -1 to 1, and bits as 0 and 1.
+    """
 
     def __call__(self, key: Array, genomes: Array) -> Array:
-        """Return the changed genomes. Both arrays are [children, genes]."""
+        """Return the mutated genomes. The input and the result have the shape [children, genes]."""
 
 
 @runtime_checkable
 class GeneWiseMutation(Protocol):
-    """A mutation that chooses some genes to change. The GA's `restart_below` needs one."""
+    """A mutation that changes each gene independently. The GA's `restart_below` needs one."""
 
     def changed(self, key: Array, genomes: Array) -> Array:
-        """Return what each gene becomes if it is chosen."""
+        """Return the genomes with every gene mutated, whatever the mutation rate."""
 
 
 @runtime_checkable
 class AdaptiveMutation(Protocol):
     """A mutation whose strategy parameters, such as step sizes, belong to each individual.
 
-    A child starts from its mother's parameters, and whoever survives keeps its own, so selection
-    acts on them. A random genome has those of `init`. It is a `component`, with no `__call__`.
+    A child inherits its mother's parameters, and survivors keep theirs, so selection acts on the
+    parameters too. A random genome starts with those from `init`. An adaptive mutation is a
+    `component` with a `mutate` method in place of `__call__`.
     """
 
     def init(self, genes: int) -> Any:
-        """Return one individual's first parameters, as any pytree of arrays."""
+        """Return one individual's initial strategy parameters, as any pytree of arrays."""
 
     def mutate(self, key: Array, genomes: Array, parameters: Any) -> tuple[Array, Any]:
-        """Return changed genomes, as [children, genes], and the parameters that they now carry.
+        """Return the mutated genomes, of shape [children, genes], and their new parameters.
 
         Each leaf of `parameters` has a row for each child, and must keep its shape.
         """
@@ -57,12 +61,12 @@ class AdaptiveMutation(Protocol):
 
 @runtime_checkable
 class SuccessRule(Protocol):
-    """An `AdaptiveMutation` that learns from how children fared, as the one-fifth rule does."""
+    """An `AdaptiveMutation` that adapts to its children's success, as the one-fifth rule does."""
 
     def adapt(self, parameters: Any, parent_fitness: Array, fitness: Array) -> Any:
-        """Return the children's parameters, given their mothers' fitness and their own.
+        """Return the children's updated parameters, given their mothers' fitness and their own.
 
-        Every array has a row for each child. A failure has a fitness of minus infinity.
+        Every array has a row for each child. A failed individual has a fitness of minus infinity.
         """
 
 
@@ -124,15 +128,17 @@ class _ScaledMutation(_GeneMutation, _ForRealGenes):
 
 @component
 class GaussianMutation(_ScaledMutation):
-    """Add normal noise to some of the genes.
+    """Gaussian mutation, which adds normal noise to some of the genes.
 
-    In genomes of 400 genes or more, eight children share one draw of the size for each gene,
-    since few of them will use it. Each has its own choice of genes and its own signs, so their
-    changes are uncorrelated, and each child alone is mutated exactly as the textbooks have it.
+    In genomes of 400 genes or more, it saves time by drawing the magnitude of each gene's noise
+    once for every eight children, since few of the eight will mutate that gene. Each child still
+    chooses its own genes and signs, so the children's changes are uncorrelated, and each child on
+    its own gets a standard Gaussian mutation.
 
     Attributes:
         rate: The probability that each gene changes.
-        scale: The standard deviation of the noise.
+        scale: The standard deviation of the noise. With bounds, it is measured in units of half a
+            gene's range.
     """
 
     name: ClassVar[str] = "gaussian"
@@ -159,7 +165,8 @@ class UniformMutation(_ScaledMutation):
 
     Attributes:
         rate: The probability that each gene changes.
-        scale: The noise lies between minus this and plus this.
+        scale: The noise lies between `-scale` and `scale`. With bounds, it is measured in units of
+            half a gene's range.
     """
 
     name: ClassVar[str] = "uniform"
@@ -174,7 +181,8 @@ class ResetMutation(_ScaledMutation):
 
     Attributes:
         rate: The probability that each gene changes.
-        scale: A new value lies between minus this and plus this. With bounds, 1 is the whole range.
+        scale: A new value lies between `-scale` and `scale`. With bounds, a scale of 1 covers the
+            gene's whole range.
     """
 
     name: ClassVar[str] = "reset"
@@ -204,19 +212,20 @@ class MultiplicativeMutation(_ScaledMutation):
 
 @component
 class SelfAdaptiveMutation(_ForRealGenes):
-    """Add normal noise to every gene, with a step size that each individual inherits.
+    """Self-adaptive Gaussian mutation, in which each individual inherits its own step size.
 
-    The step size is multiplied by a log-normal factor before it is used, so a child that does well
-    passes on the step size that made it. The parameters are those step sizes, as [children, 1], or
-    as [children, genes] with `per_gene`.
+    The step size is multiplied by a log-normal factor, and then used to add normal noise to every
+    gene. A child that does well therefore passes on the step size that produced it. The strategy
+    parameters are the step sizes, of shape [children, 1], or [children, genes] with `per_gene`.
 
     Attributes:
-        scale: The first step size, which is the standard deviation of the noise.
-        learning_rate: Multiplies the usual deviation of the factor's logarithm. That is
-            1 / sqrt(n) for one step size and n genes. With `per_gene` it is 1 / sqrt(2 n) for a
-            factor that all share, and 1 / sqrt(2 sqrt(n)) for each one's own.
-        per_gene: Whether each gene has a step size of its own. That suits genes of unlike scales,
-            and needs a larger population.
+        scale: The initial step size, which is the standard deviation of the noise.
+        learning_rate: A multiplier of the usual learning rate τ, the standard deviation of the
+            factor's logarithm. For n genes and one step size, τ is 1 / sqrt(n). With `per_gene`, it
+            is 1 / sqrt(2 n) for a factor that all genes share, and 1 / sqrt(2 sqrt(n)) for each
+            gene's own factor.
+        per_gene: Whether each gene has its own step size. This suits genes of different scales, but
+            needs a larger population.
 
     Schwefel (1981), "Numerical optimization of computer models".
 

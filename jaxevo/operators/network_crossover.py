@@ -44,10 +44,11 @@ class _LayerCrossover(abc.ABC):
 
 @component
 class BiasCrossover(_LayerCrossover):
-    """Keep the mother's weights, and take the father's biases from a random neuron onward.
+    """One-point crossover of a network's biases, which keeps all of the mother's weights.
 
-    The inputs count as neurons, though they have no bias, so some children get all of his. The
-    space must be a `Network`.
+    The biases from a random neuron onward come from the father. The inputs count as neurons
+    although they have no biases, so some children get all of the father's biases. The genome must
+    be a fully connected network, such as an `MLP`.
     """
 
     name: ClassVar[str] = "biases"
@@ -63,15 +64,16 @@ class BiasCrossover(_LayerCrossover):
 
 @component
 class NeuronCrossover(_LayerCrossover):
-    """Take each neuron whole from either parent. The space must be a `Network`.
+    """Crossover for a network that takes each whole neuron from one parent or the other.
 
-    A neuron is its bias and incoming weights; in the last hidden layer, its outgoing weights too.
+    A neuron consists of its bias and its incoming weights, and in the last hidden layer also its
+    outgoing weights. The genome must be a fully connected network, such as an `MLP`.
 
     Attributes:
         rate: The probability that a neuron comes from the father.
-        align: Whether the father's hidden neurons are first reordered to match the mother's. That
-            changes nothing in what he computes, and keeps a child from getting one feature twice.
-            Its time grows with the cube of a layer's width.
+        align: Whether the father's hidden neurons are first reordered to match the mother's. This
+            does not change what his network computes, and it helps to keep a child from inheriting
+            the same feature twice. Its time grows with the cube of a layer's width.
 
     Montana and Davis (1989), "Training feedforward neural networks using genetic algorithms".
     """

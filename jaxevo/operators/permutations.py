@@ -32,10 +32,10 @@ class _ForOnePermutation:
 
 @component
 class SwapMutation(_ForOnePermutation):
-    """Exchange two genes.
+    """Swap mutation, which exchanges two random elements of a permutation.
 
     Attributes:
-        rate: The share of the children that change.
+        rate: The probability that a child is mutated.
     """
 
     name: ClassVar[str] = "swap"
@@ -49,10 +49,10 @@ class SwapMutation(_ForOnePermutation):
 
 @component
 class InversionMutation(_ForOnePermutation):
-    """Reverse a stretch of genes. In a tour, that is the move 2-opt.
+    """Inversion mutation, which reverses a random segment of a permutation (2-opt, in a tour).
 
     Attributes:
-        rate: The share of the children that change.
+        rate: The probability that a child is mutated.
 
     >>> InversionMutation()(jax.random.key(0), jnp.array([[0, 1]])).tolist()
     [[1, 0]]
@@ -69,9 +69,11 @@ class InversionMutation(_ForOnePermutation):
 
 @component
 class OrderCrossover(_ForOnePermutation):
-    """Order crossover (OX): keep a stretch of the mother, and put the rest in the father's order.
+    """Order crossover (OX), for a genome that is one permutation.
 
-    Both are read from just after that stretch, and round the end.
+    The child keeps a random segment of the mother, and gets the remaining elements in the order in
+    which the father has them. Reading the father and filling the child both begin just after the
+    segment, and wrap around at the end.
 
     Davis (1985), "Applying adaptive algorithms to epistatic domains".
     """

@@ -8,7 +8,9 @@ from jaxevo.genomes.feasibility import is_infeasible
 
 
 def is_valid(fitness: Array) -> Array:
-    """Tell which individuals have a fitness. The others have failed, or were not scored.
+    """Return a mask that is false where the fitness is NaN or minus infinity.
+
+    Those values mark an individual that has failed, or was not scored.
 
     >>> is_valid(jnp.array([1.0, jnp.inf, -jnp.inf, jnp.nan])).tolist()
     [True, True, False, False]
@@ -33,7 +35,9 @@ def comparable_by_value(fitness: Array) -> Array:
 
 
 def best_first(fitness: Array) -> Array:
-    """Return indices from the highest fitness down. Failures are last, and ties keep their order.
+    """Return the indices that sort fitness from highest to lowest.
+
+    Failures (NaN or minus infinity) come last, and ties keep their order.
 
     >>> best_first(jnp.array([1.0, jnp.nan, 3.0, jnp.inf, 1.0])).tolist()
     [3, 2, 0, 4, 1]

@@ -15,21 +15,22 @@ from jaxevo.operators.ranking import comparable_by_value, eligible_count, is_val
 
 @runtime_checkable
 class Selection(Protocol):
-    """Draws parents, with replacement. A `component`."""
+    """A selection operator: a `component` that draws parents, with replacement."""
 
     def __call__(self, key: Array, ranked_fitness: Array, count: int) -> Array:
-        """Return [count] indices into `ranked_fitness`, which is [population] and best first.
+        """Return the parents, as `count` indices into `ranked_fitness`.
 
-        Infinity is the best fitness. Failures come last, as minus infinity or NaN.
+        `ranked_fitness` has the shape [population], and is sorted best first. Infinity is the best
+        fitness. Failed individuals come last, with minus infinity or NaN.
         """
 
 
 @runtime_checkable
 class LimitedReach(Protocol):
-    """A selection that draws only from the best, so that the others' genomes need not be kept."""
+    """A selection that draws only from the best individuals, so the rest need not be stored."""
 
     def reach(self, population: int) -> int:
-        """Return how many of the best it can draw."""
+        """Return the number of top-ranked individuals that the selection can draw."""
 
 
 def reach_of(selection: Selection, population: int) -> int:
@@ -57,10 +58,11 @@ def _spin_wheel(key: Array, weights: Array, count: int) -> Array:
 
 @component
 class TruncationSelection:
-    """Truncation selection: draw uniformly from the best of the population.
+    """Truncation selection: draw parents uniformly from the top fraction of the population.
 
     Attributes:
-        fraction: The share of the population that breeds. It holds at least one individual.
+        fraction: The fraction of the population that breeds. It always includes at least one
+            individual.
 
     Mühlenbein and Schlierkamp-Voosen (1993), "Predictive models for the breeder genetic algorithm".
 
@@ -82,10 +84,10 @@ class TruncationSelection:
 
 @component
 class TournamentSelection:
-    """Tournament selection: each parent is the best of a few that are drawn with replacement.
+    """Tournament selection: each parent is the best of a few individuals drawn with replacement.
 
     Attributes:
-        size: How many are drawn for each parent. With 1, fitness plays no part.
+        size: The number of individuals in each tournament. With 1, fitness plays no part.
 
     Goldberg and Deb (1991), "A comparative analysis of selection schemes used in genetic
     algorithms".
@@ -103,10 +105,10 @@ class TournamentSelection:
 
 @component
 class RouletteSelection:
-    """Roulette wheel selection: draw in proportion to fitness.
+    """Roulette wheel selection: draw parents with probability proportional to their fitness.
 
-    If the worst fitness is below zero, the others are counted from it. If any is infinite, those
-    individuals share the whole wheel.
+    If the lowest fitness is negative, it is first subtracted from every fitness. If any individuals
+    have a fitness of plus infinity, only they are drawn.
 
     Holland (1975), "Adaptation in natural and artificial systems".
     """
@@ -127,13 +129,14 @@ class RouletteSelection:
 
 @component
 class ScaledRouletteSelection:
-    """A roulette wheel that tells individuals apart even when all have much the same fitness.
+    """Roulette wheel selection with fitness scaling, which keeps up the selection pressure.
 
-    The odds are (1 + (`ratio` ** 0.1 - 1) * u) ** 10, where u is fitness scaled from 0 for the
-    worst to 1 for the best. Beside an infinite fitness, every finite one has a u of 0.
+    It favours the better individuals even when all have nearly the same fitness. An individual's
+    weight is `(1 + (ratio ** 0.1 - 1) * u) ** 10`, where u is its fitness scaled to run from 0 for
+    the worst to 1 for the best. If any fitness is plus infinity, every finite one has a u of 0.
 
     Attributes:
-        ratio: The odds of the best individual against the worst.
+        ratio: How many times as often the best individual is drawn as the worst.
     """
 
     name: ClassVar[str] = "scaled_roulette"
@@ -151,10 +154,11 @@ class ScaledRouletteSelection:
 
 @component
 class RankSelection:
-    """Linear ranking selection: draw with odds that fall evenly from the best to the worst.
+    """Linear ranking selection: draw parents with a probability that falls linearly with rank.
 
     Attributes:
-        pressure: The odds of the best, as a multiple of the average. At 2 the worst has none.
+        pressure: How many times as often the best individual is drawn as the average one. It lies
+            between 1 and 2, and with 2 the worst individual is never drawn.
 
     Baker (1985), "Adaptive selection methods for genetic algorithms".
     """

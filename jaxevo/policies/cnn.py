@@ -89,15 +89,17 @@ class CNN(BlockNetwork):
 
 @component
 class CNNSettings:
-    """A `CNN` for a game whose `observation_shape` is a grid.
+    """The settings of a convolutional network, for a game whose `observation_shape` is a grid.
+
+    The network has convolutions without padding, followed by fully connected layers.
 
     Attributes:
-        channels: The outputs of each convolution.
-        kernel: The height and width of their filters.
-        stride: The step between the places that they look at.
-        hidden: The widths of the fully connected layers before the outputs.
-        activation: As an `MLP`'s.
-        temperature: Above 0, actions are drawn, as a `NetworkPolicy` describes.
+        channels: The number of output channels of each convolution.
+        kernel: The height and width of the filters.
+        stride: The stride of the convolutions.
+        hidden: The widths of the fully connected hidden layers.
+        activation: The activation function: "tanh", "relu", "sigmoid" or "stepwise_sigmoid".
+        temperature: Above 0, actions are sampled at this temperature, as `MLP` describes.
     """
 
     name: ClassVar[str] = "cnn"

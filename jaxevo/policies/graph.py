@@ -41,22 +41,24 @@ class _Wiring:
 
 @component
 class NEATNetwork(_Wiring, NetworkPolicy):
-    """A graph of neurons, which starts with every input joined to every output.
+    """A network whose topology `NEAT` evolves, starting with every input joined to every output.
 
-    The outputs have no activation, and choose an action as an `MLP`'s do.
+    The outputs have no activation function, and choose an action in the same way as an `MLP`'s.
 
     Attributes:
-        inputs: How many.
-        outputs: How many.
-        ranges: A (low, high) for each output, which makes the action continuous.
-        recurrent: Whether a connection may also lead back, from a later neuron or an output. It
-            then carries that one's activation of the step before, or 0 in the first step.
-        activations: The functions that a neuron may have, of those that an `MLP` takes.
-        max_hidden: The room for hidden neurons. By default, 12 more than the inputs and outputs
-            together, up to 64.
-        max_connections: The room for connections, enabled or not. By default, the first ones and
-            three for each place of a hidden neuron, rounded up to a multiple of 16.
-        temperature: Above 0, actions are drawn, as a `NetworkPolicy` describes.
+        inputs: The number of inputs.
+        outputs: The number of outputs.
+        ranges: A (low, high) pair for each output, which makes the action continuous.
+        recurrent: Whether a connection may lead back from a later neuron or an output. Such a
+            connection carries its source's activation from the previous step, or 0 in the first
+            step.
+        activations: The activation functions among which each neuron evolves its choice: any of
+            "tanh", "relu", "sigmoid" and "stepwise_sigmoid".
+        max_hidden: The maximum number of hidden neurons. By default, 12 + inputs + outputs, up to
+            64.
+        max_connections: The maximum number of connections, enabled or not. By default,
+            `inputs * outputs + 3 * max(max_hidden, outputs)`, rounded up to a multiple of 16.
+        temperature: Above 0, actions are sampled at this temperature, as `MLP` describes.
 
     >>> network = NEATNetwork(2, 1)
     >>> network(network.init(jax.random.key(0)), jnp.zeros((4, 2))).shape
@@ -118,7 +120,11 @@ class NEATNetwork(_Wiring, NetworkPolicy):
         return jnp.zeros(self.graph_shape.neurons) if self.recurrent else ()
 
     def forward(self, weights: Any, hidden: Any, observation: Array) -> tuple[Array, Any]:
-        """Return the outputs for one input, and the neurons' values if the network keeps them."""
+        """Run the network for one step, and return its outputs and its next hidden state.
+
+        `weights` comes from `decode(genome)`, and the first `hidden` from `blank_hidden()`. The
+        hidden state is `()` unless the network is recurrent.
+        """
         neurons, outputs = self._step(weights, hidden, observation)
         if not self.recurrent:
             return outputs, ()
@@ -132,9 +138,10 @@ class NEATNetwork(_Wiring, NetworkPolicy):
 
     @functools.partial(jax.jit, inline=True)  # else each operation would compile on its own
     def __call__(self, genome: Array, inputs: Array) -> Array:
-        """Return a genome's outputs for one input, or for rows of them.
+        """Return the outputs of a genome's network for one input vector, or for a batch of them.
 
-        A recurrent network takes the rows as a sequence, and starts it with a blank memory.
+        A recurrent network treats the rows of a batch as a sequence in time, and starts from a
+        hidden state of zeros.
         """
         inputs = jnp.asarray(inputs)
         if jnp.ndim(genome) != 1:
@@ -177,12 +184,15 @@ class NEATNetwork(_Wiring, NetworkPolicy):
 
 @component
 class GraphSettings(_Wiring):
-    """A `NEATNetwork` whose inputs and outputs come from the game. It takes that one's settings.
+    """The settings of a `NEATNetwork` whose inputs and outputs come from the game.
 
-    A game of two actions gets one output, which chooses the second above zero.
+    It takes the network's `recurrent`, `activations`, `max_hidden`, `max_connections` and
+    `temperature`. A single-player game with two actions gets one output, which chooses the second
+    action when it is above zero.
 
     Attributes:
-        normalise: "running" puts the observations on one scale, by statistics that follow the run.
+        normalise: "running" normalises the observations by a mean and standard deviation that are
+            updated throughout the run, and False does not. The default is that of `MLPSettings`.
 
     >>> from games_jax import CartPole
     >>> GraphSettings(recurrent=True).build(CartPole()).graph_shape[:4]

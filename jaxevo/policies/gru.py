@@ -70,12 +70,15 @@ class GRU(BlockNetwork):
 
 @component
 class GRUSettings:
-    """A `GRU` whose inputs and outputs come from the game.
+    """The settings of a recurrent network with one layer of gated recurrent units (GRU).
+
+    Its inputs and outputs come from the game.
 
     Attributes:
-        size: The number of units.
-        normalise: "running" puts the observations on one scale, by statistics that follow the run.
-        temperature: Above 0, actions are drawn, as a `NetworkPolicy` describes.
+        size: The number of units, which is the size of the hidden state.
+        normalise: "running" normalises the observations by a mean and standard deviation that are
+            updated throughout the run, and False does not. The default is that of `MLPSettings`.
+        temperature: Above 0, actions are sampled at this temperature, as `MLP` describes.
 
     >>> from games_jax import CartPole
     >>> GRUSettings(size=8).build(CartPole()).genes

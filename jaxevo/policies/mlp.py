@@ -38,25 +38,33 @@ StartName = Literal["glorot", "uniform", "normal"]
 
 @component
 class MLP(NetworkPolicy):
-    """Layers of the given sizes, inputs first. The action is the largest output, the first on ties.
+    """A multilayer perceptron, given the sizes of its layers from the inputs to the outputs.
 
-    A genome holds each layer's weights, input by input, and then its biases. The last layer has
-    no activation, since a saturated one would turn different outputs into ties. A single output
-    chooses between two actions: 1 when it is above zero, where a sigmoid would pass 0.5.
+    A discrete action is the index of the largest output, or of the first such output on a tie. A
+    network with a single output chooses between two actions, and takes action 1 when the output is
+    above zero. The last layer has no activation function, because saturated outputs would tie.
+
+    A genome holds the layers in order. Each has its weights, as a flattened matrix of shape
+    [inputs, outputs], and then its biases.
 
     Attributes:
-        sizes: The width of each layer, which are given as the first arguments.
-        activation: "tanh", "relu", "sigmoid" or "stepwise_sigmoid", for the hidden layers.
-        start: How random genomes are drawn. "glorot" gives weights the variance 2 / (inputs +
-            outputs) and zeroes the biases (Glorot and Bengio, 2010). "uniform" draws every gene
-            between -1 and 1, and "normal" with variance 1.
-        start_scale: Multiplies random genomes.
-        ranges: A (low, high) for each output, which makes the action continuous: tanh squeezes
-            each output into its range.
-        memory: Makes it recurrent: so many last outputs, through tanh, are the next last inputs.
-        normal_form: A (centre, scale) for each input. The centre is subtracted from the
-            observation, which is then divided by the scale.
-        temperature: Above 0, actions are drawn, as a `NetworkPolicy` describes.
+        sizes: The width of each layer, usually given as the positional arguments.
+        activation: The hidden layers' activation function: "tanh", "relu", "sigmoid" or
+            "stepwise_sigmoid".
+        start: The weight initialisation. "glorot" draws weights with variance 2 / (inputs +
+            outputs) and sets the biases to zero (Glorot and Bengio, 2010). "uniform" draws every
+            gene between -1 and 1, and "normal" draws every gene with variance 1.
+        start_scale: A factor that multiplies the initial genes.
+        ranges: A (low, high) pair for each output, which makes the action continuous. Each output
+            is squashed into its range by tanh.
+        memory: The number of outputs that are fed back, through tanh, as inputs of the next step,
+            which makes the network recurrent. They are the last outputs and the last inputs, and
+            `sizes` includes them.
+        normal_form: A (centre, scale) pair for each observed value, which is normalised to (value -
+            centre) / scale.
+        temperature: Above 0, the policy is stochastic. A discrete action is sampled from the
+            softmax of the outputs divided by the temperature. For a continuous action, it is the
+            standard deviation of normal noise that is added to the outputs.
 
     >>> import jax
     >>> network = MLP(24, 16, 4, activation="sigmoid")
@@ -131,7 +139,10 @@ class MLP(NetworkPolicy):
         return self.start_scale * deviation * random.normal(key, (self.genes,))
 
     def split(self, genome: Array) -> list[tuple[Array, Array]]:
-        """Return each layer's weights, as [inputs, outputs], and its biases."""
+        """Split a genome into one (weights, biases) pair for each layer.
+
+        The weights have the shape [inputs, outputs].
+        """
         if genome.shape != (self.genes,):
             raise ValueError(f"a {self.sizes} network has {self.genes} genes, not {genome.shape}")
         layers = []
@@ -141,7 +152,7 @@ class MLP(NetworkPolicy):
         return layers
 
     def join(self, layers: list[tuple[Array, Array]]) -> Array:
-        """Undo `split`."""
+        """Flatten a (weights, biases) pair for each layer into a genome, the inverse of `split`."""
         return jnp.concatenate([array.ravel() for layer in layers for array in layer])
 
     def decode(self, genome: Array) -> list[Layer]:
@@ -165,7 +176,7 @@ class MLP(NetworkPolicy):
 
     @functools.partial(jax.jit, inline=True)  # else each operation would compile on its own
     def __call__(self, genome: Array, inputs: Array) -> Array:
-        """Return a genome's outputs for one input, or for rows of them."""
+        """Return the outputs of a genome's network for one input vector, or for a batch of them."""
         return jnp.vectorize(
             functools.partial(self.outputs, self.decode(genome)), signature="(i)->(o)"
         )(inputs)
@@ -213,21 +224,27 @@ def way_to_normalise(value: Any) -> bool | str:
 
 @component
 class MLPSettings:
-    """An `MLP` whose first and last sizes come from the game: a config's default policy.
+    """The settings of an `MLP` whose inputs and outputs come from the game: the default policy.
 
     Attributes:
         hidden: The widths of the hidden layers. With none, the policy is linear.
-        activation: As an `MLP`'s.
-        start: As an `MLP`'s.
-        start_scale: As an `MLP`'s.
-        single_output: For a game of two actions: one output, which chooses the second above zero.
-        memory: As an `MLP`'s.
-        normalise: Subtract `centres` from the observations, and divide them by `scales`. With
-            "running", statistics that follow the run take the place of those. By default, the run
-            chooses between that and none.
-        centres: One for each observation. A run measures them if they are not given.
-        scales: Likewise.
-        temperature: As an `MLP`'s.
+        activation: The hidden layers' activation function: "tanh", "relu", "sigmoid" or
+            "stepwise_sigmoid".
+        start: The weight initialisation: "glorot", "uniform" or "normal", as `MLP` describes.
+        start_scale: A factor that multiplies the initial genes.
+        single_output: For a game with two actions, whether to use one output, which chooses the
+            second action when it is above zero.
+        memory: The number of extra outputs that are fed back, through tanh, as inputs of the next
+            step.
+        normalise: Whether to normalise the observations. True subtracts `centres` and divides by
+            `scales`. "running" uses a mean and standard deviation that are updated throughout the
+            run. The default is "running" when a gradient-following strategy such as `OpenES` trains
+            on a game with raw observations, and otherwise False.
+        centres: The number to subtract from each observed value, if `normalise` is True. A run
+            measures the means if you do not give them.
+        scales: The number by which to divide each observed value, if `normalise` is True. A run
+            measures the standard deviations if you do not give them.
+        temperature: Above 0, actions are sampled at this temperature, as `MLP` describes.
 
     >>> from games_jax import CartPole
     >>> MLPSettings(hidden=(8,), activation="relu").build(CartPole()).sizes

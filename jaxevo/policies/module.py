@@ -17,16 +17,20 @@ from jaxevo.policies.actions import NetworkPolicy, Ranges, Temperature, ranges_o
 
 @component
 class ModulePolicy:
-    """Any network as a config's policy. A run starts from `params`, and evolves their floats.
+    """A policy that wraps a network from Flax, Equinox or any other JAX library.
+
+    A run starts from `params`, and evolves their floating-point leaves.
 
     Args:
-        apply: `apply(params, observation)` returns the outputs for one observation, which has the
-            game's own shape. With `memory`, it is `apply(params, memory, observation)`, and returns
-            the next memory and the outputs, as Flax's cells do.
-        params: A pytree, such as Flax's variables or an Equinox module.
-        memory: The pytree with which each episode starts, for a recurrent network.
-        temperature: Above 0, actions are drawn, as a `NetworkPolicy` describes.
-        name: What a run's files call it. Networks in one sweep need different names.
+        apply: A function `apply(params, observation)` that returns the outputs for one observation,
+            which has the game's `observation_shape`. With `memory`, it is
+            `apply(params, memory, observation)`, and returns the next memory and the outputs, as
+            Flax's recurrent cells do.
+        params: The network's parameters as a pytree, such as Flax variables or an Equinox module.
+        memory: For a recurrent network, the hidden state with which each episode starts, as a
+            pytree.
+        temperature: Above 0, actions are sampled at this temperature, as `MLP` describes.
+        name: The network's name in a run's files. Networks in the same sweep need different names.
 
     >>> from games_jax import CartPole
     >>> linear = ModulePolicy(lambda weights, seen: seen @ weights, np.ones((4, 2)))

@@ -13,7 +13,15 @@ from games_jax.indexing import take
 
 @component
 class ActionPlan:
-    """A genome is the actions themselves, turn by turn. The observation says whose turn it is."""
+    """An open-loop policy, whose genome is a list of continuous actions, one for each turn.
+
+    The first value of the observation is the index of the current turn, and selects the action.
+
+    Attributes:
+        dials: A `Dial` with the name and range of each number in one action.
+        turns: The number of actions in the plan.
+        observation_size: The length of the game's observation.
+    """
 
     dials: Any = static()  # of one action
     turns: int = static(default=1)
@@ -64,7 +72,10 @@ class ActionPlan:
 
 @component
 class PlanSettings:
-    """An `ActionPlan` for a game with a set number of turns."""
+    """The settings of an `ActionPlan`, whose action ranges and number of turns come from the game.
+
+    The game must have continuous actions, and be `Plannable`.
+    """
 
     name: ClassVar[str] = "plan"
 

@@ -1,4 +1,4 @@
-"""Ways of learning: each improves a genome, a generation at a time."""
+"""Trainers, which carry out a run's learning one generation at a time."""
 
 from jaxevo.trainers.report import Report, Statistics
 from jaxevo.trainers.trainer import RunSettings, Trainer, TrainerSettings

@@ -28,17 +28,22 @@ _COPIES_OF_THE_MEAN = 4  # with the gradient and Adam's moments
 
 @component
 class LowRankES(Ascent):
-    """`OpenES` with noise of low rank, for an `MLP` that plays a game.
+    """`OpenES` with low-rank noise, for an `MLP` whose population would not fit in memory.
 
-    Every member uses the same weight matrices, and adds the product of two thin random ones. Those
-    are drawn again from the generation's key when they are needed. Biases get ordinary noise. An
-    odd population is raised by one. It also takes the settings of `Ascent`.
+    All members of the population share the same weight matrices, and each adds the product of two
+    thin random matrices to them. That noise is not stored, but is drawn again from the generation's
+    key when it is needed. Biases get ordinary noise. An odd population is rounded up by one.
+
+    It trains only on games. It also takes the keyword settings of `Ascent`, for the optimiser,
+    weight decay, step-size schedules and absolute units.
 
     Attributes:
-        sigma: As `OpenES`'s.
-        learning_rate: As `OpenES`'s.
-        halves_every: As `OpenES`'s.
-        rank: Of the noise that a member adds to each layer's weights.
+        sigma: The initial standard deviation of the noise, relative to that of randomly initialised
+            genomes.
+        learning_rate: The optimiser's initial step size, in the same unit as `sigma`.
+        halves_every: The number of generations over which `sigma` and `learning_rate` halve, until
+            they reach a hundredth of their initial values.
+        rank: The rank of the noise that a member adds to each layer's weight matrix.
 
     The method is EGGROLL (arXiv 2511.16652).
     """

@@ -50,21 +50,27 @@ _FLOATS_BESIDE_OBSERVATION = 4
 
 @component
 class QLearning:
-    """Train one network by gradient descent, with Watkins's Q(λ) and ε-greedy exploration.
+    """Deep Q-learning of one network, with Watkins's Q(λ) returns and ε-greedy exploration.
 
-    A generation plays `horizon` moves in each of `population` games, and makes as many Adam
-    updates. It needs a game of discrete actions, and an `MLP` with no memory.
+    In each generation, the network plays `horizon` moves in each of `Config.population` parallel
+    games, and then makes `horizon` Adam updates. It needs a single-player game with discrete
+    actions and no mask of legal actions, and an `MLP` without memory.
 
     Attributes:
-        horizon: Moves of each game in a generation.
-        learning_rate: At the start. It is divided by 1 + generation / `learning_rate_halves_at`.
-        learning_rate_halves_at: See `learning_rate`.
-        discount: The weight of a reward one move later.
-        trace_decay: λ. At 0, this is one-step Q-learning.
-        exploration: The largest ε. The games' values fall evenly, on a log scale, to a hundredth.
+        horizon: The number of moves that each game plays in a generation.
+        learning_rate: The initial learning rate. It is divided by 1 + generation /
+            `learning_rate_halves_at`.
+        learning_rate_halves_at: The generation at which the learning rate has fallen to half.
+        discount: The discount factor for future rewards.
+        trace_decay: The λ of Q(λ), where 0 gives one-step Q-learning.
+        exploration: The largest ε, which is the probability of a random move. Each parallel game
+            has its own ε, and they are spaced evenly on a log scale from this value down to a
+            hundredth of it.
         score_reward: The reward for each point of score.
-        death_penalty: In a game that can be won, the cost of an episode that ends without a win.
-        smoothing: The candidate is a moving average of the weights, which keeps this share.
+        death_penalty: In a game that can be won, the penalty for an episode that ends without a
+            win.
+        smoothing: The decay per generation of the exponential moving average of the weights. That
+            average is the candidate for champion.
 
     >>> from games_jax import CartPole
     >>> from jaxevo import Config

@@ -30,9 +30,19 @@ class StepCount(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """One generation's figures, for metrics.csv.
+    """The summary statistics of one generation, for `metrics.csv`.
 
-    A fitness of NaN or minus infinity is a failure: it is counted, and left out of the rest.
+    An individual with a fitness of NaN or minus infinity has failed. It is counted in `non_finite`,
+    and left out of the best and mean values.
+
+    Attributes:
+        best_fitness: The highest fitness.
+        mean_fitness: The mean of the finite fitness values.
+        best_score: The highest of the scores, which are negated if lower is better.
+        mean_score: The mean score of the individuals with a finite fitness, with the same sign.
+        steps: The number of steps that the generation played.
+        non_finite: The number of individuals that failed.
+        restarts: The number of restarts so far.
     """
 
     best_fitness: Array
@@ -45,7 +55,7 @@ class Statistics(NamedTuple):
 
     @staticmethod
     def of(scores: Scores, restarts: ArrayLike = 0) -> "Statistics":
-        """Sum up a population's scores."""
+        """Compute the statistics of a population from its scores."""
         fitness, score = scores.fitness.astype(float), scores.score.astype(float)
         played = jnp.ones(fitness.shape, bool) if scores.played is None else scores.played
         is_valid, is_finite = played & (fitness > -np.inf), played & jnp.isfinite(fitness)
@@ -62,9 +72,13 @@ class Statistics(NamedTuple):
 
 
 class Report(NamedTuple):
-    """A generation: its genomes as [population, genes], their scores, and its figures.
+    """The results of one generation, which a trainer's `step` returns.
 
-    The scores may go on past the genomes, where a trainer makes only the first few whole.
+    Attributes:
+        genomes: The generation's genomes, of shape [population, genes]. A trainer that does not
+            store its population may give only the first few.
+        scores: The `Scores` of the whole population.
+        statistics: The generation's `Statistics`.
     """
 
     genomes: Array
@@ -73,5 +87,5 @@ class Report(NamedTuple):
 
     @staticmethod
     def of(genomes: Array, scores: Scores, restarts: ArrayLike = 0) -> "Report":
-        """Report on a scored population."""
+        """Build the report of a scored population, and compute its statistics."""
         return Report(genomes, scores, Statistics.of(scores, restarts))

@@ -11,80 +11,87 @@ from jaxevo.trainers.report import Report
 
 
 class RunSettings(Protocol):
-    """What a trainer may read of a `Config`, which explains each setting."""
+    """The settings of a `Config` that a trainer may read."""
 
     @property
     def game(self) -> Game | None:
-        """The game, or None for a function."""
+        """The game, or None if the run optimises a fitness function."""
 
     @property
     def space(self) -> Space:
-        """The genomes to search among."""
+        """The search space. For a game, this is the policy."""
 
     @property
     def fitness(self) -> str | None:
-        """The user's own fitness for the game, if there is one."""
+        """The reference to a function that replaces the game's fitness, or None."""
 
     @property
     def seed(self) -> int:
-        """Decides every random draw."""
+        """The seed of every random draw."""
 
     @property
     def population(self) -> int:
-        """Genomes in a generation."""
+        """The number of genomes in a generation."""
 
     @property
     def episodes(self) -> int:
-        """Played by each of them."""
+        """The number of episodes that each genome plays in a generation."""
 
     @property
     def restart_after(self) -> int:
-        """Stalled generations before a restart."""
+        """The number of generations without progress before a restart, or 0 for never."""
 
     @property
     def lanes(self) -> int | None:
-        """Episodes that step together on a device."""
+        """The number of episodes that a device steps in parallel, or None for the default."""
 
     @property
     def validate_every(self) -> int:
-        """Generations between validations."""
+        """The number of generations between validations."""
 
 
 @runtime_checkable
 class Trainer(Protocol):
-    """Improves a genome, a generation at a time. A pytree, whose methods are pure JAX."""
+    """A learning method that runs one generation at a time, and does its own scoring.
+
+    A trainer is a pytree, and its methods are pure JAX functions.
+    """
 
     def init(self, key: Array) -> Any:
         """Return the state before the first generation."""
 
     def step(self, key: Array, state: Any) -> tuple[Any, Report]:
-        """Run one generation."""
+        """Run one generation, and return the next state and the generation's `Report`."""
 
     def candidate(self, state: Any) -> Array:
-        """Offer a genome for champion."""
+        """Return the current best genome, as the candidate for champion."""
 
     def validate(self, key: Array, genome: Array) -> Scores:
-        """Score a candidate, as a rule by the problem's `validate`."""
+        """Score a candidate for champion, usually by calling `Problem.validate`."""
 
 
 @runtime_checkable
 class TrainerSettings(Protocol):
-    """A config's `[algorithm]` that is no ask and tell: it checks, sizes and builds a trainer."""
+    """The settings of a learning method that is not ask-and-tell, such as `QLearning`.
+
+    They take the place of a config's `algorithm`. They check the run, estimate the memory that it
+    needs, and build its `Trainer`.
+    """
 
     def check(self, run: RunSettings) -> None:
-        """Raise `SettingError` if it cannot train this run."""
+        """Raise `SettingError` if the method cannot train this run."""
 
     def unused_settings(self, run: RunSettings) -> tuple[str, ...]:
-        """Name the run's settings that it has no use for, so that they are refused."""
+        """Return the config keys that the method ignores, so that setting one is an error."""
 
     def genomes_per_generation(self, run: RunSettings) -> int:
         """Return the number of genomes in each `Report`."""
 
     def working_bytes(self, run: RunSettings) -> int:
-        """Return the least memory that a generation needs."""
+        """Return a lower bound on the memory that a generation needs, in bytes."""
 
     def memory_advice(self, run: RunSettings) -> str:
-        """Say what to change when a run does not fit, as in "lower population"."""
+        """Return the advice to show if a run does not fit in memory, such as "lower population"."""
 
     def build(self, run: RunSettings, problem: Problem, start: Array | None) -> Trainer:
         """Return the trainer, which begins from the genome `start` if that is given."""

@@ -43,17 +43,27 @@ class AnnealedState(NamedTuple):
 
 @component
 class CMAMAE(Grid):
-    """Covariance matrix adaptation MAP-annealing, a quality-diversity algorithm.
+    """Covariance matrix adaptation MAP-annealing (CMA-MAE), a quality-diversity algorithm.
 
-    Each emitter ranks its samples by how far they beat their cells' thresholds. A threshold rises
-    toward the fitness that its cell has been offered, so an emitter first optimises, and then moves
-    on. One that has converged restarts from a random elite. The grid's settings are MAP-Elites'.
+    Several instances of CMA-ES, called emitters, fill a grid of elites like that of `MapElites`.
+    Each cell has an acceptance threshold, and an emitter ranks its samples by how far they beat
+    their cells' thresholds. A threshold rises toward the fitness of the samples that beat it, so an
+    emitter first optimises within a region and then moves on to others. An emitter that has
+    converged restarts from a random elite.
 
     Attributes:
-        emitters: How many share the population.
-        sigma: Their first standard deviation, relative to that of random genomes.
-        learning_rate: The share of the gap by which an offer raises a threshold.
-        lowest: The thresholds' first value. By default, the first generation's lowest fitness.
+        descriptors: The names of up to six traits that are the axes of the grid. By default, those
+            that the game suggests.
+        ranges: A (low, high) pair for each descriptor. A trait outside its range goes into the
+            nearest end cell.
+        cells: The number of equal cells along each axis.
+        emitters: The number of emitters, among which the population is divided equally.
+        sigma: The emitters' initial standard deviation, relative to that of randomly initialised
+            genomes.
+        learning_rate: The archive learning rate. A sample that beats a threshold raises it by this
+            fraction of the difference.
+        lowest: The initial value of the thresholds. By default, the lowest fitness in the first
+            generation.
 
     Fontaine and Nikolaidis (2023), "Covariance matrix adaptation MAP-annealing".
     """

@@ -40,16 +40,26 @@ class MapState:
 
 @component
 class MapElites(Grid):
-    """MAP-Elites, a quality-diversity algorithm, with the Iso+LineDD variation.
+    """MAP-Elites, a quality-diversity algorithm, with the Iso+LineDD variation operator.
 
-    It keeps the fittest individual for each cell of a grid of traits, and breeds from all of them
-    alike. A child is one elite, plus normal noise, plus a random step along the line to another.
-    `tell` takes the traits as [population, descriptors]. The candidate is the fittest elite.
-    It also takes a `Grid`'s settings.
+    It divides the ranges of some traits, the behaviour descriptors, into a grid, and keeps the
+    fittest individual of each cell as that cell's elite. Parents are drawn uniformly from the
+    elites. A child is one elite, plus normal noise, plus a random step along the line to a second
+    elite.
+
+    `tell` takes the traits as an array of shape [population, descriptors]. The candidate for
+    champion is the fittest elite.
 
     Attributes:
-        sigma: The standard deviation of the noise, relative to that of random genomes.
-        line_sigma: The standard deviation of the step, relative to the length of the line.
+        descriptors: The names of up to six traits that are the axes of the grid. By default, those
+            that the game suggests.
+        ranges: A (low, high) pair for each descriptor. A trait outside its range goes into the
+            nearest end cell.
+        cells: The number of equal cells along each axis.
+        sigma: The standard deviation of the noise, relative to that of randomly initialised
+            genomes.
+        line_sigma: The standard deviation of the step along the line, relative to the distance
+            between the two elites.
 
     Mouret and Clune (2015), "Illuminating search spaces by mapping elites". Vassiliades and Mouret
     (2018), "Discovering the elite hypervolume by leveraging interspecies correlation".

@@ -53,20 +53,23 @@ class FrontState(NamedTuple):
 class NSGA2:
     """The non-dominated sorting genetic algorithm (NSGA-II), which finds a Pareto front.
 
-    Parents win binary tournaments. Of parents and children together, the best fronts survive, and
-    of the last front that fits, those with the greatest crowding distance. A duplicate, which
-    equals another in every objective, survives only in a place that no distinct point needs. The
-    best value of each objective never gets worse, if the population has a place for each.
+    Parents are chosen by binary tournaments. Parents and children are then sorted together into
+    non-dominated fronts, and the best fronts survive. In the front that fits only in part, those
+    with the greatest crowding distance survive. A duplicate, which equals another individual in
+    every objective, survives only if there are too few distinct individuals to fill the population.
+    The best value of each objective never gets worse, provided that the population is at least the
+    number of objectives.
 
-    `tell` takes the traits as [population, objectives]. The candidate is the survivor with the
-    highest plain fitness. With other than two objectives, time grows with the square of the
-    population.
+    `tell` takes the traits as an array of shape [population, objectives]. The candidate for
+    champion is the survivor with the highest fitness. Unless there are exactly two objectives, time
+    grows with the square of the population.
 
     Attributes:
-        objectives: The names of traits, with a minus before one to minimise. By default they are
-            the game's own, or else fitness against steps. A function has its fitness alone.
-        crossover: Mixes the parents.
-        mutation: Changes the child. It is a `Mutation` or an `AdaptiveMutation`.
+        objectives: The names of the traits to maximise. A minus sign before a name minimises that
+            trait instead. The default is the game's own objectives, or else
+            `("fitness", "-steps")`. For a fitness function, it is `("fitness",)`.
+        crossover: The `Crossover` operator, which combines two parents into a child.
+        mutation: The `Mutation` or `AdaptiveMutation` that is applied to each child.
 
     Deb and others (2002), "A fast and elitist multiobjective genetic algorithm: NSGA-II".
 

@@ -74,32 +74,43 @@ class NEATState:
 
 @component
 class NEAT:
-    """NeuroEvolution of Augmenting Topologies, which evolves a network's wiring with its weights.
+    """NeuroEvolution of Augmenting Topologies, which evolves a network's topology and weights.
 
-    Networks start with no hidden neuron. New structure is protected in species, which compete by
-    their mean fitness. A start is the parent of the whole first generation, and its elite.
+    Networks start with no hidden neurons, and gain neurons and connections by mutation. Speciation
+    protects new structure: similar genomes breed within a species, and each species gets offspring
+    according to its members' mean squared rank, which stands in for their fitness. If the run
+    starts from a genome, that genome is the parent of the whole first generation, and also its
+    elite.
+
+    The genomes must be graphs, from a `NEATNetwork` or `GraphSettings`.
 
     Attributes:
-        species: The compatibility threshold adapts so that there are about so many. There is room
-            for twice as many.
-        threshold: Its first value.
-        weight_coefficient: c3, what the mean difference in weight counts in that distance.
-        survival: The best share of each species breeds.
-        stagnation: A species that has not improved in so many generations has no offspring, unless
-            it is among the best two.
-        elite_from: A species of so many members keeps its best unchanged. The best of all is
-            always kept.
-        crossover_rate: The share of children with two parents.
-        interspecies_rate: The share of those whose less fit parent may be of any species.
-        weight_rate: The share of a child's weights and biases that mutate.
-        weight_scale: The standard deviation of the noise that is added to them.
-        replace_rate: The share of those that are drawn anew instead.
-        add_node: The chance that a child splits a connection with a new neuron.
-        add_connection: The chance that it gains a connection.
-        remove_node: The chance that it loses a hidden neuron.
-        remove_connection: The chance that it loses a connection.
-        toggle: The chance that it disables a connection, or enables one again.
-        change_activation: The chance that a neuron draws its function anew, if there is a choice.
+        species: The target number of species, toward which the compatibility threshold adapts.
+            There can be at most twice this many.
+        threshold: The initial compatibility threshold. A genome joins a species if its
+            compatibility distance from the species' representative is within the threshold.
+        weight_coefficient: The paper's c3. The compatibility distance is the number of unmatched
+            connections, plus this factor times the mean weight difference of the matching ones.
+        survival: The top fraction of each species that breeds.
+        stagnation: The number of generations without improvement after which a species gets no
+            offspring. The best two species are exempt.
+        elite_from: The size from which a species keeps its best member unchanged. The best genome
+            of the whole population is always kept.
+        crossover_rate: The fraction of children that have two parents.
+        interspecies_rate: The fraction of crossovers in which the second parent may come from any
+            species.
+        weight_rate: The probability that each of a child's weights and biases mutates.
+        weight_scale: The standard deviation of the normal noise that is added to a mutated weight
+            or bias.
+        replace_rate: The fraction of mutated weights and biases that are replaced by a new random
+            value instead.
+        add_node: The probability that a child splits a connection with a new neuron.
+        add_connection: The probability that a child gains a connection.
+        remove_node: The probability that a child loses a hidden neuron.
+        remove_connection: The probability that a child loses a connection.
+        toggle: The probability that one of a child's connections is disabled, or enabled again.
+        change_activation: The probability that one of a child's neurons draws a new activation
+            function, if the network allows more than one.
 
     Stanley and Miikkulainen (2002), "Evolving neural networks through augmenting topologies".
     """

@@ -19,12 +19,16 @@ from jaxevo.operators.ranking import best_first, comparable_by_value
 class ARS(OpenES):
     """Augmented random search (ARS).
 
-    It tries each random direction both ways, and steps along the best directions by the difference
-    between their two fitness values, over the standard deviation of the values that it has used.
-    With `policy.normalise = "running"` it is the paper's V2-t, and otherwise its V1-t.
+    It tries each random direction both forward and backward, and steps along the best directions.
+    Each is weighted by the difference between its two fitness values, divided by the standard
+    deviation of all the values that are used. With `policy.normalise = "running"` this is the
+    paper's V2-t, and otherwise its V1-t.
+
+    It also takes all the settings of `OpenES`, but its default `optimiser` is "sgd".
 
     Attributes:
-        top: The share of the directions that count. Its other settings are those of `OpenES`.
+        top: The fraction of the directions that are used for the step. They are ranked by the
+            better of their two fitness values.
 
     Mania, Guy and Recht (2018), "Simple random search provides a competitive approach to
     reinforcement learning".

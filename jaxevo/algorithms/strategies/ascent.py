@@ -44,18 +44,25 @@ class OptimiserState(NamedTuple):
 
 @component
 class Ascent:
-    """The settings that the strategies which follow a gradient share. They are given by name.
+    """The optimiser and step-size settings of `OpenES`, `PGPE`, `ARS` and `LowRankES`.
+
+    These strategies follow an estimated gradient, and take the settings as keyword arguments.
 
     Attributes:
-        absolute: Whether `sigma`, `learning_rate` and their limits are in the genes' own units, and
-            the gradient has its paper's scale. Otherwise they are relative to random genomes.
-        optimiser: The name of one of optax's, such as "adam", "sgd", "adamw" or "lion".
-        optimiser_options: Its other arguments, such as `{"momentum": 0.9}`.
-        weight_decay: So many times the mean is taken from the gradient, before the optimiser.
-        sigma_decay: Multiplies sigma in each generation. At 1, sigma is constant.
-        sigma_limit: The least that sigma falls to.
-        learning_rate_decay: Likewise, for the learning rate.
-        learning_rate_limit: Likewise.
+        absolute: Whether `sigma`, `learning_rate` and their limits are in the genes' own units, or
+            in half ranges if the genes have bounds. The gradient then has the same scale as in the
+            method's paper. Otherwise they are relative to the standard deviation of randomly
+            initialised genomes.
+        optimiser: The name of an optax optimiser, such as "adam", "sgd", "adamw" or "lion".
+        optimiser_options: The optimiser's other arguments, such as `{"momentum": 0.9}`.
+        weight_decay: The multiple of the mean genome that is subtracted from the gradient before
+            the optimiser's update.
+        sigma_decay: A factor that multiplies `sigma` in each generation, in place of
+            `halves_every`. With 1, `sigma` does not decay.
+        sigma_limit: The lowest value to which `sigma` decays.
+        learning_rate_decay: A factor that multiplies the learning rate in each generation, in place
+            of `halves_every`. With 1, the learning rate is constant.
+        learning_rate_limit: The lowest value to which the learning rate decays.
     """
 
     needs_one_scale: ClassVar[bool] = True

@@ -98,18 +98,26 @@ def _sizes(genes: int, most: int) -> tuple[int, ...]:
 
 @component
 class BIPOP(RealGenesOnly):
-    """CMA-ES with restarts, for a function whose shape is unknown.
+    """CMA-ES with restarts at varied population sizes, for a function that you know little about.
 
-    Large runs take four times the population each time, up to the run's `population`, and see
-    through many local optima. Small runs, with small first steps, find the optimum that no trend
-    leads to. Scans along each gene of the best genome solve what is separable. Each of the last two
-    gets a share of the evaluations. A run ends early when it cannot catch up with the best.
+    It alternates among three kinds of search:
 
-    If the best genome gives another value when it is scored again, only large runs follow, each
-    from the last one's mean. So the population grows while progress stalls, which averages noise.
+    - Large runs of CMA-ES quadruple their population at each restart, up to the config's
+      `population`. They follow the global trend of a function with many local optima.
+    - Small runs have small populations and small initial step sizes, to find an optimum that no
+      trend leads to. They get about half as many evaluations as the large runs.
+    - Scans vary one gene of the best genome at a time, which solves separable functions. They get
+      about a tenth as many evaluations as the large runs.
+
+    A run of CMA-ES ends early when it is too far behind the best fitness so far to catch up.
+
+    If the best genome gets a different fitness when a scan scores it again, the function is treated
+    as noisy. Only large runs follow, each starting from the previous one's mean. The population
+    then grows whenever progress stalls, which averages out the noise.
 
     Attributes:
-        sigma: The first standard deviation of a large run, relative to that of random genomes.
+        sigma: The initial standard deviation of a large run, relative to that of randomly
+            initialised genomes.
 
     Hansen (2009), "Benchmarking a BI-population CMA-ES on the BBOB-2009 function testbed".
     """

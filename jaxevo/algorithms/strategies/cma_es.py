@@ -23,14 +23,16 @@ def _bands(genes: int) -> list[tuple[int, int]]:
 
 @component
 class CMAES(CovarianceAdaptation):
-    """The covariance matrix adaptation evolution strategy (CMA-ES), with negative weights.
+    """The covariance matrix adaptation evolution strategy (CMA-ES), with a full covariance matrix.
 
-    It learns how the genes depend on each other, and adapts its step size by the length of its
-    evolution path. Time and memory grow with the square of the genes: the state holds two matrices
-    of [genes, genes], and `tell` needs about six at once.
+    It learns how the genes depend on each other, uses negative recombination weights (active CMA),
+    and adapts its step size by the length of its evolution path. Time and memory grow with the
+    square of the number of genes: the state holds two matrices of shape [genes, genes], and `tell`
+    needs about six at once.
 
     Attributes:
-        sigma: The first standard deviation of the samples, relative to that of random genomes.
+        sigma: The initial standard deviation of the samples, relative to that of randomly
+            initialised genomes.
 
     Hansen (2016), "The CMA evolution strategy: a tutorial".
 

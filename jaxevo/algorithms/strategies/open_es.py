@@ -36,13 +36,18 @@ class OpenES(Ascent, Strategy[OpenESState]):
     """OpenAI's evolution strategy.
 
     It estimates a gradient from the ranks of antithetic samples, which are pairs on opposite sides
-    of the mean, and follows it with Adam. In an odd population, one sample has no opposite. It
-    also takes the settings of `Ascent`, with which a paper's values can be given as they stand.
+    of the mean, and follows that gradient with Adam. In an odd population, one sample has no
+    partner.
+
+    It also takes the keyword settings of `Ascent`, for the optimiser, weight decay, step-size
+    schedules and absolute units. With those, you can use a paper's hyperparameters as published.
 
     Attributes:
-        sigma: The first standard deviation of the samples, relative to that of random genomes.
-        learning_rate: The optimiser's first step size, in the same unit.
-        halves_every: Both of those halve in this many generations, down to a hundredth.
+        sigma: The initial standard deviation of the samples, relative to that of randomly
+            initialised genomes.
+        learning_rate: The optimiser's initial step size, in the same unit as `sigma`.
+        halves_every: The number of generations over which `sigma` and `learning_rate` halve, until
+            they reach a hundredth of their initial values.
 
     Salimans and others (2017), "Evolution strategies as a scalable alternative to reinforcement
     learning".

@@ -41,15 +41,18 @@ class PGPEState(StrategyState):
 class PGPE(Ascent, Strategy[PGPEState]):
     """Policy gradients with parameter-based exploration (PGPE).
 
-    Like `OpenES`, it estimates a gradient from the ranks of antithetic samples, and follows it
-    with Adam. It also learns each gene's standard deviation, which scales that gene's step.
-    It also takes the settings of `Ascent`.
+    Like `OpenES`, it estimates a gradient from the ranks of antithetic samples, and follows it with
+    Adam. It also learns a standard deviation for each gene, which scales that gene's step.
+
+    It takes the keyword settings of `Ascent` too, for the optimiser, weight decay, step-size
+    schedules and absolute units.
 
     Attributes:
-        sigma: The first standard deviation of the samples, relative to that of random genomes.
+        sigma: The initial standard deviation of the samples, relative to that of randomly
+            initialised genomes.
         learning_rate: The optimiser's step size, relative to each gene's standard deviation.
-        sigma_learning_rate: How fast the deviations follow their gradient. In a generation, each
-            changes by a fifth at most.
+        sigma_learning_rate: The learning rate of the standard deviations. Its update changes each
+            of them by at most 20% in a generation.
 
     Sehnke and others (2010), "Parameter-exploring policy gradients".
     """

@@ -12,12 +12,14 @@ from jaxevo.algorithms.strategies.strategy import weighted_sum
 
 @component
 class SepCMAES(CovarianceAdaptation):
-    """Separable CMA-ES, which learns each gene's own scale but not how genes depend on each other.
+    """Separable CMA-ES, which has a diagonal covariance matrix.
 
-    Time and memory are linear in the genes, and the scales are learnt faster than by `CMAES`.
+    It learns each gene's scale, and does so faster than `CMAES`, but it does not learn how genes
+    depend on each other. Time and memory are linear in the number of genes.
 
     Attributes:
-        sigma: The first standard deviation of the samples, relative to that of random genomes.
+        sigma: The initial standard deviation of the samples, relative to that of randomly
+            initialised genomes.
 
     Ros and Hansen (2008), "A simple modification in CMA-ES achieving linear time and space
     complexity".

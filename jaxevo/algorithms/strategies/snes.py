@@ -37,11 +37,12 @@ class SNESState(StrategyState):
 class SNES(Strategy[SNESState]):
     """The separable natural evolution strategy (SNES).
 
-    It follows the natural gradient of the mean, and of each gene's standard deviation, at the
-    paper's learning rates. Time and memory are linear in the genes.
+    It follows the natural gradient of the mean and of each gene's standard deviation, at the
+    paper's learning rates. Time and memory are linear in the number of genes.
 
     Attributes:
-        sigma: The first standard deviation of the samples, relative to that of random genomes.
+        sigma: The initial standard deviation of the samples, relative to that of randomly
+            initialised genomes.
 
     Schaul, Glasmachers and Schmidhuber (2011), "High dimensions and heavy tails for natural
     evolution strategies".
