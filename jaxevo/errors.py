@@ -12,11 +12,14 @@ _on_command_line = threading.Event()
 
 
 class JaxevoError(Exception):
-    """A mistake that the user can mend. The message names the file or key, the cause and a fix."""
+    """An error that the user can fix. The message names the file or key, the cause and a remedy."""
 
 
 class Interrupted(KeyboardInterrupt):
-    """Training was stopped by Ctrl-C or SIGTERM, and can be resumed from `folder`."""
+    """Raised when Ctrl-C or SIGTERM stops training.
+
+    If training had begun, it can be resumed from the exception's `folder`.
+    """
 
     def __init__(self, folder: Path, signal_number: int = signal.SIGINT, advice: str = "") -> None:
         super().__init__(f"Stopped. To go on: {advice or how_to_resume(folder)}")

@@ -36,15 +36,20 @@ _FIXED_SETTINGS = ("policy", "problem", "precision")
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Champion:
-    """A genome with its game and policy, and the validation results that crowned it.
+    """A trained genome, together with its game, its policy and its validation results.
+
+    A run's champion is the best candidate that it has validated.
 
     Attributes:
-        blueprint: What gives the genome its meaning.
-        genome: A NumPy vector.
-        generation: When it was crowned.
+        blueprint: The saved description of the game and policy, or of the fitness function, that
+            the genome belongs to.
+        genome: The genes, as a NumPy vector.
+        generation: The generation in which it became champion.
         validation_score: Its mean score on the validation episodes, or its function's value.
-        validation_win_rate: The share of them that it won: 0 where there is no winning.
-        validation_fitness: Its mean fitness on them, which chose it if the run had its own.
+        validation_win_rate: The fraction of the validation episodes that it won, or 0 if the game
+            cannot be won.
+        validation_fitness: Its mean fitness on the validation episodes. A run with a `fitness` of
+            your own chooses its champion by this.
     """
 
     blueprint: Blueprint = dataclasses.field(repr=False)
@@ -56,33 +61,34 @@ class Champion:
 
     @property
     def encoding(self) -> Encoding:
-        """Its game and its policy's settings."""
+        """The settings that are needed to use the genome, such as its game and its policy."""
         return self.blueprint.encoding
 
     @property
     def game(self) -> Any:
-        """The game that it plays, or its function's `[problem]`."""
+        """The game that the champion plays, or for a fitness function, the config's `problem`."""
         return self.encoding.subject
 
     @property
     def policy(self) -> Any:
-        """The policy that its genome encodes, or the space of a plain vector."""
+        """The policy that the genome encodes, or the search space if the genome is no network."""
         return self.encoding.space
 
     @property
     def solution(self) -> Any:
-        """Its genome in the form that its function took: a pytree, or else the vector."""
+        """The genome in the form that the fitness function takes, such as a pytree or a vector."""
         return self.blueprint.in_own_form(self.genome)
 
     @property
     def constants(self) -> dict[str, Any]:
-        """The genome as named numbers, for a policy whose genes have names."""
+        """The genome as a dict of named numbers. It is empty unless the policy names its genes."""
         return self.policy.constants(self.genome) if isinstance(self.policy, NamedGenes) else {}
 
     def act(self, observation: ArrayLike, legal: ArrayLike | None = None) -> Any:
         """Return the action for one observation: an integer, or a list of floats.
 
-        A game with a `legal_action_mask` needs that too, as `legal`.
+        If the game has a `legal_action_mask`, pass the mask as `legal`. For a recurrent or
+        stochastic policy, use `agent` instead.
         """
         agent = self.agent()
         if agent.has_memory:
@@ -93,9 +99,9 @@ class Champion:
         return agent.act(observation, legal)
 
     def agent(self, seed: int = 0) -> Agent:
-        """Return a player for one episode, which keeps its memory from move to move.
+        """Return a player for one episode, whose `act` method keeps its memory between steps.
 
-        `seed` decides its actions, if they are drawn.
+        `seed` is the seed for sampling actions, if the policy is stochastic.
         """
         if not isinstance(self.policy, Policy):
             raise JaxevoError("this champion is a plain vector, not a player: use its `genome`.")
@@ -103,7 +109,7 @@ class Champion:
         return Agent(self.policy, self.genome, self.encoding.precision, seed, is_masked)
 
     def with_settings(self, overrides: Mapping[str, Any]) -> "Champion":
-        """Return this champion in a changed game, such as `{"game.size": 12}`."""
+        """Return a copy of the champion with changed game settings, such as `{"game.size": 12}`."""
         if not overrides:
             return self
         table = overridden(self.blueprint.player, trusted(overrides))
@@ -128,29 +134,33 @@ class Champion:
         record: str | os.PathLike[str] | None = None,
         opponent: "Opponent | None" = None,
     ) -> Evaluation:
-        """Play test episodes, which no run trains or validates on.
+        """Measure the champion on test episodes, which no run trains or validates on.
 
         Args:
-            episodes: How many.
-            seed: Chooses them.
-            devices: The most cores or GPUs to use. By default, all.
-            record: A JSON file in which to keep each episode's moves and random draws.
-            opponent: Makes them duels: against a champion, a run, the path of either,
-                `"random"`, or one of the game's scripted players. In a game of two, the default
+            episodes: The number of episodes to play.
+            seed: The seed that chooses the episodes.
+            devices: The number of CPU cores or GPUs to use. By default, all of them.
+            record: A JSON file in which to save each episode's actions and random draws.
+            opponent: The other player in a duel: a champion, a run, the path of either, `"random"`,
+                or the name of one of the game's scripted players. In a two-player game, the default
                 is `"random"`.
 
         Returns:
-            The mean, least and greatest score, the win rate, and the steps played.
+            An `Evaluation`, with the mean, lowest and highest score, the win rate and the steps
+            played. For duels, it is a `DuelEvaluation`.
         """
         path = None if record is None else Path(record)
         return self.match(opponent).evaluate(episodes, seed, devices, path)
 
     def replay(self, episode: int = 0, *, seed: int = 0) -> Replay:
-        """Return a test episode, as `evaluate` records it, with every step in reach."""
+        """Return a replay of one of the test episodes of `evaluate`, with access to every step."""
         return self.match().replay(episode, seed)
 
     def match(self, opponent: "Opponent | None" = None) -> Match:
-        """Return its own game, or a duel with an opponent as for `evaluate`."""
+        """Return the champion paired with its game, or with a duel against `opponent`.
+
+        `opponent` takes the same values as in `evaluate`.
+        """
         game, settings = self.encoding.game, self.encoding.policy
         if game is None or settings is None:
             raise JaxevoError(
@@ -178,7 +188,7 @@ class Champion:
         return notebook.image(gif, "gif", "the champion at play")
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write its network as an ONNX model."""
+        """Export the champion's network as an ONNX model, to a path that ends in `.onnx`."""
         network, path = self.policy, Path(path)
         if path.suffix.lower() != ".onnx":
             raise JaxevoError(f"{path}: the name must end in .onnx.")
@@ -189,12 +199,12 @@ class Champion:
             file.write(model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that `load` opens anywhere."""
+        """Save the champion to a file that `jaxevo.load` can open on any machine."""
         with replacing(Path(path)) as file:
             file.write(self.as_bytes())
 
     def as_bytes(self) -> bytes:
-        """Return the contents of that file."""
+        """Return the contents of the file that `save` writes."""
         details = {
             **self.blueprint.details,
             "generation": self.generation,
@@ -208,18 +218,18 @@ class Champion:
 def load(
     path: str | os.PathLike[str], game: Any = None, *, policy: Any = None, like: Any = None
 ) -> Champion:
-    """Open a champion. No code that its file names is run.
+    """Load a saved champion, without executing any code that its file names.
 
     Args:
         path: A champion file, a run's or a sweep's folder, or a built-in champion's name.
-        game: A game of your own, as `file.py:Class`, as the class, or as an instance. It is needed
-            unless this program has trained the champion with that object.
-        policy: A policy of your own, in the same way.
-        like: A pytree whose form the champion's `solution` is to take. Dicts, lists and tuples
-            come back without it, and any other class comes back as a dict.
+        game: The champion's game, if it is your own: `file.py:Class`, the class, or an instance.
+            You can leave it out if this process trained the champion with that object.
+        policy: The champion's policy, if it is your own, in any of the same forms.
+        like: A pytree whose structure the champion's `solution` should have. Without it, dicts,
+            lists and tuples are restored as they were, and any other class becomes a dict.
 
     Raises:
-        JaxevoError: The file is damaged, or it needs code that is not given.
+        JaxevoError: The file is damaged, or it needs a game or policy that you have not given.
 
     >>> load("shipped-board").constants["attack.lead"]
     3

@@ -49,16 +49,16 @@ class _Request:
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
-    """Results on test episodes.
+    """A champion's results on test episodes.
 
     Attributes:
-        episodes: How many were played.
-        score_mean: Their mean score.
-        score_min: The lowest.
-        score_max: The highest.
-        win_rate: The share that were won: 0 where there is no winning.
-        steps: The moves of all of them together.
-        cut_off: How many lasted until `max_episode_steps`.
+        episodes: The number of episodes played.
+        score_mean: The mean score.
+        score_min: The lowest score.
+        score_max: The highest score.
+        win_rate: The fraction of episodes won, or 0 if the game cannot be won.
+        steps: The total number of steps in all the episodes.
+        cut_off: The number of episodes that lasted until `max_episode_steps`.
     """
 
     episodes: int
@@ -72,7 +72,13 @@ class Evaluation:
 
 @dataclasses.dataclass(frozen=True)
 class DuelEvaluation(Evaluation):
-    """Results of duels, which come in pairs with the sides swapped."""
+    """An `Evaluation` of duels, which are played in pairs with the sides swapped.
+
+    Attributes:
+        wins: The number of duels that the champion won.
+        losses: The number of duels that it lost.
+        draws: The number of duels that were drawn.
+    """
 
     wins: int
     losses: int

@@ -52,12 +52,17 @@ _ONLY_FOR_FUNCTIONS = ("workers", "stop.evaluations")
 
 @component
 class Validation:
-    """How candidates for champion are judged.
+    """The settings of validation, which decides whether a candidate becomes the champion.
+
+    The candidate is the algorithm's current best guess, and the champion is the best candidate so
+    far.
 
     Attributes:
-        episodes: The episodes that judge a candidate. They are the same ones each time.
-        every: Validate in each multiple of this, before the first in generations 1, 2, 4 and so
-            on, and at the run's end.
+        episodes: The number of episodes on which a candidate is scored. Every validation plays the
+            same episodes.
+        every: The number of generations between validations. A run validates in each generation
+            whose number is a multiple of this, and at its end. Before the first such multiple, it
+            also validates in generations 1, 2, 4, 8 and so on.
     """
 
     episodes: Annotated[int, Meta(ge=1, le=1_000_000)] = static(default=100)
@@ -69,17 +74,23 @@ BUDGETS = ("generations", "seconds", "steps", "evaluations")
 
 @component
 class Stop:
-    """A run ends when it meets any of these rules.
+    """The stopping rules of a run, which ends as soon as it meets any one of them.
+
+    At least one rule must be set.
 
     Attributes:
-        generations: So many have been played.
-        seconds: Training and validation have taken so long, without start-up and compilation.
-        steps: So many live steps have been played in training, or calls made of a function.
-        score: The champion has reached this on validation.
-        win_rate: The champion wins this share of its validation episodes.
-        best_score: Any individual has reached this in training.
-        converged: The algorithm has converged, where it would otherwise restart.
-        evaluations: Another generation could take a function's calls past so many.
+        generations: Stop after this many generations.
+        seconds: Stop after this many seconds of training and validation, not counting start-up and
+            compilation.
+        steps: Stop after this many game steps in training, or this many calls of a fitness
+            function.
+        score: Stop when the champion's validation score reaches this value, from above if a lower
+            score is better.
+        win_rate: Stop when the champion wins this fraction of its validation episodes.
+        best_score: Stop when any individual reaches this score in training.
+        converged: Whether to stop when the algorithm has converged, rather than restart it.
+        evaluations: The budget of calls of a fitness function. The run stops when another
+            generation could exceed it.
 
     >>> Stop(seconds=30, win_rate=0.99).generations is None
     True
@@ -111,40 +122,47 @@ class Stop:
 
 @component
 class Config:
-    """A whole run: what plays what, how it evolves and when it ends.
+    """All the settings of a run: the game or function, the policy, the algorithm and when to stop.
 
-    Each part may be built in or your own. A setting that the others leave with no effect is
-    refused.
+    Each part may be built in or your own. A setting that has no effect in combination with the
+    others raises `SettingError`.
 
     Attributes:
-        game: What is played: a `Game` or a `TwoPlayerGame`. Give either this or `problem`.
-        policy: What turns a genome into a player.
-        algorithm: An ask and tell algorithm, or the settings of another trainer.
-        problem: A fitness function, in place of a game. `evolve` makes one.
-        fitness: A function of the game's final state, or its `file.py:name`. It takes the place of
-            the game's own fitness, and also chooses the champion.
-        league: Opponents that each genome meets, for a game with duels. A game of two has
+        game: The `Game` or `TwoPlayerGame` to train on. Give either this or `problem`.
+        policy: The policy that turns a genome into a player, or the settings to build one from.
+        algorithm: An ask-and-tell algorithm such as `GA`, or the settings of another kind of
+            trainer, such as `QLearning`.
+        problem: A fitness function and the form of its genome, in place of a game. `evolve` builds
+            this from its arguments.
+        fitness: A function of the game's final state, or its `file.py:name`. It replaces the game's
+            own fitness, and is also used to choose the champion.
+        league: The opponents that each genome plays in a two-player game, which is trained by
             self-play by default.
-        validation: How candidates for champion are judged.
-        stop: When the run ends.
-        seed: Decides every random draw.
-        population: Genomes in a generation.
-        episodes: Played by each genome in a generation. Its fitness is their mean.
-        shared_episodes: Whether everyone in a generation plays the same ones.
-        restart_after: Start afresh after so many generations in which smoothed mean fitness has
-            not gained 5%. The champion and any archive stay. 0 means never.
-        checkpoint_seconds: Time between saves.
-        devices: The most GPUs or cores to use. By default, all.
-        lanes: Episodes that step together on a device. By default, what suits the device.
-        log_tries: Whether to print every individual, and log it in tries.csv.
-        start_from: A champion file or run folder to start from.
-        max_episode_steps: Cut every episode off after so many steps. By default, the game's own
-            `longest_episode`, or else 100,000.
-        precision: The bits of genes and values, 32 or 64. By default, what the game or function
-            computes in.
-        platform: Where the run computes. "auto" takes a GPU only for work that can fill it.
-        layout: "fused" plays all the steps of a generation in one GPU kernel.
-        workers: So many processes share the calls of a function that Python makes.
+        validation: How often candidates for champion are validated, and on how many episodes.
+        stop: The rules that end the run.
+        seed: The seed of every random draw.
+        population: The number of genomes in a generation.
+        episodes: The number of episodes over which each genome's fitness is averaged.
+        shared_episodes: Whether all genomes of a generation play the same episodes, rather than
+            each its own.
+        restart_after: Restart with a new population after this many generations in which the
+            smoothed mean fitness has not gained 5%. The champion and any archive are kept. 0 means
+            never.
+        checkpoint_seconds: The time between checkpoints.
+        devices: The number of GPUs or CPU cores to use. By default, all of them.
+        lanes: The number of episodes that a device steps in parallel. By default, it is chosen to
+            suit the device.
+        log_tries: Whether to print every individual and log it in `tries.csv`.
+        start_from: A champion file or run folder to start from, in place of random genomes.
+        max_episode_steps: The number of steps after which an episode is cut off. By default, the
+            game's own `longest_episode`, or else 100,000.
+        precision: The floating-point precision of genes, fitness and scores: 32 or 64 bits. By
+            default, that of the game or function.
+        platform: "cpu", "gpu" or "auto", which uses a GPU only for work that can fill it.
+        layout: How episodes are arranged on a device: "auto", or "fused" to play all the steps of a
+            generation in one GPU kernel.
+        workers: The number of processes that share the calls of a fitness function that is not
+            compiled.
 
     >>> from games_jax import CartPole
     >>> Config(CartPole(gravity=12), population=64, stop=Stop(generations=20)).space.genes

@@ -14,22 +14,29 @@ _SPREAD_AROUND_A_PYTREE = 0.1
 
 @component
 class Objective:
-    """A function to maximise, and the form of its genome. Making one runs no code.
+    """A fitness function and the form of its genome, which make up a config's `[problem]`.
+
+    Describe the genome with `genes`, `like`, `genome`, or `inputs` and `outputs`. Creating an
+    `Objective` does not run the code that it names.
 
     Attributes:
-        function: `file.py:name` of a `function(genome)`, or if it has chance in it, of a
-            `function(key, genome)`.
-        genes: The genome is a vector of so many numbers.
-        like: The genome is a pytree like the one at this `file.py:name`, and starts from it.
-        inputs: The genome is the config's network, with so many inputs.
-        outputs: And so many outputs.
-        bounds: One (low, high) for all genes, or one for each.
-        spread: The standard deviation of random genomes: 1, or 0.1 around a pytree.
-        minimise: Whether the function is a cost.
-        traced: Whether to compile it, where that gives what plain calls give.
-        genome: The genome has kinds of gene: one such as `Integer(1, 9)`, or a dict of them.
-        constraints: `file.py:name` of a function of the genome, whose results must be at most 0.
-        batched: Whether both functions take all of a generation's genomes at once.
+        function: The `file.py:name` of a `function(genome)`, or of a `function(key, genome)` if it
+            is stochastic.
+        genes: The length of the genome, if it is a vector of real numbers.
+        like: The `file.py:name` of a pytree. The genome has its structure, and the search starts
+            from its values.
+        inputs: The number of inputs, if the genome is a network built from the config's `policy`.
+        outputs: The number of outputs of that network.
+        bounds: One (low, high) pair for all genes, or one for each gene.
+        spread: The standard deviation of randomly initialised genomes. By default 1, or 0.1 around
+            the pytree `like`.
+        minimise: Whether to minimise the function, rather than maximise it.
+        traced: Whether to compile the function with JAX, provided that this gives the same results
+            as calling it from Python.
+        genome: A kind of gene, such as `Integer(1, 9)`, or a dict of kinds.
+        constraints: The `file.py:name` of a function of the genome. A genome is feasible if all the
+            numbers that this returns are at most 0.
+        batched: Whether `function` and `constraints` take all of a generation's genomes at once.
     """
 
     name: ClassVar[str] = "function"

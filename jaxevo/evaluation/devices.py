@@ -32,17 +32,18 @@ def usable_cores() -> int:
 
 
 def claim_devices(count: int | None = None) -> tuple[jax.Device, ...]:
-    """Start JAX with a device for each core, unless it has started already, and return devices.
+    """Start JAX with one device for each CPU core, and return the devices to compute on.
 
-    XLA runs a loop on one core, so each core needs a device of its own. That can be arranged only
-    before JAX first computes, and a count that the user has arranged is left alone. Training calls
-    this itself, so a program needs it only if it uses JAX before that.
+    XLA runs a loop on a single core, so using every core takes one device for each. That can be set
+    up only before JAX first computes, and a device count that you have set yourself is kept.
+    Training calls this function itself, so you need it only if your program uses JAX before it
+    trains.
 
     Args:
-        count: How many devices to return. By default, every GPU, or else every core.
+        count: The number of devices to return. By default, every GPU, or else every CPU core.
 
     Raises:
-        JaxevoError: There are not so many.
+        JaxevoError: There are fewer than `count` devices.
     """
     _start_jax()
     devices = jax.local_devices(backend=default_platform())

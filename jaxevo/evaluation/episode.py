@@ -37,14 +37,14 @@ class Episode(NamedTuple):
 
 
 class Rollouts(NamedTuple):
-    """How episodes ended, as arrays of one shape.
+    """The results of a batch of episodes, as arrays with one element for each episode.
 
     Attributes:
-        fitness: The game's `fitness_of` the last state.
-        score: That state's score.
-        won: Whether it was a win.
-        steps: The moves played.
-        traits: The game's `traits_of` the last state, by name.
+        fitness: The game's `fitness_of` for the final state.
+        score: The final state's score.
+        won: Whether the episode was won.
+        steps: The number of steps played.
+        traits: The game's `traits_of` for the final state, by name.
     """
 
     fitness: Array

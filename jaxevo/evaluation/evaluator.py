@@ -31,16 +31,21 @@ def evaluate(
     count: Array | None = None,
     max_steps: ArrayLike | None = None,
 ) -> Rollouts:
-    """Play each genome on each of its keys. A result depends on its own job and nothing else.
+    """Play a batch of episodes with each genome, one episode for each random key.
+
+    The result of a rollout does not depend on which other genomes and keys are in the batch.
 
     Args:
-        game: Each of its traced parameters is a scalar, or has one value for each genome.
-        policy: Turns a genome into actions.
-        genomes: [population, genes].
-        keys: [population, episodes], or [episodes] for everyone to play the same ones.
-        layout: By default, what `choose_layout` picks for JAX's default device.
-        count: Play only this many genomes, from the first. The others' results are zero.
-        max_steps: Cut each episode off after so many steps. By default, the game's own
+        game: The game to play. Each of its traced settings is a scalar, or has one value for each
+            genome.
+        policy: The policy that turns a genome into actions.
+        genomes: An array of shape [population, genes].
+        keys: Random keys of shape [population, episodes], or [episodes] if all genomes are to play
+            the same episodes.
+        layout: How the episodes are arranged on the devices. By default, it is chosen to suit JAX's
+            default device.
+        count: If given, only the first `count` genomes play, and the others' results are zero.
+        max_steps: The number of steps after which an episode is cut off. By default, the game's own
             `longest_episode`, or else 100,000.
 
     Returns:

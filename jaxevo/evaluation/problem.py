@@ -23,16 +23,18 @@ from jaxevo.user_code import place_of
 
 
 class Scores(NamedTuple):
-    """Each genome's means over its episodes: vectors for a population, or numbers for one genome.
+    """The results of scoring genomes, averaged over each genome's episodes.
+
+    The fields are vectors for a population, and scalars for a single genome.
 
     Attributes:
-        fitness: What selection goes by.
-        score: The game's score or the function's value, with the sign that makes higher better.
-        steps: The steps that count against the run's budget, in any shape.
-        win_rate: The share of episodes won.
-        keys: The key of each genome's first episode.
-        played: Which genomes were scored, if not all.
-        traits: Named figures in their own units, of which `score` is one.
+        fitness: The value that the algorithm maximises.
+        score: The game's score or the function's value, negated if lower is better.
+        steps: The steps that count against the run's budget, in an array of any shape.
+        win_rate: The fraction of episodes won.
+        keys: The random key of each genome's first episode.
+        played: A boolean mask of the genomes that were scored, or None if all of them were.
+        traits: Named measurements in their own units, including `score`.
     """
 
     fitness: Array
@@ -45,21 +47,21 @@ class Scores(NamedTuple):
 
 
 class Problem(Protocol):
-    """Scores genomes. A pytree."""
+    """A pytree through which a trainer scores genomes, on a game or with a fitness function."""
 
     @property
     def space(self) -> Space:
-        """The genomes that it can score."""
+        """The space of genomes that the problem can score."""
 
     @property
     def layout(self) -> Layout:
-        """The devices that it scores them on."""
+        """The devices on which genomes are scored, and how the work is arranged on them."""
 
     def score(self, key: Array, genomes: Array, count: Array | None = None) -> Scores:
-        """Score a population, for training; with `count`, only so many from the first."""
+        """Score a population for training, or only its first `count` genomes if that is given."""
 
     def validate(self, key: Array, genome: Array) -> Scores:
-        """Score one candidate for champion."""
+        """Score one genome on the validation episodes, as a candidate for champion."""
 
 
 @component

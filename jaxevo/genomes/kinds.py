@@ -62,13 +62,14 @@ class _Kind(
 
 
 class Real(_Kind, frozen=True, tag="real"):
-    """Real numbers from `low` to `high`, of which either or both may be left out.
+    """A real number, or an array of them, with optional bounds.
 
     Attributes:
-        low: The least value.
-        high: The greatest.
-        log: Whether to search the logarithm, so that each factor of ten gets the same attention.
-        shape: That of an array of them. By default, one number.
+        low: The lower bound, or None for no lower bound.
+        high: The upper bound, or None for no upper bound.
+        log: Whether to search on a logarithmic scale, so that each factor of ten gets the same
+            attention. The bounds must then be positive.
+        shape: The shape of the array. By default, the gene is a single number.
 
     >>> Real(1, 100, log=True).values(np.array([-1.0, 0, 1])).round(6).tolist()
     [1.0, 10.0, 100.0]
@@ -122,7 +123,12 @@ class Real(_Kind, frozen=True, tag="real"):
 
 
 class Integer(_Kind, frozen=True, tag="integer"):
-    """Whole numbers from `low` to `high`, both included. `shape` is as a `Real`'s.
+    """An integer, or an array of them, within a range.
+
+    Attributes:
+        low: The lowest value, inclusive.
+        high: The highest value, inclusive.
+        shape: The shape of the array. By default, the gene is a single number.
 
     >>> Integer(3, 5).values(np.array([-1.0, 0, 1])).tolist()
     [3, 4, 5]
@@ -165,7 +171,7 @@ class _Row(_Kind, frozen=True):
 
 
 class Bits(_Row, frozen=True, tag="bits"):
-    """An array of so many booleans."""
+    """A bit string, which the fitness function receives as an array of `size` booleans."""
 
     gene_kind: ClassVar[str] = DISCRETE
     cells: ClassVar[int] = 2
@@ -176,7 +182,11 @@ class Bits(_Row, frozen=True, tag="bits"):
 
 
 class Choice(_Kind, frozen=True, tag="choice"):
-    """One of some numbers, texts or booleans, which have no order. `shape` is as a `Real`'s.
+    """A categorical gene: one of several options that have no order.
+
+    Attributes:
+        options: The values to choose from, which are numbers, strings or booleans.
+        shape: The shape of an array of such choices. By default, the gene is a single choice.
 
     >>> Choice(["tin", "zinc"]).values(np.array([0.5, -0.5])).tolist()
     ['zinc', 'tin']
@@ -214,7 +224,7 @@ class Choice(_Kind, frozen=True, tag="choice"):
 
 
 class Permutation(_Row, frozen=True, tag="permutation"):
-    """The numbers from 0 to `size` - 1 in some order, as an array."""
+    """A permutation of the integers from 0 to `size` - 1, as an array."""
 
     gene_kind: ClassVar[str] = PERMUTATION
 

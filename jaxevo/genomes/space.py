@@ -15,11 +15,14 @@ Layers = list[tuple[Array, Array]]
 
 @runtime_checkable
 class Space(Protocol):
-    """The genomes to search among, as a `component`. Every policy is one."""
+    """A search space, which gives the length of a genome and draws random genomes.
+
+    A space is a `component`. Every policy is also a space.
+    """
 
     @property
     def genes(self) -> int:
-        """Length of a genome."""
+        """The number of genes in a genome."""
 
     def init(self, key: Array) -> Array:
         """Return a random genome, of shape [genes]."""

@@ -12,13 +12,18 @@ from jaxevo.genomes.bounds import Bounds
 
 @component
 class Vector:
-    """Real genes. Random ones are normal around `centre`, or without one, uniform within `bounds`.
+    """A search space of real vectors, with optional bounds.
+
+    Random genomes are normally distributed around `centre`. If there are `bounds` and no `centre`,
+    they are uniform within the bounds.
 
     Attributes:
-        genes: Length of a genome.
-        bounds: One (low, high) for all genes, or one for each. With none, the genes are free.
-        spread: The standard deviation of normal genes. With bounds, its unit is half of a range.
-        centre: Their mean, of shape [genes]. By default, zero.
+        genes: The length of a genome.
+        bounds: One (low, high) pair for all genes, or one for each gene. By default, the genes are
+            unbounded.
+        spread: The standard deviation of the normal distribution. With bounds, it is measured in
+            units of half a gene's range.
+        centre: The mean of the normal distribution, of shape [genes]. By default, zero.
 
     >>> import jax
     >>> Vector(3, bounds=[(-5, 5)]).init(jax.random.key(0)).shape

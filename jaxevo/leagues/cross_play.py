@@ -48,18 +48,19 @@ class _Request:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class LeagueTable:
-    """The results of a league, with the players in the order in which they were given.
+    """The results of a round-robin league, with the players in the order that they were given.
 
     Attributes:
-        game: What they played.
-        names: The players.
-        episodes: The duels that each two of them played.
-        wins: `wins[i, j]` is how often player i beat player j.
-        draws: How often those two drew.
-        elo: Each one's rating. Their mean is 0, and a lead of 400 means odds of ten to one.
-        elo_low: The lower end of its 95% interval.
-        elo_high: The upper end.
-        cut_off: How many duels lasted until `max_episode_steps`.
+        game: The name of the game.
+        names: The players' names.
+        episodes: The number of duels that each pair of players played.
+        wins: `wins[i, j]` is the number of times that player i beat player j.
+        draws: `draws[i, j]` is the number of draws between players i and j.
+        elo: Each player's Elo rating. The mean rating is 0, and a lead of 400 points means odds of
+            ten to one.
+        elo_low: The lower end of each rating's 95% interval.
+        elo_high: The upper end of each rating's 95% interval.
+        cut_off: The number of duels that lasted until `max_episode_steps`.
     """
 
     game: str
@@ -74,12 +75,15 @@ class LeagueTable:
 
     @property
     def shares(self) -> np.ndarray:
-        """Each row's share of the points against each column. A draw is half a win."""
+        """A matrix of the fraction of the points that player i took against player j.
+
+        A draw counts as half a win, and the diagonal is NaN.
+        """
         shares = (self.wins + self.draws / 2) / self.episodes
         return np.where(np.eye(len(shares), dtype=bool), np.nan, shares)
 
     def plot(self, theme: plugins.Theme = "dark") -> "Figure":
-        """Return a Matplotlib figure of the table and the ratings, "dark" or "light"."""
+        """Return a Matplotlib figure of the results and ratings, in a "dark" or "light" theme."""
         return plugins.viewer().league_figure(self, theme)
 
     def _repr_html_(self) -> str:
@@ -93,19 +97,21 @@ def league(
     devices: int | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> LeagueTable:
-    """Have champions meet each other in test episodes, and rate them.
+    """Play a round robin between champions on test episodes, and give them Elo ratings.
 
     Args:
-        players: Champions, runs, the paths of either, `"random"`, or the game's scripted players.
-            They play the game of the first champion. A run that is the only champion stands for
-            all those in its history.
-        episodes: The duels between each two, an even number: each is played from both sides.
-        seed: Chooses them.
-        devices: The most cores or GPUs to use. By default, all.
-        overrides: Changes to the game, and where any code of your own is, as for `eval --set`.
+        players: Champions, runs, the paths of either, `"random"`, or the names of the game's
+            scripted players. They all play the first champion's game. If the only champion given is
+            a run, all the champions in its history take part.
+        episodes: The number of duels for each pair of players. It must be even, because each
+            episode is played from both sides.
+        seed: The seed that chooses the episodes.
+        devices: The number of CPU cores or GPUs to use. By default, all of them.
+        overrides: Changes to the game's settings, and the location of any code of your own, such as
+            `{"game.name": "pong.py:Pong"}`.
 
     Raises:
-        JaxevoError: A player cannot be opened, or does not play that game.
+        JaxevoError: A player cannot be loaded, or cannot play that game.
 
     >>> league("shipped-board", "random", episodes=2).names
     ['shipped-board', 'random']

@@ -29,18 +29,26 @@ _MOST_DUELS, _BYTES_PER_DUEL = 2**24, 60
 
 @component
 class League:
-    """The duels that each genome plays in a generation. Its fitness is their mean.
+    """The settings of self-play: the opponents that each genome plays in a generation.
+
+    A duel is one episode between two players, and a genome's fitness is the mean over its duels.
+    The hall of fame holds the algorithm's candidates from earlier generations. A single-player game
+    that offers duels, such as `XPilot`, can also have a league.
 
     Attributes:
-        peers: Duels against members of its own generation. By default 4, or none in a game for one.
-        earlier: Duels against the hall of fame. By default 12, or none in a game for one.
-        players: Scripted players, each of which it meets `episodes` times. By default none, or in
-            a game for one its own opponent.
-        champions: Saved champions, likewise.
-        kept: The members of the hall of fame.
-        keep_every: Generations between new members.
-        epsilon: Peers and the hall of fame play some moves at random. Each duel draws their share,
-            from 0 to this.
+        peers: The number of duels against members of the same generation. By default 4, or 0 in a
+            single-player game.
+        earlier: The number of duels against the hall of fame. By default 12, or 0 in a
+            single-player game.
+        players: The names of scripted opponents: "random", or any of the game's `scripts`. A genome
+            plays `Config.episodes` duels against each. By default there are none, except that a
+            single-player game keeps its own opponent.
+        champions: Saved opponents, as run folders or champion files. A genome plays
+            `Config.episodes` duels against each.
+        kept: The size of the hall of fame.
+        keep_every: The number of generations between entries into the hall of fame.
+        epsilon: The largest fraction of random moves that peers and the hall of fame play. Each
+            duel draws its own fraction between 0 and this. By default, they play no random moves.
     """
 
     name: ClassVar[str] = "self_play"

@@ -22,18 +22,21 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class SavedArchive:
-    """A map's filled cells, or a Pareto front in the order of its first trait.
+    """The elites that a quality-diversity or multi-objective algorithm has kept.
+
+    They are the filled cells of a grid, or a Pareto front sorted by its first trait.
 
     Attributes:
-        blueprint: What gives the genomes their meaning.
-        generation: When it was saved.
-        names: Of the traits.
-        ranges: For a map, the [low, high] of each trait.
-        cells: For a map, the number of cells along each trait.
-        genomes: [elites, genes].
-        fitness: [elites], as earned in training.
-        traits: [elites, traits], likewise.
-        places: A row for each elite: its cell's indices, or its number on the front.
+        blueprint: The saved description of the game and policy, or of the fitness function, that
+            the genomes belong to.
+        generation: The generation in which the archive was saved.
+        names: The names of the traits, which are the grid's descriptors or the front's objectives.
+        ranges: For a grid, the [low, high] range of each trait.
+        cells: For a grid, the number of cells along each trait. It is 0 for a Pareto front.
+        genomes: The elites' genomes, of shape [elites, genes].
+        fitness: Their fitness in training, of shape [elites].
+        traits: Their traits in training, of shape [elites, traits].
+        places: One row for each elite, with its cell's indices or its position on the front.
     """
 
     blueprint: Blueprint = dataclasses.field(repr=False)
@@ -48,11 +51,11 @@ class SavedArchive:
 
     @property
     def solutions(self) -> list[Any]:
-        """Each elite's genome, in the form that its function took."""
+        """Each elite's genome, in the form that the fitness function takes."""
         return [self.blueprint.in_own_form(genome) for genome in self.genomes]
 
     def champion(self, place: Sequence[int]) -> Champion:
-        """Return the elite at a place, to evaluate, watch or save."""
+        """Return the elite at `place`, a row of `places`, as a `Champion` to evaluate or save."""
         if len(place) != self.places.shape[1] or not len(self.places):
             raise JaxevoError(
                 f"elite: this archive's places have {self.places.shape[1]} numbers each."
@@ -66,7 +69,7 @@ class SavedArchive:
         return Champion(self.blueprint, self.genomes[distances.argmin()], self.generation)
 
     def plot(self, theme: plugins.Theme = "dark") -> "Figure":
-        """Return a Matplotlib figure of the map or the front, "dark" or "light"."""
+        """Return a Matplotlib figure of the grid or the front, in a "dark" or "light" theme."""
         return plugins.viewer().archive_figure(self, theme)
 
     def _repr_html_(self) -> str:
@@ -97,12 +100,13 @@ def write_archive(
 def load_archive(
     folder: str | os.PathLike[str], game: Any = None, *, policy: Any = None
 ) -> SavedArchive:
-    """Open the archive that a run saved last.
+    """Load the latest archive of a run whose algorithm keeps one, such as MAP-Elites or NSGA-II.
 
     Args:
         folder: The run folder.
-        game: As for `load`. It is needed only to play an elite.
-        policy: Likewise.
+        game: The run's game, if it is your own, in any form that `load` takes. It is needed only to
+            play an elite.
+        policy: The run's policy, if it is your own. It too is needed only to play an elite.
     """
     return read_archive(RunFolder(Path(folder)), given_code(game, policy))
 

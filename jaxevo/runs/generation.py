@@ -60,14 +60,15 @@ class Sample(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Generation:
-    """Up to 400 individuals, in the order of their places in the population.
+    """A sample of one generation: its first individuals, up to 400, in population order.
 
     Attributes:
-        blueprint: What gives the genomes their meaning.
-        number: The generation's.
-        genomes: [individuals, genes].
-        fitness: [individuals].
-        keys: The raw key of each one's first training episode.
+        blueprint: The saved description of the game and policy, or of the fitness function, that
+            the genomes belong to.
+        number: The number of the generation.
+        genomes: The individuals' genomes, of shape [individuals, genes].
+        fitness: Their fitness, of shape [individuals].
+        keys: The raw data of the random key of each individual's first training episode.
     """
 
     blueprint: Blueprint = dataclasses.field(repr=False)
@@ -78,17 +79,20 @@ class Generation:
 
     @property
     def game(self) -> Any:
-        """The game as they played it, each in its place."""
+        """The game as these individuals played it, with any setting that differs among them.
+
+        For a fitness function, this is the config's `problem`.
+        """
         encoding = self.blueprint.encoding
         return lined_up(encoding.game, len(self.genomes)) if encoding.game else encoding.problem
 
     @property
     def policy(self) -> Any:
-        """The policy that their genomes encode."""
+        """The policy that the genomes encode."""
         return self.blueprint.encoding.space
 
     def plot(self, theme: plugins.Theme = "dark") -> "Figure":
-        """Return a Matplotlib figure of their fitness by rank, "dark" or "light"."""
+        """Return a Matplotlib figure of fitness against rank, in a "dark" or "light" theme."""
         return plugins.viewer().generation_figure(self, theme)
 
     def _repr_html_(self) -> str:

@@ -13,20 +13,22 @@ from jaxevo.storage import append_csv, replacing, updating
 
 
 class Row(NamedTuple):
-    """One generation's metrics.
+    """The metrics of one generation, as a callback receives them and `metrics.csv` stores them.
 
     Attributes:
-        generation: Its number, from 1.
-        best_fitness: The highest fitness in it.
-        mean_fitness: The mean of the finite ones.
-        best_score: The best individual's game score, or its function's value.
-        champion_score: The current champion's score on validation.
-        steps: Live steps played in training so far, or all calls of a function.
-        seconds: Time so far, without start-up and compilation.
-        non_finite: Individuals whose fitness was NaN or minus infinity.
-        restarts: Restarts so far.
+        generation: The number of the generation, counted from 1.
+        best_fitness: The highest fitness in the generation.
+        mean_fitness: The mean of the finite fitness values.
+        best_score: The best game score or function value in the generation.
+        champion_score: The current champion's validation score.
+        steps: The number of game steps played in training so far, or of calls of a fitness
+            function.
+        seconds: The time so far, not counting start-up and compilation.
+        non_finite: The number of individuals that failed, with a fitness of NaN or minus infinity.
+        restarts: The number of restarts so far.
         mean_score: The mean score of the individuals with a finite fitness.
-        figures: What the algorithm adds, such as NEAT's `species`. Each is a column of its own.
+        figures: The algorithm's own metrics by name, such as NEAT's `species`. Each has its own
+            column in `metrics.csv`.
     """
 
     generation: int

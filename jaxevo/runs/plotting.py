@@ -50,14 +50,16 @@ def plot(
     """Plot the learning curves of runs.
 
     Args:
-        runs: Runs, results of sweeps, or the folders of either. Runs that differ only in their
-            seed make one curve, in a band. A sweep gives its five best settings.
-        by: What to plot against: "generation", "steps" or "seconds".
-        panels: Up to 12 columns of the runs' metrics. By default, the best and the mean score in
-            training and the champion's on validation, and for NEAT its species and sizes.
+        runs: Runs, sweep results, or the folders of either. Runs that differ only in their seed are
+            drawn as one curve with a band around it. A sweep contributes its five best settings.
+        by: The x axis: "generation", "steps" or "seconds".
+        panels: Up to 12 columns of the runs' metrics, each drawn in its own panel. By default, the
+            best and the mean training score and the champion's validation score, and for NEAT the
+            species and network sizes.
         labels: A name for each curve, in the order of the default legend.
-        band: "quartiles" draws the median of a curve's seeds and their middle half. "interval"
-            draws their interquartile mean and its 95% bootstrap confidence interval.
+        band: How a curve summarises its seeds. "quartiles" draws their median and interquartile
+            range. "interval" draws their interquartile mean and its 95% bootstrap confidence
+            interval.
         log: Which axes are logarithmic: "x", "y" or "xy".
         size: The figure's width and height, from 1.5 to 40 inches.
         theme: "dark", or "light" for paper.

@@ -33,14 +33,14 @@ _TOTALS = ("generation", "steps", "seconds")
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """A run's results. Its methods read its folder.
+    """The results of a training run. Its methods read the files in the run folder.
 
     Attributes:
         folder: The run folder.
-        champion: The best that it has found.
-        generations: How many it has played.
-        steps: Its live steps in training, or the calls of its function.
-        seconds: Its time, without start-up and compilation.
+        champion: The best candidate that the run has validated.
+        generations: The number of generations completed.
+        steps: The number of game steps played in training, or of calls of a fitness function.
+        seconds: The time taken, not counting start-up and compilation.
     """
 
     folder: Path
@@ -53,7 +53,7 @@ class Run:
 
     @functools.cached_property
     def config(self) -> Config:
-        """Its settings. No code is run for them that was not given to `train` or `load_run`."""
+        """The run's settings. Loading them runs no code but that given to `train` or `load_run`."""
         table = StoredConfig.read(self._files.home).with_code(self._code, runs_files=False)
         try:
             return build_config(table, chosen=())
@@ -68,19 +68,22 @@ class Run:
 
     @property
     def best(self) -> Any:
-        """The champion's genome, in the form that its function took."""
+        """The champion's genome, in the form that the fitness function takes."""
         return self.champion.solution
 
     def metrics(self) -> dict[str, np.ndarray]:
-        """Return the columns of metrics.csv, each with a value for each generation."""
+        """Return the columns of `metrics.csv` by name, as arrays with one value per generation."""
         return read_metrics(self._files.metrics)
 
     def history(self) -> list[Champion]:
-        """Return earlier champions, oldest first: up to two for each doubling of the generation."""
+        """Return a selection of the run's champions, oldest first.
+
+        It holds up to two champions for each doubling of the generation number.
+        """
         return read_history(self._files.history, {}, self.champion.blueprint)
 
     def last_generation(self) -> Generation:
-        """Return the first 400 individuals of the last generation, with their fitness."""
+        """Return the last generation's first individuals, up to 400, with their fitness."""
         generation = read_generation(self._files, {})
         return dataclasses.replace(generation, blueprint=self.champion.blueprint)
 
@@ -89,7 +92,7 @@ class Run:
         return dataclasses.replace(read_archive(self._files, {}), blueprint=self.champion.blueprint)
 
     def plot(self, by: Axis = "generation", **options: Any) -> "Figure":
-        """Return a Matplotlib figure of its scores. The arguments are those of `jaxevo.plot`."""
+        """Return a Matplotlib figure of the learning curves, with the options of `jaxevo.plot`."""
         return plot(self._files.home, by=by, **options)
 
     def _repr_html_(self) -> str:
@@ -103,13 +106,14 @@ class Run:
 def load_run(
     folder: str | os.PathLike[str], game: Any = None, *, policy: Any = None, like: Any = None
 ) -> Run:
-    """Open a run without training it, and without running any code that it names.
+    """Load a run's results, without training it or executing any code that it names.
 
     Args:
-        folder: The run folder. The run may be under way.
-        game: As for `load`. It is needed only to play a champion.
-        policy: Likewise.
-        like: As for `load`: a pytree whose form the run's `best` is to take.
+        folder: The run folder. The run may still be training.
+        game: The run's game, if it is your own, in any form that `load` takes. It is needed only to
+            play a champion.
+        policy: The run's policy, if it is your own. It too is needed only to play a champion.
+        like: A pytree whose structure the run's `best` should have, as in `load`.
 
     Raises:
         JaxevoError: The folder holds no run with a champion, or is damaged.

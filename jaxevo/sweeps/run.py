@@ -40,14 +40,15 @@ _GOING_ON = "run the same sweep again"
 
 @dataclasses.dataclass(frozen=True)
 class SweepResult:
-    """A finished sweep.
+    """The results of a finished hyperparameter sweep.
 
     Attributes:
         folder: The sweep's folder.
-        keys: The swept keys.
-        trials: The rows of results.csv, as dicts.
-        ranking: The rows of ranking.csv, best first.
-        winner: The contents of winner.json, or None if every trial has failed.
+        keys: The config keys that the sweep varied.
+        trials: The rows of `results.csv`, as dicts. A trial is one setting trained with one seed.
+        ranking: The rows of `ranking.csv`, which ranks the settings, best first.
+        winner: The contents of `winner.json`, which describes the best setting, or None if every
+            trial has failed.
     """
 
     folder: Path
@@ -63,7 +64,7 @@ class SweepResult:
         return [row for row in self.trials if row["status"] == "failed"]
 
     def run(self, trial: int) -> Run:
-        """Open a trial, by its number, as `train` would have returned it."""
+        """Return the `Run` of the trial with this number, which is its index in `trials`."""
         row = self.trials[trial]
         if row["reason"]:
             raise JaxevoError(f"trial {trial} failed: {row['reason']}")
@@ -71,7 +72,7 @@ class SweepResult:
         return open_run(RunFolder(self.folder / row["folder"]), {}, code)
 
     def plot(self, by: Axis = "generation", **options: Any) -> "Figure":
-        """Return a figure of the five best settings. The arguments are those of `jaxevo.plot`."""
+        """Plot the learning curves of the five best settings, with the options of `jaxevo.plot`."""
         return plot(self.folder, by=by, **options)
 
     def _repr_html_(self) -> str | None:
@@ -97,23 +98,26 @@ def sweep(
     plot: bool = True,
     progress: bool = True,
 ) -> SweepResult:
-    """Train every setting of a sweep with every seed, and rank the settings.
+    """Run a hyperparameter sweep: train every setting with every seed, and rank the settings.
 
-    Called again with the same `out`, it trains only what has not finished.
+    A setting is one combination of the swept values. If you call this again with the same `out`, it
+    trains only the trials that have not finished.
 
     Args:
-        source: A sweep file, or a dict with the same keys. There, `config` may be a `Config`, and
-            any part may be an object.
-        out: The sweep's folder.
-        scheduler: A Dask scheduler's address, or a Dask cluster or `Client`, which is left open.
-            Its workers then do the training.
-        devices: How many cores or GPUs to use, here or on each worker. By default, all.
-        plot: Whether to draw effects.png.
+        source: The path of a sweep file, or a dict with the same keys. In a dict, `config` may be a
+            `Config`, and any part may be an object.
+        out: The folder for the sweep's results.
+        scheduler: A Dask scheduler's address, a cluster or a `Client`, whose workers then do the
+            training. It is left open afterwards.
+        devices: The number of CPU cores or GPUs to use, locally or on each worker. By default, all
+            of them.
+        plot: Whether to draw `effects.png`, which shows the effect of each swept key.
         progress: Whether to show a count of trials on standard error.
 
     Raises:
-        JaxevoError: The sweep or its folder is at fault. A trial's own failure raises nothing.
-        Interrupted: Ctrl-C or SIGTERM came. The same call goes on.
+        JaxevoError: The sweep or its folder is not valid. A trial that fails raises nothing, and is
+            listed in the result's `failures`.
+        Interrupted: The process received Ctrl-C or SIGTERM. Repeat the call to continue.
     """
     # A cluster's client leaves this machine's GPU to any worker here.
     is_client = scheduler is not None and devices_of("cpu")

@@ -22,21 +22,21 @@ _OPERATORS = ("selection", "crossover", "mutation")
 
 
 def check(part: Any, overrides: Mapping[str, Any] | None = None) -> str:
-    """Check that a part keeps the promises of its kind, and that a run can be made of it.
+    """Check that a part follows its protocol, and that a run can be built with it.
 
-    Training makes most of these checks too. This plays a game for longer.
+    Training makes most of these checks too, but this function plays a game for longer.
 
     Args:
-        part: A game, policy, algorithm, trainer, selection, crossover or mutation: as an instance,
-            as its class, as `file.py:Class`, or by a built-in or installed name.
-        overrides: Settings of the run in which it is tried, its own among them. By default that
-            is a GA with a small network, on CartPole.
+        part: A game, policy, algorithm, trainer, selection, crossover or mutation. Give it as an
+            instance, a class, `file.py:Class`, or a built-in or installed name.
+        overrides: Settings for the trial run, including the part's own. By default, the trial run
+            is a GA with a small network on CartPole.
 
     Returns:
-        The part's kind.
+        The kind of the part, such as "game" or "selection".
 
     Raises:
-        JaxevoError: It breaks a promise. The message says which.
+        JaxevoError: The part breaks its protocol. The message says how.
 
     >>> check("tournament", {"algorithm.selection.size": 3})
     'selection'

@@ -52,35 +52,43 @@ def evolve(
     callbacks: Callbacks = (),
     progress: bool = True,
 ) -> Run:
-    """Find a genome for which `fitness(genome)` is high.
+    """Search for the genome that maximises a fitness function, or minimises it.
 
     Args:
-        fitness: Returns a number, or a number and a dict of traits. One with chance in it is
-            `fitness(key, genome)`. It is compiled if that gives what plain calls give. Otherwise
-            Python calls it, with NumPy's float64.
-        genome: A `Real`, `Integer`, `Bits`, `Choice` or `Permutation`, or a dict of them; a number
-            of genes; a network such as an `MLP`; or a pytree to start from, such as Flax's
-            parameters.
-        algorithm: A name, `file.py:Class`, or an algorithm. "auto" goes by the genome and budget.
-        population: Genomes in a generation. By default, what "auto" picks; or else 400, or fewer
-            if that leaves `evaluations` under 40 generations.
-        evaluations: The most calls that may be made of the function.
-        generations: How many; 100 if there is no other limit.
-        time_limit: Seconds of training.
-        minimise: Look for a low value instead.
-        bounds: (low, high) for all genes, or such a pair for each.
-        constraints: Takes a genome, and returns numbers that must all be at most 0.
-        workers: So many processes share the calls. The function is then not compiled.
-        scheduler: Likewise, a Dask address, cluster or `Client`.
-        batched: Whether the functions take all of a generation at once, along a first axis.
-        seed: Decides every random draw; by default, 0.
+        fitness: A function `fitness(genome)`, or `fitness(key, genome)` if it is stochastic. It
+            returns a number, or a number and a dict of traits. It is compiled with JAX if that
+            gives the same results as plain calls. Otherwise it is called from Python, with NumPy
+            float64 values.
+        genome: The form of a genome. This is a kind of gene (`Real`, `Integer`, `Bits`, `Choice` or
+            `Permutation`) or a dict of kinds; the length of a real vector; a network such as an
+            `MLP`; or a pytree to start from, such as a Flax model's parameters.
+        algorithm: An algorithm, its name, or its `file.py:Class`. The default, "auto", chooses one
+            to suit the genome and the budget.
+        population: The number of genomes in a generation. By default, "auto" chooses it. With any
+            other algorithm the default is 400, or fewer if `evaluations` would then allow under 40
+            generations.
+        evaluations: The maximum number of calls of `fitness`.
+        generations: The number of generations to run. It is 100 if you give no other limit.
+        time_limit: The maximum time to train for, in seconds.
+        minimise: Whether to minimise `fitness`, rather than maximise it.
+        bounds: One (low, high) pair for all genes, or one for each gene.
+        constraints: A function of a genome that returns numbers, which must all be at most 0 for
+            the genome to be feasible.
+        workers: The number of processes that share the calls of `fitness`, which is then not
+            compiled.
+        scheduler: A Dask scheduler's address, a cluster or a `Client`, whose workers make those
+            calls. Give either this or `workers`.
+        batched: Whether `fitness` and `constraints` take a whole generation at once, stacked along
+            the first axis.
+        seed: The seed of every random draw. By default, 0.
         start_from: A champion file or run folder to start from.
-        out: The run folder. By default, an unused one under `runs/`.
-        resume: Go on with the run in `out`, to these limits. It keeps its settings, so any that
-            are given must be the same.
-        overrides: Any other settings, such as `{"episodes": 4}`.
-        callbacks: As for `train`.
-        progress: Whether to show live figures on standard error.
+        out: The run folder. By default, a new folder under `runs/`.
+        resume: Whether to continue the run in `out`, up to the limits of this call. The run keeps
+            its other settings, so any that you give must match them.
+        overrides: Any other settings of the `Config`, such as `{"episodes": 4}`.
+        callbacks: Functions that are called with each generation's `Row` of metrics. One that
+            returns True ends the run.
+        progress: Whether to show live progress on standard error.
 
     Returns:
         The run. Its `best` is the best genome found, in the form that `fitness` takes.

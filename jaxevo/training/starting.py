@@ -50,31 +50,40 @@ def train(
     on_start: Callable[[Path], None] | None = None,
     scheduler: "Scheduler | None" = None,
 ) -> Run:
-    """Train a preset, a TOML file or a `Config` into a run folder.
+    """Train from a preset, a TOML file or a `Config`, and save the results in a run folder.
 
     Args:
-        source: What to train.
-        out: The folder, which must not hold a run. By default, an unused one under `runs/`.
-        seed: Replaces the config's seed.
-        generations: With `time_limit`, replaces the config's whole stopping rule.
-        time_limit: Seconds of training and validation, without start-up and compilation.
+        source: A preset's name, the path of a TOML file, or a `Config`.
+        out: The run folder, which must not already hold a run unless `resume` is set. By default, a
+            new folder under `runs/`.
+        seed: A seed to use in place of the config's.
+        generations: The number of generations to train for. Giving this or `time_limit` replaces
+            all of the config's stopping rules.
+        time_limit: The maximum time for training and validation, in seconds, not counting start-up
+            and compilation.
         start_from: A champion file or run folder to start from, in place of random genomes.
-        overrides: Settings to change, such as `{"game.size": 12}`. A part may be an object.
-        resume: Go on with the run in `out`, to this stopping rule. The other settings must be the
-            ones that it has. Parts from a script or notebook are handed over again this way.
-        progress: Whether to show live figures on standard error.
-        callbacks: Each is called with every generation's `Row` of metrics, a few times a second.
-            One that returns True ends the run at that generation.
-        on_start: Called with the run folder, once that holds the run.
-        scheduler: A Dask address, cluster or `Client`, whose workers make a function's calls.
+        overrides: Settings to change, such as `{"game.size": 12}`. A part, such as the algorithm,
+            may be given as an object.
+        resume: Whether to continue the run in `out`, up to the stopping rules of this call. The
+            other settings must match the run's. Use this to resume a run whose game or other parts
+            are defined in a script or notebook.
+        progress: Whether to show live progress on standard error.
+        callbacks: Functions that are called with each generation's `Row` of metrics. The calls come
+            in batches, a few times a second. A callback that returns True ends the run at that
+            generation.
+        on_start: A function that is called with the run folder's path, once the run has been set up
+            there.
+        scheduler: A Dask scheduler's address, a cluster or a `Client`, whose workers make the calls
+            of a fitness function.
 
     Returns:
         The run, with its champion.
 
     Raises:
-        JaxevoError: A setting, a part or a file is at fault. What your own code raises comes
-            through as it is.
-        Interrupted: Ctrl-C or SIGTERM came. The run is saved, and can be resumed.
+        JaxevoError: A setting, a part or a file is not valid. An exception from your own code
+            propagates unchanged.
+        Interrupted: The process received Ctrl-C or SIGTERM. If training had begun, the run is saved
+            and can be resumed.
 
     Example:
         run = jaxevo.train("snake", out="runs/a", generations=100, overrides={"game.size": 6})
@@ -115,20 +124,23 @@ def resume(
     callbacks: Callbacks = (),
     scheduler: "Scheduler | None" = None,
 ) -> Run:
-    """Go on with a run, to the result that it would have had without a break.
+    """Continue a saved run, with the same result as if it had never stopped.
 
-    This runs the Python files that the run names, which must not have changed. A run that has met
-    its stopping rule is left as it is.
+    This executes the Python files that the run names, which must not have changed. A run that has
+    already met its stopping rule is left as it is.
 
     Args:
         folder: The run folder.
-        generations: The total to stop at. With `time_limit`, it replaces the stopping rule.
-        time_limit: The total of training time to stop at.
+        generations: The total number of generations at which to stop, including those already run.
+            Giving this or `time_limit` replaces all of the run's stopping rules.
+        time_limit: The total training time at which to stop, in seconds.
         overrides: Changes to `stop`, `platform`, `layout`, `devices`, `workers` and
-            `checkpoint_seconds`, and where the run's code is now, if that has moved.
-        progress: As for `train`.
-        callbacks: As for `train`.
-        scheduler: As for `train`.
+            `checkpoint_seconds`, and the new location of the run's code if it has moved.
+        progress: Whether to show live progress on standard error.
+        callbacks: Functions that are called with each generation's `Row` of metrics. One that
+            returns True ends the run.
+        scheduler: A Dask scheduler's address, a cluster or a `Client`, whose workers make the calls
+            of a fitness function.
 
     Returns:
         The run, with its champion.
