@@ -16,8 +16,8 @@ from jaxevo.errors import JaxevoError
 from jaxevo.storage import replacing
 from viewer.canvas import DESIGN_SIZE, Canvas
 from viewer.shows.champion import ChampionShow
-from viewer.shows.population import PopulationShow
 from viewer.shows.playback import FASTEST, SLOWEST
+from viewer.shows.population import PopulationShow
 from viewer.shows.show import draw_frame
 from viewer.video import FRAMES_PER_SECOND, write_gif, write_mp4
 

@@ -16,8 +16,8 @@ from jaxevo.champions import Blueprint
 from jaxevo.champions.blueprint import Given, given_code
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Scores
-from jaxevo.runs.folder import RunFolder
 from jaxevo.genomes.feasibility import is_infeasible
+from jaxevo.runs.folder import RunFolder
 from jaxevo.storage import reading_arrays, write_arrays
 
 if TYPE_CHECKING:

@@ -27,6 +27,7 @@ _LEAST_DEVIATION = 1e-6  # below it, an observation counts as constant and is no
 _LEAST_SHARE_OF_CENTRE = 1e-3  # or weights with the scale folded in would magnify rounding
 _WIDEST_FLAG = 0.5  # the deviation of one that is set half of the time
 _COPIES_OF_START = 32
+_WEIGHT_OF_START = 100  # or the few episodes of one generation would move what it relies on
 
 
 class Moments(NamedTuple):
@@ -198,4 +199,5 @@ class NormalisingSettings:
 def _seen_by(problem: NormalisedProblem, genome: Array, key: Array) -> Moments:
     problem = dataclasses.replace(problem, shared_episodes=False)
     scores = problem.score(key, jnp.tile(genome, (_COPIES_OF_START, 1)))
-    return Moments.none(problem.game.observation_size).after(scores)
+    moments = Moments.none(problem.game.observation_size).after(scores)
+    return moments._replace(seen=_WEIGHT_OF_START * moments.seen)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pygame
-from pygame import Rect, Surface
+from pygame import Rect
 
 from games_jax.game import score_sign
 from viewer import theme

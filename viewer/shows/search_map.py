@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from pygame import Rect, Surface
+from pygame import Rect
 
 from games_jax.game import Dial
 from jaxevo.champions import Blueprint

@@ -111,7 +111,7 @@ class GenomeFunction:
     def _if_feasible(self, value: Any, limits: Any, dtype: np.dtype) -> Any:
         assert self.call.constraints
         leaves = jax.tree.leaves(limits)
-        xp = jnp if any(isinstance(one, jax.Array) for one in (value, *leaves)) else np
+        xp = jnp if any(isinstance(one, jax.core.Tracer) for one in (value, *leaves)) else np
         arrays = [xp.ravel(xp.asarray(leaf)) for leaf in leaves]
         if limits is None or any(array.dtype.kind not in "iuf" for array in arrays):
             raise JaxevoError(
@@ -121,7 +121,7 @@ class GenomeFunction:
         excess = xp.maximum(xp.concatenate([xp.zeros(1), *arrays]), 0).sum()
         dtype = dtype if xp is np else jax.dtypes.canonicalize_dtype(dtype)
         penalised = self.sign * infeasible_fitness(excess, dtype)  # NaN stays a failure
-        return xp.where(excess == 0, value, penalised)[()]
+        return xp.where(excess == 0, xp.asarray(value, dtype), penalised)[()]
 
 
 def _value_and_traits(returned: Any) -> Result:

@@ -235,8 +235,8 @@ class _Probes:
         except Exception:  # it needs JAX's arrays; or it will raise this again
             self.are_numpys = self.has_numpy_part = False
             return
-        self.are_numpys = not isinstance(self._plain[0][0], jax.Array)
         parts = jax.tree.leaves(returned)[:1] + jax.tree.leaves(limits)
+        self.are_numpys = not isinstance(parts[0], jax.Array)
         self.has_numpy_part = not all(isinstance(part, jax.Array) for part in parts)
         if self.are_numpys:
             self._plain += [function(jax.random.key(0), one.copy()) for one in self._genomes[1:]]

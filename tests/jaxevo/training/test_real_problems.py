@@ -197,7 +197,7 @@ def test_a_config_with_kinds_sweeps_and_resumes_exactly(capsys):
     whole = jaxevo.train("gear.toml", out="whole", overrides={"log_tries": True}, progress=False)
     assert (whole.best["metal"], whole.best["teeth"] <= 20) == ("brass", True)
     assert ",brass," in Path("whole/tries.csv").read_text()
-    jaxevo.train("gear.toml", out="parts", generations=5, progress=False)
+    jaxevo.train("gear.toml", out="parts", overrides={"stop.generations": 5}, progress=False)
     parts = jaxevo.resume("parts", generations=whole.generations, progress=False)
     swept = jaxevo.sweep(
         {"config": "gear.toml", "seeds": 2}, out="sweep", plot=False, progress=False
@@ -285,7 +285,9 @@ def test_an_operator_that_is_named_is_used_or_refused():
 
 
 def test_auto_in_a_file_goes_by_the_budget_that_the_command_gives():
-    Path("a.toml").write_text('algorithm.name = "auto"\nproblem = {function = "f.py:f", genes = 10}')
+    Path("a.toml").write_text(
+        'algorithm.name = "auto"\nproblem = {function = "f.py:f", genes = 10}'
+    )
     assert resolved_config("a.toml", None, None, None).algorithm.name == "cma_es"
     assert resolved_config("a.toml", None, 5, None).algorithm.name == "bipop"
     assert resolved_config("a.toml", None, None, {"stop.evaluations": 300}).population == 10
