@@ -120,10 +120,10 @@ def _require_named_operators(config: Config, changes: Table) -> None:
     for key in ("crossover", "mutation"):
         named = changes.get(f"algorithm.{key}.name", MutationByKind.name)
         operator = vars(config.algorithm).get(key)
-        if isinstance(operator, CrossoverByKind | MutationByKind) and named != operator.name:
+        if type(operator) in (CrossoverByKind, MutationByKind) and named != MutationByKind.name:
             raise JaxevoError(
                 f"algorithm.{key}.name: with its default settings, {named} gives way to "
-                f"{operator.name} for these kinds of gene. Change one of its settings to keep it."
+                "by_kind for these kinds of gene. Change one of its settings to keep it."
             )
 
 
