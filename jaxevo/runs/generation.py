@@ -91,13 +91,19 @@ class Generation:
         """The policy that the genomes encode."""
         return self.blueprint.encoding.space
 
+    @property
+    def infeasible(self) -> np.ndarray:
+        """Whether each individual breaks a constraint. In a run without any, none does."""
+        is_constrained = bool(self.blueprint.player.get("problem", {}).get("constraints"))
+        return is_constrained & np.isfinite(self.fitness) & is_infeasible(self.fitness)
+
     def plot(self, theme: plugins.Theme = "dark") -> "Figure":
         """Return a Matplotlib figure of fitness against rank, in a "dark" or "light" theme."""
         return plugins.viewer().generation_figure(self, theme)
 
     def _repr_html_(self) -> str:
         fittest = np.argsort(-self.fitness, kind="stable")[: notebook.MOST_ROWS]
-        is_barred = np.isfinite(self.fitness) & is_infeasible(self.fitness)
+        is_barred = self.infeasible
         rows = [
             [
                 place,

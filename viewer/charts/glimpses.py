@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxevo.genomes.feasibility import is_infeasible
 from jaxevo.plugins import Theme
 from jaxevo.runs.generation import Generation
 from viewer import theme
@@ -27,10 +26,12 @@ def live_curve(generations: Sequence[int], scores: dict[str, Sequence[float]]) -
 
 def generation_figure(generation: Generation, palette: Theme) -> Figure:
     """Draw the fitness of the individuals that are feasible, from the fittest down."""
-    is_shown = is_plottable(generation.fitness) & ~is_infeasible(generation.fitness)
+    is_shown = is_plottable(generation.fitness) & ~generation.infeasible
     fitness = np.sort(generation.fitness[is_shown])[::-1]
     with theme.using(palette), styled(1, 1, panel_size=_SIZE) as (figure, (axes,)):
         axes.plot(np.arange(1, len(fitness) + 1), fitness, "o", markersize=3)
         axes.set(xlabel=f"rank in generation {generation.number:,}", ylabel="fitness")
         axes.locator_params("x", integer=True)
+        if infeasible := generation.infeasible.sum():
+            axes.set_title(f"{infeasible} of {len(is_shown)} are infeasible, and not shown", size=9)
     return figure
