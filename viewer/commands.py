@@ -134,11 +134,14 @@ def plot(
         size: The figure's, in inches.
         theme: The colours. Light is for paper.
         archive: Plot one run's map of elites, or its Pareto front, in place of the scores.
-        settings: With --archive, where a game that lives in a file is. No plot needs it.
+        settings: With --archive, the game.name or policy.name to open the archive with.
         out: Save to this file, in place of a window.
     """
-    if any(key not in ("game.name", "policy.name") for key in parse_settings(settings)):
-        raise JaxevoError("--set: a plot has no settings to change.")
+    code = parse_settings(settings)
+    if code and not archive:
+        raise JaxevoError("--set is for --archive. Learning curves need no settings, so drop it.")
+    if unused := code.keys() - {"game.name", "policy.name"}:
+        raise JaxevoError(f"--set {min(unused)}: a plot takes only game.name and policy.name.")
     options = {"by": by, "panels": panels, "labels": labels, "band": band, "log": log, "size": size}
     options = {key: value for key, value in options.items() if value is not None}
     if not archive:
@@ -148,7 +151,7 @@ def plot(
     elif others:
         raise JaxevoError("--archive plots one run at a time.")
     else:
-        _launch(on_cpu=True).plot_archive(first, parse_settings(settings), theme, out)
+        _launch(on_cpu=True).plot_archive(first, code, theme, out)
     if out:
         print(f"saved in {out}")
 

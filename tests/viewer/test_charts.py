@@ -85,6 +85,33 @@ def test_an_archive_refuses_the_options_of_curves(capsys):
     assert "--by is for learning curves" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--set game.name=snake", "--set is for --archive"),
+        ("--archive --set game.size=8", "--set game.size: a plot takes only"),
+    ],
+)
+def test_a_setting_that_a_plot_would_not_use_is_refused(options, words, tmp_path, capsys):
+    assert main(["plot", str(SNAKE), *options.split(), "--out", str(tmp_path / "a.png")]) == 2
+    assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_constrained", [False, True])
+def test_only_a_run_with_constraints_has_infeasible_individuals(is_constrained, tmp_path):
+    options = {"algorithm": "random_search", "population": 10, "generations": 1, "progress": False}
+    if is_constrained:
+        options["constraints"] = lambda x: x[0]
+    function = (lambda x: x[0]) if is_constrained else (lambda x: -1e30 * (1 + x[0] ** 2))
+    run = jaxevo.evolve(function, 2, out=tmp_path, **options)
+    generation = run.last_generation()
+    broken = is_constrained & (generation.genomes[:, 0] > 0)
+    assert broken.any() == is_constrained
+    np.testing.assert_array_equal(generation.infeasible, broken)
+    assert generation._repr_html_().count("<td>infeasible</td>") == broken.sum()
+    assert len(generation.plot().axes[0].lines[0].get_ydata()) == 10 - broken.sum()
+
+
 def test_runs_of_one_seed_or_of_other_code_are_not_taken_for_seeds_of_one_curve(tmp_path):
     def evolved(function, name, seed):
         options = {"algorithm": "random_search", "generations": 1, "progress": False}
