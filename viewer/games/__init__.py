@@ -5,9 +5,9 @@ from typing import Any
 
 from games_jax.game import Drawable, name_of
 from jaxevo.errors import JaxevoError
-from viewer.games.drawing import Drawing
+from viewer.games.drawing import Drawing, DrawsTogether, HasInstruments, Overlays
 
-__all__ = ["Drawing", "drawing_of"]
+__all__ = ["Drawing", "DrawsTogether", "HasInstruments", "Overlays", "drawing_of"]
 
 
 def drawing_of(game: Any) -> Drawing:

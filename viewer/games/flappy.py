@@ -55,7 +55,6 @@ class _Birds(Drawing):
     colour = theme.AMBER
     steps_per_second = human_steps_per_second = 60.0
     unhurried_share = 0.8
-    shares_stage = True
 
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
         self.draw_together(canvas, area, jax.tree.map(lambda leaf: leaf[None], sight), [colour])

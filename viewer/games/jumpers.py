@@ -58,7 +58,7 @@ class JumpersDrawing(Drawing):
     colour = theme.CORAL
     aspect = 1.4
     unhurried_share = 0.4
-    overlays = True
+    most_overlaid = 24
     trail_steps, trail_spacing = 240, 4
 
     def __init__(self, game: Jumpers) -> None:

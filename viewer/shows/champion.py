@@ -18,7 +18,7 @@ from jaxevo.policies.policy import Inspectable, InspectableGraph
 from jaxevo.runs import RunFolder
 from viewer import theme
 from viewer.canvas import Canvas, cut
-from viewer.games import drawing_of
+from viewer.games import HasInstruments, drawing_of
 from viewer.shows import panels, playback
 from viewer.shows.graph import GraphPicture
 from viewer.shows.network import draw_network
@@ -108,7 +108,7 @@ class ChampionShow:
 
     def _draw_constants(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
         gap = canvas.px(panels.GAP)
-        if self.drawing.instruments_height:
+        if isinstance(self.drawing, HasInstruments):
             card, area = cut(area, "top", canvas.px(self.drawing.instruments_height), gap)
             self.drawing.draw_instruments(canvas, canvas.panel(card), sight, colour)
         if self.search:

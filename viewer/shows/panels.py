@@ -8,7 +8,7 @@ from pygame import Rect
 
 from viewer import theme
 from viewer.canvas import Canvas, cut, fitted
-from viewer.games import Drawing
+from viewer.games import Drawing, DrawsTogether
 from viewer.sight import Sight
 from viewer.theme import Colour
 
@@ -50,6 +50,7 @@ def draw_shared_stage(
     canvas: Canvas, area: Rect, drawing: Drawing, sights: Sight, colours: Sequence[Colour]
 ) -> Rect:
     """Draw many players in one world, and return where that is."""
+    assert isinstance(drawing, DrawsTogether)
     stage = fitted(area, drawing.aspect)
     with canvas.stage(stage, theme.PANEL):
         drawing.draw_together(canvas, stage, sights, colours)

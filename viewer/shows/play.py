@@ -24,6 +24,7 @@ from jaxevo.evaluation.episode import Episode, advance, begin
 from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.games import drawing_of
+from viewer.games.drawing import shares_world
 from viewer.shows import panels
 from viewer.shows.trail import Trail
 from viewer.sight import Sight, shown_game, sight_at, sight_of_state
@@ -182,7 +183,7 @@ class PlayShow:
         drawing, sights, gap = self.drawing, self.sights(), canvas.px(panels.GAP)
         colours, names = (theme.current(drawing.colour), theme.RIVAL), ("you", "champion")
         cards, stage = cut(area, "top", canvas.px(76), gap)
-        if drawing.shares_stage:
+        if shares_world(drawing):
             both = jax.tree.map(lambda *leaves: np.stack(leaves), *sights)
             self.stages = [panels.draw_shared_stage(canvas, stage, drawing, both, colours)]
         else:

@@ -16,13 +16,14 @@ from jaxevo.evaluation.duels import as_played
 from jaxevo.runs import RunFolder, load_generation
 from viewer import theme
 from viewer.canvas import Canvas, cut
-from viewer.games import drawing_of
+from viewer.games import DrawsTogether, Overlays, drawing_of
+from viewer.games.drawing import shares_world
 from viewer.shows import casting, panels, playback
 from viewer.shows.learning_curve import LearningCurve
 from viewer.shows.search_map import search_map_for
 from viewer.sight import Sight
 
-_MOST_APART = 24  # players that each have a world of their own
+_MOST_TILES = 24
 _SIDE, _CURVE_HEIGHT = 370, 250
 _SHORTEST_TURN, _LONGEST_TURN = 2.0, 8.0  # seconds on show, when a newer generation is waiting
 
@@ -44,10 +45,12 @@ class PopulationShow:
         self.generation = generation = load_generation(self.folder, **self._code)
         encoding = generation.blueprint.encoding
         self.drawing = drawing_of(encoding.subject)
-        if self.drawing.shares_stage:
+        if shares_world(self.drawing):
             self.cast = casting.everyone(generation)
+        elif isinstance(self.drawing, Overlays):
+            self.cast = casting.spread(generation, self.drawing.most_overlaid)
         else:
-            self.cast = casting.spread(generation, _MOST_APART)
+            self.cast = casting.spread(generation, _MOST_TILES)
         places = self.cast.places
         game = jax.tree.map(lambda leaf: leaf[places] if np.ndim(leaf) else leaf, generation.game)
         game, policy, genomes = as_played(game, generation.policy, generation.genomes[places])
@@ -83,7 +86,7 @@ class PopulationShow:
         shown, everyone = len(self.cast.places), len(self.generation.genomes)
         if shown < everyone:
             title += f"  ·  {shown} of the {everyone} saved, across the ranks"
-        if shown > 1 and not (self.drawing.shares_stage or is_deterministic(self.drawing.game)):
+        if shown > 1 and not (shares_world(self.drawing) or is_deterministic(self.drawing.game)):
             title += "  ·  each on a different episode"
         return title
 
@@ -107,7 +110,7 @@ class PopulationShow:
     def draw(self, canvas: Canvas, area: Rect) -> None:
         drawing, sights, roll = self.drawing, self.playback.sight(), self.roll()
         area, gap = self.playback.draw(canvas, area), canvas.px(panels.GAP)
-        is_together = drawing.shares_stage or drawing.overlays
+        is_together = isinstance(drawing, DrawsTogether)
         aspect = drawing.aspect if is_together else area.width
         stage, side = panels.stage_and_side(canvas, area, aspect, _SIDE)
         if is_together:
@@ -124,12 +127,14 @@ class PopulationShow:
     def roll(self) -> panels.Roll:
         """Return the players' numbers, and their colours in the theme in use."""
         places = self.cast.places.tolist()
-        if self.drawing.shares_stage:
+        if shares_world(self.drawing):
             numbers = [place + 1 for place in places]
             return panels.Roll("no.", numbers, [theme.series(place) for place in places])
         # A player must not look like its opponent.
         palette = [colour for colour in theme.SERIES if colour != theme.RIVAL]
-        if is_two_player(self.drawing.game):
+        if isinstance(self.drawing, Overlays):  # on one stage, only colour tells them apart
+            palette = list(theme.SERIES)
+        elif is_two_player(self.drawing.game):
             palette = [theme.current(self.drawing.colour)]
         colours = [palette[index % len(palette)] for index in range(len(places))]
         return panels.Roll("rank", self.cast.ranks.tolist(), colours)
