@@ -25,32 +25,38 @@ from jaxevo.trainers.trainer import RunSettings, TakesRunningScales, Trainer, Tr
 
 _LEAST_DEVIATION = 1e-6  # below it, an observation counts as constant and is not scaled
 _LEAST_SHARE_OF_CENTRE = 1e-3  # or weights with the scale folded in would magnify rounding
-_WIDEST_FLAG = 0.5  # the deviation of one that is set half of the time
 _COPIES_OF_START = 32
 _WEIGHT_OF_START = 100  # or the few episodes of one generation would move what it relies on
 
 
 class Moments(NamedTuple):
-    """Each value's mean and variance. `seen` adds up the genomes' mean episode lengths."""
+    """Each value's mean and variance. `seen` adds up the genomes' mean episode lengths.
+
+    A flag, which has only ever been 0 or 1, is left as it is. Scaled up, a rare one would drown
+    the rest, and centred, a steady one would no longer help to shift the biases.
+    """
 
     seen: Array
-    centres: Array
+    means: Array
     variances: Array
+    is_flag: Array
 
     @staticmethod
     def none(size: int) -> "Moments":
         """Return the moments that leave observations as they are."""
-        return Moments(jnp.zeros(()), jnp.zeros(size), jnp.zeros(size))
+        return Moments(jnp.zeros(()), jnp.zeros(size), jnp.zeros(size), jnp.ones(size, bool))
+
+    @property
+    def centres(self) -> Array:
+        """What is subtracted from each value."""
+        return jnp.where(self.is_flag, 0, self.means)
 
     @property
     def scales(self) -> Array:
-        """What each value is divided by."""
+        """What each value is then divided by."""
         deviations = jnp.sqrt(self.variances)
-        scales = jnp.maximum(deviations, _LEAST_SHARE_OF_CENTRE * abs(self.centres))
-        # A value that is always 0 or 1 has this variance. Scaled up, a rare one drowns the rest.
-        is_flag = jnp.isclose(self.variances, self.centres * (1 - self.centres), 0.01, 1e-6)
-        scales = jnp.where(is_flag, _WIDEST_FLAG, scales)
-        return jnp.where(deviations > _LEAST_DEVIATION, scales, 1)
+        scales = jnp.maximum(deviations, _LEAST_SHARE_OF_CENTRE * abs(self.means))
+        return jnp.where(self.is_flag | (deviations <= _LEAST_DEVIATION), 1, scales)
 
     def after(self, scores: Scores) -> "Moments":
         """Take in what a population saw, as it was normalised by these, by Chan's formula."""
@@ -59,10 +65,13 @@ class Moments(NamedTuple):
         added = jnp.sum(scores.traits["steps"], where=is_sound)
         totals = jnp.sum(scores.traits[SUMS], axis=0, where=is_sound[:, None])
         means, squares = jnp.split(totals / jnp.where(added > 0, added, 1), 2)
-        shift, variances = means * self.scales, jnp.maximum(squares - means**2, 0) * self.scales**2
+        shift = means * self.scales + (self.centres - self.means)
+        variances = jnp.maximum(squares - means**2, 0) * self.scales**2
         share = added / jnp.where(added > 0, self.seen + added, 1)
         merged = (1 - share) * (self.variances + share * shift**2) + share * variances
-        return Moments(self.seen + added, self.centres + share * shift, merged)
+        means = self.means + share * shift
+        has_variance_of_flag = abs(merged - means * (1 - means)) <= 0.01 * merged + 1e-4 * means
+        return Moments(self.seen + added, means, merged, self.is_flag & has_variance_of_flag)
 
 
 @component

@@ -14,7 +14,7 @@ from jaxevo.algorithms import ARS
 from jaxevo.evaluation import GameProblem, Layout
 from jaxevo.policies import GRUSettings
 from jaxevo.trainers.low_rank_es import LowRankES
-from jaxevo.trainers.normalising import Moments, NormalisingSettings
+from jaxevo.trainers.normalising import Moments, NormalisedProblem, NormalisingSettings
 from tests.support import assert_same_run, keys
 
 RUNNING = MLPSettings(hidden=(8,), normalise="running")
@@ -141,6 +141,22 @@ def test_raw_observations_are_normalised_for_a_gradient_by_default(game, setting
     assert isinstance(trainer, NormalisingSettings) == is_normalised
 
 
-def test_a_rare_flag_is_not_scaled_up_as_a_small_number_is():
-    moments = Moments(jnp.ones(()), jnp.array([0.01, 0.01]), jnp.array([0.0099, 0.0004]))
-    assert moments.scales.tolist() == pytest.approx([0.5, 0.02])
+@component
+class Flags(Counting):
+    """Shows a rare flag, a steady one, a constant one, and a number with the first one's mean."""
+
+    observation_size: ClassVar[int] = 4
+
+    def observe(self, state):
+        return jnp.stack([state.score == 3, state.score != 3, 1.0, state.score / 45])
+
+
+def test_flags_are_left_as_they_are_and_a_small_number_is_not():
+    game = Flags()
+    moments = Moments.none(4)
+    policy = RUNNING.build(game)
+    for key in keys(3):
+        problem = NormalisedProblem(game, policy, Layout(), centres=moments.centres, scales=moments.scales)
+        moments = moments.after(problem.score(key, jnp.zeros((4, policy.genes))))
+    assert moments.centres.tolist() == pytest.approx([0, 0, 0, 0.1])
+    assert moments.scales.tolist() == pytest.approx([1, 1, 1, np.std(np.arange(10) / 45)])
