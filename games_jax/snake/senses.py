@@ -6,14 +6,16 @@ from typing import Literal, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from games_jax.indexing import take
-from games_jax.native import cpu_barrier
+from games_jax.native import cpu_barrier, default_platform
 from games_jax.snake import body
 from games_jax.snake.state import DOWN, LEFT, RIGHT, UP, Cell, SnakeState, unit_step
 
 RAYS = np.array([(-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0)])
+_SENSES_PER_RAY = 3
+_FOOD, _BODY, _WALL = range(_SENSES_PER_RAY)
 # Rows follow the headings up, down, right, left. Columns: turn left, go on, turn right.
 _TURNS = np.array(
     [(LEFT, UP, RIGHT), (RIGHT, DOWN, LEFT), (UP, RIGHT, DOWN), (DOWN, LEFT, UP)], np.int32
@@ -45,10 +47,26 @@ def rays(state: SnakeState, size: int) -> Array:
     """The original's senses: food, body and wall along eight rays that are fixed to the board."""
     head, food = state.head, state.food
     offset = (size + food.y - head.y) * 2 * size + size + food.x - head.x
-    foods = take(np.eye(9, 8, dtype=np.float32), take(_ray_at_offset(size), offset))
-    walls = take((1 / _wall_distances(size)).astype(np.float32), head.y * size + head.x)
-    bodies = body.nearness(state.lines, head)
-    return _vector([seen[ray] for ray in range(8) for seen in (foods, bodies, walls)])
+    foods = take(_by_ray(np.eye(9, 8), _FOOD), take(_ray_at_offset(size), offset))
+    walls = take(_by_ray(1 / _wall_distances(size), _WALL), head.y * size + head.x)
+    seen = foods + walls
+    for ray, nearness in enumerate(body.nearness(state.lines, head)):
+        seen = _with_entry(seen, _SENSES_PER_RAY * ray + _BODY, nearness)
+    return seen
+
+
+def _by_ray(table: np.ndarray, sense: int) -> np.ndarray:
+    """Widen each row, of a value for each ray, to a whole observation with only that sense."""
+    observations = np.zeros((len(table), _SENSES_PER_RAY * len(RAYS)), np.float32)
+    observations[:, sense::_SENSES_PER_RAY] = table
+    return observations
+
+
+def _with_entry(vector: Array, place: int, value: Array) -> Array:
+    """Set one entry: in place on a CPU, and on a GPU by a mask, which needs no new kernel."""
+    if default_platform() == "cpu":
+        return lax.dynamic_update_index_in_dim(cpu_barrier(vector), value, place, 0)
+    return jnp.where(np.arange(len(vector)) == place, value, vector)
 
 
 @functools.cache
