@@ -25,6 +25,7 @@ _COLOURS = {"wood": theme.AMBER, "ice": theme.BLUE, "stone": theme.MUTED, "pig":
 _GROUND_SHARE = 0.12  # of the stage's height
 _LONGEST_PULL = 0.09  # of its width
 _PREVIEW_SECONDS = 0.6
+_MARGIN = 3.0  # metres that the camera keeps beside the bodies
 _SCORES_IN_A_ROW, _SMALLEST_WITH_SCORES = 12, 400
 
 
@@ -70,9 +71,11 @@ class JumpersDrawing(Drawing):
     def view(game: Jumpers, state: Any) -> Any:
         return game.observe(state)[0]  # the number of the throw
 
-    def camera(self, area: Rect) -> Camera:
-        """Frame the scene in `area`."""
+    def camera(self, area: Rect, state: Any = None) -> Camera:
+        """Frame the scene in `area`, and follow the throw if `state` has one under way."""
         left, right, top = self._extent
+        pan = 0.0 if state is None else self._pan(state.world.bodies)
+        left, right = left + pan, right + pan
         floor = self.game.scene.walls.floor
         scale = min(area.width / (right - left), (1 - _GROUND_SHARE) * area.height / (top - floor))
         ground = area.bottom - _GROUND_SHARE * area.height
@@ -80,12 +83,27 @@ class JumpersDrawing(Drawing):
             complex(area.centerx - scale * (left + right) / 2, ground + scale * floor), scale
         )
 
+    def _pan(self, bodies: Any) -> float:
+        """Follow what goes farthest to the right, but never leave any of the structure behind."""
+        if not bodies.exists[-1]:  # the slingshot must be in view for the next throw
+            return 0.0
+        left, right, _ = self._extent
+        rows = rows_of_bodies(self.game.scene)
+        site = min(body.position[0] for body in self.game.scene.bodies)
+        structure = [site, *bodies.x[rows][bodies.exists[rows]].tolist()]
+        ahead = np.nanmax([*structure, bodies.x[-1]]) + _MARGIN - right
+        return float(max(min(ahead, np.nanmin(structure) - _MARGIN - left), 0))
+
     @functools.cached_property
     def _extent(self) -> tuple[float, float, float]:
         scene = self.game.scene
         x, y = np.array([body.position for body in (*scene.bodies, scene.bird)]).T
         height = y.max() - scene.walls.floor
-        return x.min() - 0.1 * np.ptp(x) - 1.5, x.max() + height + 2, y.max() + 0.2 * height + 1
+        return (
+            x.min() - 0.1 * np.ptp(x) - 1.5,
+            x.max() + max(height + 2, _MARGIN),
+            y.max() + 0.2 * height + 1,
+        )
 
     def mark(self, sight: Sight) -> Flight:
         bodies = sight.state.world.bodies
@@ -93,9 +111,9 @@ class JumpersDrawing(Drawing):
         return Flight(place, bodies.exists[..., -1], sight.view)
 
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
-        scene, camera = self.game.scene, self.camera(area)
+        scene, camera = self.game.scene, self.camera(area, sight.state)
         self._draw_field(canvas, area, camera)
-        _draw_flight(canvas, camera, sight.trail, colour, canvas.px(3))
+        _draw_flight(canvas, camera, self._flight(sight), colour, canvas.px(3))
         self._draw_structure(canvas, camera, sight)
         self._draw_thrown_bird(canvas, camera, sight, colour)
         if sight.action is not None and not sight.state.world.bodies.exists[-1]:
@@ -106,18 +124,25 @@ class JumpersDrawing(Drawing):
         self, canvas: Canvas, area: Rect, sights: Sight, colours: Sequence[Colour]
     ) -> None:
         """The first one's structure is solid, and each other's an outline in its bird's colour."""
-        camera = self.camera(area)
+        camera = self.camera(area, sights.of_player(0).state)
         players = [(sights.of_player(index), colour) for index, colour in enumerate(colours)][::-1]
         self._draw_field(canvas, area, camera)
         for sight, colour in players[:-1]:
             for body, place, turn in self._bodies(sight):
                 _outline(canvas, camera, body, place, turn, theme.mix(colour, theme.PANEL, 0.55))
         for sight, colour in players:
-            _draw_flight(canvas, camera, sight.trail, colour, canvas.px(1))
+            _draw_flight(canvas, camera, self._flight(sight), colour, 1)
         self._draw_structure(canvas, camera, players[-1][0])
         for sight, colour in players:
             self._draw_thrown_bird(canvas, camera, sight, colour)
         self._draw_scores(canvas, area, sights, colours)
+
+    def _flight(self, sight: Sight) -> list[complex]:
+        """Return where the latest bird has been: from the slingshot, if the trail is that long."""
+        trail = sight.trail
+        is_latest = trail.is_thrown & (trail.throw == trail.throw[-1])
+        start = [] if is_latest[0] else [complex(*self.game.scene.bird.position)]
+        return [*start, *trail.place[is_latest].tolist()]
 
     def _draw_field(self, canvas: Canvas, area: Rect, camera: Camera) -> None:
         scene, walls = self.game.scene, self.game.scene.walls
@@ -259,13 +284,11 @@ def _draw_slingshot(
         canvas.line(camera.at(fork), camera.at(end), wood, 0.45 * size * camera.scale)
 
 
-def _draw_flight(canvas: Canvas, camera: Camera, trail: Flight, colour: Colour, width: int) -> None:
-    """Draw where the latest bird has been."""
-    places = trail.place[trail.is_thrown & (trail.throw == trail.throw[-1])]
-    points, paint = (
-        [camera.at(place) for place in places.tolist()],
-        theme.mix(colour, theme.PANEL, 0.25),
-    )
+def _draw_flight(
+    canvas: Canvas, camera: Camera, places: Sequence[complex], colour: Colour, width: int
+) -> None:
+    """Draw a line if `width` is 1, and otherwise dots."""
+    points, paint = [camera.at(place) for place in places], theme.mix(colour, theme.PANEL, 0.25)
     if len(points) < 2:
         return
     if width == 1:
