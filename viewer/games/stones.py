@@ -40,9 +40,10 @@ class StonesDrawing(Drawing):
 
     def draw(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
         paints = (theme.RIVAL, colour) if sight.side else (colour, theme.RIVAL)
+        empty = theme.mix(theme.RAISED, theme.LINE, 0.25)  # white would pass for a stone
         for cell, centre in np.ndenumerate(area.width * self._centres):
             stones = sight.view[cell]
-            paint = paints[stones.argmax()] if stones.any() else theme.BACKGROUND
+            paint = paints[stones.argmax()] if stones.any() else empty
             at = area.left + centre.real, area.top + centre.imag
             canvas.disc(at, area.width * self._radius, paint)
 
