@@ -106,14 +106,15 @@ class Generation:
         is_barred = self.infeasible
         rows = [
             [
+                rank,
                 place,
                 "infeasible" if is_barred[place] else self.fitness[place],
                 self.blueprint.in_own_form(self.genomes[place]),
             ]
-            for place in fittest
+            for rank, place in enumerate(fittest, 1)
         ]
         caption = f"The fittest of {len(self.fitness)} individuals of generation {self.number:,}"
-        table = notebook.table(["place", "fitness", "genome"], rows, caption)
+        table = notebook.table(["rank", "index", "fitness", "genome"], rows, caption)
         return table + notebook.picture(self.plot("light"), "fitness by rank")
 
 

@@ -108,7 +108,9 @@ def test_only_a_run_with_constraints_has_infeasible_individuals(is_constrained, 
     broken = is_constrained & (generation.genomes[:, 0] > 0)
     assert broken.any() == is_constrained
     np.testing.assert_array_equal(generation.infeasible, broken)
-    assert generation._repr_html_().count("<td>infeasible</td>") == broken.sum()
+    html = generation._repr_html_()
+    assert f"<tr><td>1</td><td>{generation.fitness.argmax()}</td>" in html
+    assert html.count("<td>infeasible</td>") == broken.sum()
     assert len(generation.plot().axes[0].lines[0].get_ydata()) == 10 - broken.sum()
 
 
@@ -136,3 +138,14 @@ def test_a_score_near_the_largest_float_leaves_a_gap():
     figure = live_curve([1, 2, 3], {"mean": [1.7e308, 0.0, 1.0]})
     assert figure._repr_png_()
     np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), [np.nan, 0, 1])
+
+
+def test_curves_differ_in_style_once_the_colours_run_out(finished_run, tmp_path):
+    folders = [shutil.copytree(finished_run.folder, tmp_path / str(n)) for n in range(12)]
+    figure = jaxevo.plot(*folders, panels="best_score")
+    curves, legend = (
+        [(line.get_color(), line.get_linestyle()) for line in lines]
+        for lines in (figure.axes[0].lines, figure.legends[0].get_lines())
+    )
+    assert curves == legend
+    assert len(set(curves)) == 12

@@ -30,6 +30,7 @@ _OF_GRAPHS = {
     "connections": "enabled connections, on average",
 }
 _BANDS = {"quartiles": "Median and middle half", "interval": "IQM and 95% interval"}
+_LINE_STYLES = "solid", "dashed", "dotted", "dashdot"
 _MOST_COLUMNS, _NARROWEST_PANEL, _INCHES_BENEATH = 3, 2.0, 1.2
 _CHARACTERS_PER_INCH, _CHARACTERS_OF_A_HANDLE, _LONGEST_WORD = 14, 7, 12
 
@@ -94,7 +95,7 @@ def _draw_panel(
     else:
         for number, runs in enumerate(groups):
             if curves := [(run[by], run[name]) for run in runs if name in run]:
-                axes.set_prop_cycle(color=[hex_colour(theme.series(number))])
+                axes.set_prop_cycle(**{key: [value] for key, value in _look(number).items()})
                 draw_curves(axes, {str(number): curves}, by, settings.band)
         axes.set_ylabel((_SCORES | _OF_GRAPHS).get(name, name.replace("_", " ")))
     if "x" in log:
@@ -105,10 +106,16 @@ def _draw_panel(
         make_logarithmic(axes, "y")
 
 
+def _look(number: int) -> dict[str, Any]:
+    """Return a curve's colour and line style. The style changes once the colours are used up."""
+    style = _LINE_STYLES[number // len(theme.SERIES) % len(_LINE_STYLES)]
+    return {"color": hex_colour(theme.series(number)), "linestyle": style}
+
+
 def _draw_legend(figure: Figure, labels: Sequence[str], title: str | None) -> None:
     room = int(_CHARACTERS_PER_INCH * figure.get_figwidth())
     wrapped = [textwrap.fill(one, room - _CHARACTERS_OF_A_HANDLE, max_lines=3) for one in labels]
-    lines = [Line2D([], [], color=hex_colour(theme.series(n))) for n in range(len(labels))]
+    lines = [Line2D([], [], **_look(number)) for number in range(len(labels))]
     columns = max(room // (max(map(len, labels)) + _CHARACTERS_OF_A_HANDLE), 1)
     heading: Any = {"title": title, "title_fontsize": 9, "alignment": "left"}
     figure.legend(lines, wrapped, loc="outside lower left", ncols=columns, **heading)
