@@ -23,7 +23,7 @@ from jaxevo.evaluation.duels import (
 )
 from jaxevo.evaluation.episode import Episode
 from jaxevo.policies import Policy
-from jaxevo.policies.actions import hidden_state
+from jaxevo.policies.actions import NetworkPolicy, hidden_state
 from jaxevo.policies.policy import Inspectable, InspectableGraph, act_legally
 
 View = Callable[[Any, Any], Any]
@@ -99,10 +99,14 @@ def _of_one(view: View, game: Game, policy: Policy, genome: Array, episode: Epis
     )
 
 
-def _activations(policy: Policy, *arguments: Any) -> Any:
+def _activations(policy: Policy, weights: Any, memory: Any, observation: Array) -> Any:
     if isinstance(policy, InspectableGraph):
-        return [policy.node_values(*arguments)]
-    return policy.activations(*arguments) if isinstance(policy, Inspectable) else ()
+        return [policy.node_values(weights, memory, observation)]
+    if isinstance(policy, Inspectable):
+        return policy.activations(weights, memory, observation)
+    if isinstance(policy, NetworkPolicy):
+        return [policy.forward(weights, hidden_state(memory), observation)[0]]
+    return ()
 
 
 _of_state = jax.jit(_plain, static_argnums=0)

@@ -10,14 +10,23 @@ import pytest
 from PIL import Image
 
 import jaxevo
+from games_jax import Jumpers
+from games_jax.jumpers.tables import rows_of_bodies
+from jaxevo.champions import Blueprint
 from jaxevo.cli import main
+from jaxevo.config import Encoding
+from jaxevo.policies import PlanSettings
 from tests.support import DATA
 from tests.viewer.screen import Screen
 from viewer import theme
+from viewer.canvas import Canvas
 from viewer.shows import casting
 from viewer.shows.champion import ChampionShow
+from viewer.shows.landscape import surveyed
 from viewer.shows.logs import sampled_columns
 from viewer.shows.population import PopulationShow
+from viewer.shows.search_map import SearchMap
+from viewer.sight import sight_at
 
 SNAKE = DATA / "format_1_run"
 
@@ -79,3 +88,54 @@ def test_jumpers_throws_share_a_stage_beside_every_try_of_the_search(tmp_path):
     flights = show.playback.sight().trail.place
     assert len(np.unique(flights[:, -1])) > 1
     assert all(len(screen.places_of(colour, stage)) for colour in show.roll().colours)
+
+
+def champion_throwing(angle, force):
+    blueprint = Blueprint.of(Encoding(Jumpers(), PlanSettings()))
+    return jaxevo.Champion(blueprint, np.float32([angle, force]))
+
+
+@pytest.fixture(scope="module")
+def thrown():
+    """A champion's show, with no run, whose throw scatters the tower to the right."""
+    return ChampionShow([champion_throwing(0.12, 108)])
+
+
+def test_a_cell_of_the_landscape_has_the_fitness_of_the_throw_at_its_middle(thrown):
+    assert thrown.search.landscape.shape == (32, 32)
+    for angle, force in ((4, 28), (28, 4)):
+        champion = champion_throwing(1.15 * (angle + 0.5) / 32, 35 + 75 * (force + 0.5) / 32)
+        fitness = sight_at(thrown.drawing.view, champion.replay(0), 420).fitness
+        assert thrown.search.landscape[angle, force] == pytest.approx(fitness, abs=0.3)
+    assert thrown.search.landscape[4, 28] > thrown.search.landscape[28, 4] + 2
+    two_birds = Jumpers(birds=2)
+    assert surveyed(two_birds, PlanSettings().build(two_birds)) is None
+
+
+def test_the_landscape_lies_under_the_axes_and_leaves_out_a_failed_throw():
+    search = SearchMap(*Jumpers().dials, np.array([[0, 1], [0, np.nan]]))
+    canvas = Canvas(pygame.Surface((400, 400)), 1)
+    search.draw(canvas, canvas.area, np.zeros((0, 2)), [])
+    axes = search.axes(canvas, canvas.area)
+    low, best, also_low, failed = (
+        tuple(canvas.surface.get_at(axes.at(angle, force).astype(int).tolist()))[:3]
+        for angle in (0.2, 0.9)
+        for force in (50, 90)
+    )
+    assert failed == theme.PANEL != low == also_low
+    assert best[0] > best[2]  # amber
+    assert low[0] < low[2]  # blue
+
+
+def test_the_camera_follows_a_throw_and_its_trail_starts_at_the_slingshot(thrown):
+    screen, drawing = Screen(thrown), thrown.drawing
+    home = drawing.camera(thrown.stage)
+    thrown.playback.seek(30)
+    screen.wait(0)
+    assert screen.colour_at(home.at(3 + 2j)) == theme.mix(theme.CORAL, theme.PANEL, 0.25)
+    thrown.playback.seek(200)
+    state = thrown.playback.sight().state
+    camera, bodies = drawing.camera(thrown.stage, state), state.world.bodies
+    xs = bodies.x[rows_of_bodies(drawing.game.scene)]
+    assert home.at(xs.max())[0] > thrown.stage.right
+    assert thrown.stage.left < camera.at(xs.min())[0] < home.at(xs.min())[0]

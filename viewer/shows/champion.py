@@ -8,7 +8,7 @@ import pygame
 from pygame import Rect
 from pygame.event import Event
 
-from games_jax.game import is_two_player, title_of
+from games_jax.game import is_two_player, observation_shape_of, title_of
 from jaxevo import Champion
 from jaxevo.evaluation import Replay
 from jaxevo.evaluation.duels import RANDOM
@@ -21,7 +21,8 @@ from viewer.canvas import Canvas, cut
 from viewer.games import HasInstruments, drawing_of
 from viewer.shows import panels, playback
 from viewer.shows.graph import GraphPicture
-from viewer.shows.network import draw_network
+from viewer.shows.network import draw_network, draw_network_on_grid
+from viewer.shows.neurons import MOST_IN_A_COLUMN
 from viewer.shows.search_map import search_map_for
 from viewer.sight import Sight, shown_game
 from viewer.theme import Colour
@@ -46,7 +47,8 @@ class ChampionShow:
         self.drawing = drawing_of(shown_game(self.champion.match(opponent).game))
         self.playback = playback.Playback(self.drawing, self._replay(), speed)
         self.stage = Rect(0, 0, 0, 0)
-        self.search = search_map_for(self.champion.policy)
+        self.planes: list[Rect] = []
+        self.search = search_map_for(self.champion.game, self.champion.policy)
         if self.search and run:
             self.search.read(run, self.champion.blueprint)
         self._take_up_champion()
@@ -104,7 +106,13 @@ class ChampionShow:
             self._graph.draw(canvas, canvas.panel(details), sight, names)
             return
         layers = sight if self._weights else _as_layers(sight, len(names[1]))
-        draw_network(canvas, canvas.panel(details), layers, self._weights, names)
+        card, shape = canvas.panel(details), observation_shape_of(drawing.game)
+        # A grid is better seen whole, unless a column has room for all its cells and their links.
+        fits_a_column = self._weights and np.size(sight.observation) <= MOST_IN_A_COLUMN
+        if len(shape) in (2, 3) and not fits_a_column:
+            self.planes = draw_network_on_grid(canvas, card, layers, self._weights, shape, names[1])
+        else:
+            draw_network(canvas, card, layers, self._weights, names)
 
     def _draw_constants(self, canvas: Canvas, area: Rect, sight: Sight, colour: Colour) -> None:
         gap = canvas.px(panels.GAP)

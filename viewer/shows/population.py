@@ -35,7 +35,7 @@ class PopulationShow:
         self.folder, self._code = folder, code
         replay = self._newest()
         self.curve = LearningCurve(RunFolder(folder).metrics, self.drawing)
-        self.search = search_map_for(self.generation.policy)
+        self.search = search_map_for(self.drawing.game, self.generation.policy)
         self._read_search()
         self.playback = playback.Playback(self.drawing, replay, speed)
         self.tiles: list[Rect] = []

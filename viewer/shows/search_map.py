@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pygame
 from pygame import Rect
 
 from games_jax.game import Dial
@@ -15,18 +16,23 @@ from viewer import theme
 from viewer.canvas import Canvas, cut
 from viewer.shows.axes import Axes
 from viewer.shows.card import CachedCard
+from viewer.shows.landscape import surveyed
 from viewer.shows.logs import sampled_columns
 from viewer.theme import Colour
 
 _MOST_TRIES = 2048
 _SHADES = 24
+_LANDSCAPE_FADE = 0.35  # toward the card's colour, so that the tries stand out
 
 
 class SearchMap:
-    """`tries` has a row for each: its two numbers, and its fitness."""
+    """`tries` has a row for each: its two numbers, and its fitness.
 
-    def __init__(self, across: Dial, up: Dial) -> None:
-        self._dials, self.tries = (across, up), np.zeros((0, 3))
+    They lie on the `landscape`, if there is one: the fitness of a grid of cells, as [across, up].
+    """
+
+    def __init__(self, across: Dial, up: Dial, landscape: np.ndarray | None = None) -> None:
+        self._dials, self.tries, self.landscape = (across, up), np.zeros((0, 3)), landscape
         self._has_log = False
         self._card = CachedCard()
 
@@ -49,6 +55,7 @@ class SearchMap:
         self._card.draw(canvas, area, self._paint)
         places = self.axes(canvas, area).at(on_show[:, 0], on_show[:, 1])
         for place, colour in reversed(list(zip(places, colours, strict=True))):
+            canvas.ring(place, canvas.px(8) + 1, theme.PANEL, canvas.px(2) + 2)
             canvas.ring(place, canvas.px(8), colour, canvas.px(2))
 
     def axes(self, canvas: Canvas, card: Rect) -> Axes:
@@ -60,29 +67,33 @@ class SearchMap:
 
     def _paint(self, canvas: Canvas) -> None:
         inner, axes = canvas.panel(canvas.area), self.axes(canvas, canvas.area)
-        title = "the search"
+        title = "the search" if len(self.tries) or self.landscape is None else "the landscape"
         heading = canvas.text(title, inner.topleft, 15, anchor="topleft", bold=True)
         across, up = (dial.name.replace("_", " ") for dial in self._dials)
         canvas.text(across, (axes.area.centerx, inner.bottom), 12, theme.MUTED, anchor="center")
         canvas.text(up, (inner.left, inner.top + canvas.px(32)), 12, theme.MUTED)
         axes.draw(canvas)
-        if not len(self.tries):
+        ground = np.zeros(0) if self.landscape is None else self.landscape
+        known = np.concatenate([self.tries[:, 2], ground[np.isfinite(ground)]])
+        if not len(known):
             return
         _draw_legend(canvas, inner.right, heading.centery)
-        if not self._has_log:
+        if ground.size:
+            _draw_landscape(canvas, axes.area, _shares(ground, known))
+        elif not self._has_log:
             below = inner.right, inner.top + canvas.px(32)
             canvas.text("log_tries keeps more", below, 12, theme.MUTED, anchor="midright")
         x, y, fitness = self.tries[np.argsort(self.tries[:, 2])].T  # the best go on top
-        shares = (fitness - fitness[0]) / np.ptp(fitness) if np.ptp(fitness) else 0 * fitness + 0.5
         radius = canvas.px(4.5 if len(fitness) < 400 else 3)
-        for place, share in zip(axes.at(x, y), shares.tolist(), strict=True):
+        for place, share in zip(axes.at(x, y), _shares(fitness, known).tolist(), strict=True):
+            canvas.disc(place, radius + 1, theme.PANEL)
             canvas.disc(place, radius, shade_of(share))
 
 
-def search_map_for(policy: object) -> SearchMap | None:
-    """Return an empty map, if the policy is a plan with at least two numbers."""
+def search_map_for(game: object, policy: object) -> SearchMap | None:
+    """Return a map with no tries yet, if the policy is a plan with at least two numbers."""
     if isinstance(policy, ActionPlan) and policy.genes >= 2:
-        return SearchMap(*policy.gene_dials[:2])
+        return SearchMap(policy.gene_dials[0], policy.gene_dials[1], surveyed(game, policy))
     return None
 
 
@@ -92,6 +103,20 @@ def shade_of(share: float) -> Colour:
     if share < 0.5:
         return theme.mix(theme.mix(theme.BLUE, theme.PANEL, 0.5), theme.TEAL, 2 * share)
     return theme.mix(theme.TEAL, theme.AMBER, 2 * share - 1)
+
+
+def _shares(fitness: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Return where each fitness lies, from 0 at the worst that is known to 1 at the best."""
+    return (fitness - known.min()) / np.ptp(known) if np.ptp(known) else 0 * fitness + 0.5
+
+
+def _draw_landscape(canvas: Canvas, area: Rect, shares: np.ndarray) -> None:
+    picture = pygame.Surface(shares.shape)
+    picture.fill(theme.PANEL)
+    for (x, y), share in np.ndenumerate(shares[:, ::-1]):
+        if np.isfinite(share):
+            picture.set_at((x, y), theme.mix(shade_of(share), theme.PANEL, _LANDSCAPE_FADE))
+    canvas.surface.blit(pygame.transform.scale(picture, area.size), area)
 
 
 def _saved_tries(run: RunFolder, blueprint: Blueprint) -> list[np.ndarray]:
