@@ -6,7 +6,9 @@ a pytree leaf: it is traced, and a batch of its values can be mapped over.
 
 import dataclasses
 import functools
+import json
 import os
+import re
 import typing
 import weakref
 from collections.abc import Callable
@@ -87,9 +89,13 @@ def options() -> Any:
         if not isinstance(table, dict):
             raise ValueError(f"{table!r} is not valid: expected a table of named values")
         try:
-            return Options(msgspec.json.decode(msgspec.json.encode(table))) or None
+            plain = msgspec.to_builtins(_without_numpy(table), str_keys=True)
         except TypeError as error:
             raise ValueError(f"it can hold only numbers, texts and lists. {error}") from None
+        try:
+            return Options(json.loads(json.dumps(plain, allow_nan=False))) or None
+        except ValueError:  # a champion's file is JSON, which has no such numbers
+            raise ValueError("it cannot hold inf or nan. For no limit, write 1e30") from None
 
     return parsed(parse, default=None)
 
@@ -220,16 +226,34 @@ def as_plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic | jax.Array) else value
 
 
+def _without_numpy(value: Any) -> Any:
+    """Turn NumPy's scalars into Python's own, also inside a table, unlike `as_plain`."""
+    if type(value) is dict:
+        return {key: _without_numpy(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_without_numpy, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _converted(field: dataclasses.Field[Any], value: Any, expected: Any) -> Any:
     try:
-        return msgspec.convert(as_plain(value), expected, strict=False)
+        return msgspec.convert(_without_numpy(as_plain(value)), expected, strict=False)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("`", "").lower().replace(" array, got", " [a, list], got")
+        problem = str(error).replace("`", "").lower()
+        problem = re.sub(r" array( \| null)?, got", " [a, list], got", problem)
         if expected in (jax.Array, np.ndarray):
             problem = NO_ARRAY_SETTINGS
-        if typing.get_origin(expected) is Literal:
-            problem = "choose from " + ", ".join(map(str, typing.get_args(expected)))
+        is_a_choice = typing.get_origin(expected) is Literal or problem.startswith("invalid enum")
+        if is_a_choice and (choices := _choices_in(expected)):
+            problem = "choose from " + ", ".join(map(str, choices))
         raise SettingError(field.name, f"{value!r} is not valid: {problem}") from None
+
+
+def _choices_in(expected: Any) -> list[Any]:
+    """List the values of each `Literal` in a type, such as a tuple of names."""
+    if typing.get_origin(expected) is Literal:
+        return list(typing.get_args(expected))
+    return [choice for inner in typing.get_args(expected) for choice in _choices_in(inner)]
 
 
 def explained(error: msgspec.ValidationError) -> str:
