@@ -25,6 +25,8 @@ from games_jax.contract import (
     require_plain_settings,
     require_protocol,
     require_same_types,
+    require_scalar,
+    require_traits,
 )
 from games_jax.game import (
     Dial,
@@ -56,6 +58,8 @@ def check_game(game: Any, *, episodes: int = 4, max_steps: int = 2000) -> None:
     >>> from games_jax import CartPole
     >>> check_game(CartPole())
     """
+    if min(episodes, max_steps) < 1:
+        raise ValueError("episodes and max_steps must be at least 1")
     check_game_types(game)
     played = two_player_checks.BothAtRandom(game) if is_two_player(game) else game
     with explaining_tracers():
@@ -99,14 +103,9 @@ def _check_player(game: Game, first: Any) -> None:
         require_array(legal, (count,), jnp.bool, "legal_action_mask", f"bool[{count}]")
     what = f"float32[{size}], as observation_size says"
     require_array(game.observe(first), (size,), jnp.floating, "observe", what)
-    numbers = {"fitness_of": game.fitness_of(first)}
+    require_scalar(game.fitness_of(first), "fitness_of")
     if isinstance(game, HasTraits):
-        traits = game.traits_of(first)
-        require(isinstance(traits, dict), f"traits_of must return a dict, not {described(traits)}")
-        numbers |= {f"traits_of, for {name},": trait for name, trait in traits.items()}
-    for source, number in numbers.items():
-        number = jnp.asarray(number) if isinstance(number, int | float) else number
-        require_array(number, (), jnp.generic, source, "a scalar")
+        require_traits(game.traits_of(first))
 
 
 def check_game_types(game: Game) -> None:
@@ -122,6 +121,9 @@ def check_game_sizes(game: Game) -> None:
         two_player_checks.check_members(game)
     else:
         require_protocol(game, Game)
+        for ability in (Masked, HasTraits):
+            if isinstance(game, ability):
+                require_protocol(game, ability)
         require(not (isinstance(game, Masked) and dials_of(game)), "dials cannot have a mask")
     require_plain_settings(game)
     require_abilities(game, game_protocols)
@@ -147,6 +149,11 @@ def check_game_sizes(game: Game) -> None:
         "dials must be a tuple of games_jax.Dial(name, low, high)",
     )
     require(len(dials) in (0, game.action_count), "action_count must be the number of dials")
+    for name, low, high, _ in dials:
+        require(
+            is_array_like(low) and is_array_like(high) and -np.inf < low <= high < np.inf,
+            f"the dial {name} needs finite ends, with the lower first, not {low!r} and {high!r}",
+        )
 
 
 class _Play(NamedTuple):
@@ -154,6 +161,7 @@ class _Play(NamedTuple):
     actions: Array
     observations: Any
     fitness: Any
+    has_move: Array
     is_same_in_a_batch: Array
 
 
@@ -163,17 +171,21 @@ def _play_at_random(game: Game, key: Array, steps: int) -> _Play:
         return next_state(game, state, action), game.observe(state)
 
     def step(state: Any, key: Array) -> tuple[Any, Any]:
-        action = random_action(game, key, legal_action_mask_of(game, state))
+        legal = legal_action_mask_of(game, state)
+        action, has_move = random_action(game, key, legal), legal is None or legal.any()
         after, observation = move(state, action)
         is_same = agree((after, observation), in_a_batch(move, state, action))
-        return where(state.done, state, after), (state, action, observation, is_same)
+        return where(state.done, state, after), (state, action, observation, has_move, is_same)
 
     first = first_state(game, key)
     starts_alike = agree(first, in_a_batch(functools.partial(first_state, game), key))
-    last, (states, actions, seen, are_same) = lax.scan(step, first, random.split(key, steps))
+    last, taken = lax.scan(step, first, random.split(key, steps))
+    states, actions, seen, has_move, are_same = taken
     states = jax.tree.map(lambda a, b: jnp.concatenate([a, b[None]]), states, last)
     fitness = jnp.asarray(game.fitness_of(last))
-    return _Play(random.without_keys(states), actions, seen, fitness, are_same & starts_alike)
+    return _Play(
+        random.without_keys(states), actions, seen, fitness, has_move, are_same & starts_alike
+    )
 
 
 def _check_play(game: Game, play: _Play) -> None:
@@ -182,6 +194,7 @@ def _check_play(game: Game, play: _Play) -> None:
     length = int(np.argmax(done)) if done.any() else len(play.actions)
     require(not np.any(has_won(play.states) & ~done), "a won episode must be done")
     require(np.isfinite(play.observations[:length]).all(), "an observation is not finite")
+    require(play.has_move[:length].all(), "there is no legal action, and the episode is not done")
     require(
         play.is_same_in_a_batch[:length].all(),
         "reset or step gives another result the second time, or under vmap: draw all random "

@@ -131,6 +131,19 @@ def require_array(value: Any, shape: tuple[int, ...], kind: Any, source: str, wh
     )
 
 
+def require_scalar(value: Any, source: str, kind: Any = jnp.generic) -> None:
+    """Require that `source` has returned one number, which may be Python's own."""
+    value = jnp.asarray(value) if isinstance(value, int | float | np.generic) else value
+    require_array(value, (), kind, source, "one integer" if kind is jnp.integer else "a scalar")
+
+
+def require_traits(traits: Any) -> None:
+    """Require that `traits_of` has returned scalars by name."""
+    require(isinstance(traits, dict), f"traits_of must return a dict, not {described(traits)}")
+    for name, trait in traits.items():
+        require_scalar(trait, f"traits_of, for {name},")
+
+
 def require_same_structure(before: Any, after: Any, name: str, sources: tuple[str, str]) -> None:
     """Require that a state is the same pytree after two methods, its leaves aside."""
     require(

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from games_jax import ContractError, Snake, check_game, component
+from games_jax import ContractError, Dial, Snake, check_game, component
 from tests.support import Countdown, CountState, Endless
 
 DRAWS = itertools.count()
@@ -41,6 +41,10 @@ def then(change):
         ({"observe": lambda self, state: jnp.full(1, jnp.nan)}, "not finite"),
         ({"fitness_of": lambda self, state: jnp.zeros(2)}, "must return a scalar"),
         ({"record": lambda self, states, actions: {"actions": actions}}, "only JSON types"),
+        ({"legal_action_mask": lambda self, state: jnp.zeros(2, bool)}, "no legal action"),
+        ({"legal_action_mask": lambda self, state, side: None}, r"must take \(self, state\)"),
+        ({"dials": (Dial("a", 0, 1), Dial("b", 1, -1))}, "the dial b needs finite ends"),
+        ({"dials": (Dial("a", 0, np.inf), Dial("b", 0, 0))}, "the dial a needs finite ends"),
     ],
 )
 def test_each_fault_is_named(members, fault):
@@ -52,3 +56,9 @@ def test_each_fault_is_named(members, fault):
 def test_missing_members_are_listed():
     with pytest.raises(ContractError, match=r"lacks .*reset, observe, step"):
         check_game(object())
+
+
+@pytest.mark.parametrize("limit", ["episodes", "max_steps"])
+def test_a_check_that_would_play_nothing_is_refused(limit):
+    with pytest.raises(ValueError, match="at least 1"):
+        check_game(Countdown(), **{limit: 0})

@@ -1,4 +1,5 @@
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 from games_jax import ContractError, XPilot, check_game
@@ -26,6 +27,13 @@ def test_a_sound_game_passes(game):
         ),
         ({"scripts": {"mine": lambda key, state, side: 0.5}}, "the script mine must return"),
         ({"scripts": {"random": lambda key, state, side: 0}}, 'cannot be called "random"'),
+        ({"scripts": [lambda key, state, side: 0]}, "scripts must be a dict"),
+        ({"scripts": {"mine": lambda state, side: 0}}, r"mine must take \(key, state, side\)"),
+        ({"scripts": {"mine": lambda key, state, side: None}}, "one integer, not None"),
+        ({"fitness_of": lambda self, state, side: None}, "a scalar, not None"),
+        ({"traits_of": lambda self, state, side: {"a": jnp.zeros(2)}}, "for a, must return a"),
+        ({"traits_of": lambda self, state, side: {f"a{side}": 1.0}}, "the same names"),
+        ({"record": lambda self, states, actions: {"actions": actions}}, "only JSON types"),
         ({"lower_is_better": True}, "side 0's lead"),
     ],
 )
@@ -37,3 +45,18 @@ def test_each_slip_is_named(members, fault):
 def test_an_opening_may_not_outlast_the_game():
     with pytest.raises(ContractError, match="they would learn nothing"):
         check_game(Nim(opening_moves=12), max_steps=20)
+
+
+@pytest.mark.parametrize("moves", [-1, 0.5, "2", None])
+def test_an_opening_is_a_whole_number(moves):
+    with pytest.raises(ContractError, match="opening_moves must be a whole number"):
+        check_game(type("Slipped", (Darts,), {"opening_moves": moves})())
+
+
+def test_a_record_is_given_the_moves_that_were_played():
+    class Recorded(Nim):
+        def record(self, states, actions):
+            np.testing.assert_array_equal(-np.diff(states.stones), actions + 1)
+            return {"actions": actions.tolist()}
+
+    check_game(Recorded(), max_steps=20)
