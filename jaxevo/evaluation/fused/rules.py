@@ -50,7 +50,7 @@ def _floor(value: Array) -> Array:
 
 def _population_count(value: Array) -> Array:
     """Add up the bits in pairs, then in fours, and then in bytes."""
-    bits = value.astype(np.uint32)
+    bits = value.astype(f"u{value.dtype.itemsize}").astype(np.uint32)  # with no sign to extend
     bits -= (bits >> 1) & 0x55555555
     bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
     bits = (bits + (bits >> 4)) & 0x0F0F0F0F
@@ -123,10 +123,14 @@ def _cumsum(operand: Entries, *, axis: int, reverse: bool) -> Entries:
     return np.concatenate(sums[order], axis)
 
 
-def _dot_general(left: Entries, right: Entries, *, dimension_numbers: Any, **_: Any) -> Entries:
+def _dot_general(
+    left: Entries, right: Entries, *, dimension_numbers: Any, preferred_element_type: Any, **_: Any
+) -> Entries:
     contracted, (batch, _) = dimension_numbers
     if batch:
         raise refusal("a step multiplies batches of matrices")
+    if (wanted := preferred_element_type) is not None:  # narrow products would overflow
+        left, right = (each(lambda value: value.astype(wanted), one) for one in (left, right))
     return np.tensordot(left, right, contracted)
 
 

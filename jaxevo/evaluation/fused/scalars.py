@@ -104,5 +104,8 @@ def _dtype_of(atom: Any) -> np.dtype:
 
 
 def _constant(value: Any) -> Entries:
+    if isinstance(value, Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+        with jax.ensure_compile_time_eval():
+            return RULES["random_wrap"](_constant(jax.random.key_data(value)))
     array = np.asarray(value)
     return entries(array.flat, array.shape)

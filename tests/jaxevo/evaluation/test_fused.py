@@ -22,11 +22,15 @@ from tests.support import Countdown, assert_same_run, keys
 IS_OLD_JAX = jax.__version_info__ < (0, 12)
 needs_new_jax = pytest.mark.skipif(IS_OLD_JAX, reason="the kernel needs JAX 0.12")
 TABLE = np.float32(np.arange(22).reshape(11, 2) % 5)
+KEY = jax.random.key(1)
 OPERATIONS = {
     "rounding": lambda x, n: jnp.stack([jnp.floor(x), jnp.ceil(x), jnp.trunc(x)]),
     "finiteness": lambda x, n: jnp.isfinite(x),
     "powers": lambda x, n: jnp.stack([x**-2, x**3, jax.nn.sigmoid(x)]),
     "bits": lambda x, n: lax.population_count(n * 0x01234567),
+    "narrow bits": lambda x, n: lax.population_count(n.astype(np.int8)),
+    "narrow products": lambda x, n: jnp.dot(*[n.astype(np.int8)] * 2, preferred_element_type="i4"),
+    "a fixed key": lambda x, n: random.uniform(random.fold_in(KEY, n[0])),
     "shifts": lambda x, n: jnp.stack([n[0] << n, n[0] >> n, lax.shift_right_logical(n[0], n)]),
     "places of the best": lambda x, n: jnp.stack([x.argmax(), x.argmin(), (n > 3).argmax()]),
     "reductions": lambda x, n: n.reshape(2, 3).max(axis=0) + n.sum() + (n > 0).all(),
