@@ -12,7 +12,8 @@ from msgspec import Meta
 
 from games_jax import Game, SettingError, random
 from games_jax.component import UnusedSettingError, component, parsed, static
-from games_jax.game import dials_of
+from games_jax.game import dials_of, is_two_player
+from games_jax.two_players import StandsIn
 from jaxevo.genomes.graph import GRAPH, GraphShape
 from jaxevo.policies.actions import NetworkPolicy, Ranges, Temperature, hidden_state, ranges_of
 from jaxevo.policies.activations import ACTIVATIONS, ActivationName
@@ -143,9 +144,10 @@ class NEATNetwork(_Wiring, NetworkPolicy):
         A recurrent network treats the rows of a batch as a sequence in time, and starts from a
         hidden state of zeros.
         """
-        inputs = jnp.asarray(inputs)
-        if jnp.ndim(genome) != 1:
-            raise ValueError(f"give one genome, or vmap over them, not shape {jnp.shape(genome)}")
+        genome, inputs = jnp.asarray(genome), jnp.asarray(inputs)
+        if genome.ndim != 1:
+            raise ValueError(f"give one genome, or vmap over them, not shape {genome.shape}")
+        self._require_row(inputs.shape[-1:])
         if not math.prod(inputs.shape[:-1]):
             return jnp.zeros((*inputs.shape[:-1], self.outputs))
         weights = self.decode(genome)
@@ -173,9 +175,12 @@ class NEATNetwork(_Wiring, NetworkPolicy):
     def _functions(self) -> list[Any]:
         return [ACTIVATIONS[name] for name in self.activations]
 
+    def _require_row(self, shape: tuple[int, ...]) -> None:
+        if shape != (self.inputs,):
+            raise ValueError(f"it takes rows of {self.inputs} inputs, not {shape}")
+
     def _step(self, weights: Any, hidden: Any, observation: Array) -> tuple[Array, Array]:
-        if jnp.shape(observation) != (self.inputs,):
-            raise ValueError(f"it takes rows of {self.inputs} inputs, not {jnp.shape(observation)}")
+        self._require_row(jnp.shape(observation))
         before = hidden if self.recurrent else jnp.zeros(self.graph_shape.neurons)
         values = jnp.concatenate([observation, before], dtype=weights.bias.dtype)
         values, outputs = weights.step(self._functions, values)
@@ -212,7 +217,10 @@ class GraphSettings(_Wiring):
         return None if self.normalise is None else self.normalise == "running"
 
     def build(self, game: Game) -> NEATNetwork:
-        is_choice_of_two = isinstance(game, Game) and game.action_count == 2 and not dials_of(game)
+        alone = game.for_one if isinstance(game, StandsIn) else game
+        # A two-player game with a `fitness_of` has all the members of a `Game`.
+        is_for_one = isinstance(alone, Game) and not is_two_player(alone)
+        is_choice_of_two = is_for_one and game.action_count == 2 and not dials_of(game)
         outputs = 1 if is_choice_of_two else game.action_count
         shared = {field.name: vars(self)[field.name] for field in dataclasses.fields(_Wiring)}
         try:

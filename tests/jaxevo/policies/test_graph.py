@@ -8,8 +8,10 @@ import jaxevo
 from games_jax import CartPole, SettingError
 from jaxevo import NEATNetwork
 from jaxevo.evaluation import Layout
+from jaxevo.policies import GraphSettings
 from tests.graphs import grown, outputs_of, walked, walked_in_time
 from tests.support import keys
+from tests.two_players import Nim
 
 MIXED = NEATNetwork(3, 2, activations=("tanh", "relu", "sigmoid"))
 RECURRENT = NEATNetwork(4, 1, recurrent=True)
@@ -53,5 +55,19 @@ def test_scales_fold_into_its_weights():
 def test_what_does_not_fit_is_refused():
     with pytest.raises(SettingError, match="max_connections: 5 is less than the 6 that join"):
         NEATNetwork(3, 2, max_connections=5)
-    with pytest.raises(ValueError, match="rows of 3 inputs"):
-        MIXED(grown(MIXED)[0, 0], ROWS)
+    for inputs in (ROWS, ROWS[:0], 1.0):
+        with pytest.raises(ValueError, match="rows of 3 inputs"):
+            MIXED(MIXED.init(keys()), inputs)
+
+
+def test_a_genome_may_be_a_list():
+    network = NEATNetwork(2, 1, max_hidden=0, max_connections=2)
+    genome = network.init(keys())
+    assert network(genome.tolist(), [1, 2]) == network(genome, [1, 2])
+
+
+def test_only_a_game_for_one_gets_one_output_for_two_actions():
+    plain = type("Plain", (Nim,), {"action_count": 2})
+    shaped = type("Shaped", (plain,), {"fitness_of": lambda self, state, side: 0.0})
+    games = plain(), shaped(), CartPole()
+    assert [GraphSettings().build(game).outputs for game in games] == [2, 2, 1]
