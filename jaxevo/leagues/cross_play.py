@@ -24,9 +24,10 @@ from jaxevo.config.config import Seed
 from jaxevo.config.tables import from_table
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation import Rollouts, claim_devices, computing_in, evaluate, judging_layout
-from jaxevo.evaluation.duels import Duel, Networks, Players, Scripted, paired_keys
+from jaxevo.evaluation.duels import RANDOM, Duel, Networks, Players, Scripted, paired_keys
 from jaxevo.evaluation.problem import require_finite
 from jaxevo.evaluation.streams import Stream, seed_words, stream_key
+from jaxevo.leagues.fixtures import MOST_DUELS
 from jaxevo.leagues.ratings import rate
 from jaxevo.runs import Run, RunFolder
 from jaxevo.runs.history import read_history
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 
 Entrant = Champion | Run | str | os.PathLike[str]
 
-_MOST_PLAYERS, _MOST_DUELS = 128, 2**24
+_MOST_PLAYERS = 128
 
 
 @component
@@ -120,18 +121,11 @@ def league(
     host, entrants = _entrants(players, overrides or {})
     rules = rules_for_duels(host.game)
     require_kept_in_duels(host.game, overrides or {})
-    pairs = np.transpose(np.triu_indices(len(entrants), 1))
-    if not 2 <= len(entrants) <= _MOST_PLAYERS or len(pairs) * request.episodes > _MOST_DUELS:
-        raise JaxevoError(
-            f"a league has from 2 to {_MOST_PLAYERS} players and at most {_MOST_DUELS:,} duels, "
-            f"and this one has {len(entrants)} and {len(pairs) * request.episodes:,}. A run with "
-            "one champion in its history can meet other runs, or random."
-        )
+    pairs = _pairs(len(entrants), request.episodes)
     roster = Roster.of([_team(rules, host, name, player) for name, player in entrants])
+    limit = host.encoding.max_episode_steps
     with computing_in(host.encoding.precision):
-        played = _play(
-            Duel(rules), roster, pairs, request, limit := host.encoding.max_episode_steps
-        )
+        played = _play(Duel(rules), roster, pairs, request, limit)
     leads, cut_off = played.score, count_cut_off(rules, limit, played.steps)
     require_finite(rules, leads)
     wins, draws = np.zeros((2, len(entrants), len(entrants)), int)
@@ -142,6 +136,22 @@ def league(
     return LeagueTable(
         title_of(rules), names, request.episodes, wins, draws, *rate(wins + draws / 2), cut_off
     )
+
+
+def _pairs(players: int, episodes: int) -> np.ndarray:
+    """Return the two players' numbers for each pair, or refuse a league that is out of bounds."""
+    if not 2 <= players <= _MOST_PLAYERS:
+        advice = "Add another run or champion, or random" if players < 2 else "Leave some out"
+        raise JaxevoError(
+            f"a league has from 2 to {_MOST_PLAYERS} players, and this one has {players}. {advice}."
+        )
+    pairs = np.transpose(np.triu_indices(players, 1))
+    if len(pairs) * episodes > MOST_DUELS:
+        raise JaxevoError(
+            f"episodes: a league has at most {MOST_DUELS:,} duels, so with {players} players it "
+            f"must be at most {MOST_DUELS // len(pairs) // 2 * 2:,}."
+        )
+    return pairs
 
 
 def _play(
@@ -164,10 +174,15 @@ def _entrants(
     """Return the champion whose game is played, and each player with its name."""
     first = next((player for player in players if _is_saved(player)), None)
     if first is None:
-        given = f"{players[0]} is neither" if players else "none was given"
+        paths = " or ".join(str(player) for player in players if player != RANDOM)
+        given = f"there is none at {paths}" if paths else "none was given"
         raise JaxevoError(f"a league needs a run folder or a champion file, and {given}.")
     if isinstance(first, Champion | Run):
-        host = _champion_of(first).with_settings(split_code(overrides)[1])
+        for kind in split_code(overrides)[0]:
+            raise JaxevoError(
+                f"{kind}.name: the first champion is already loaded with its code, so leave it out."
+            )
+        host = _champion_of(first).with_settings(overrides)
     else:
         host = load_changed(first, overrides)
     scripts = scripted_names(rules_for_duels(host.game))
@@ -189,6 +204,8 @@ def _is_saved(player: Entrant) -> bool:
     if not isinstance(player, str | os.PathLike):
         kind = type(player).__name__
         raise JaxevoError(f"a {kind} is no player. Give each as an argument of its own.")
+    if player == RANDOM:  # even beside a folder of that name
+        return False
     return str(player) in registry.built_in("champion") or Path(player).exists()
 
 

@@ -12,6 +12,8 @@ from games_jax import random
 from jaxevo.evaluation import Layout, Rollouts, evaluate
 from jaxevo.evaluation.duels import Duel, Players, Team, paired_keys
 
+MOST_DUELS = 2**24  # in one evaluation
+
 
 class Fixtures(NamedTuple):
     """Duels that each player is to play, as [duels] if all play the same, or [players, duels].

@@ -16,6 +16,7 @@ from jaxevo.config.tables import to_table
 from jaxevo.errors import suggestion
 from jaxevo.evaluation import GameProblem, Problem
 from jaxevo.evaluation.duels import RANDOM, Networks, Scripted
+from jaxevo.leagues.fixtures import MOST_DUELS
 from jaxevo.leagues.saved import SavedChampion, saved_champions
 from jaxevo.leagues.self_play import LeagueProblem, SelfPlay
 from jaxevo.trainers import RunSettings, TrainerSettings
@@ -24,7 +25,7 @@ from jaxevo.trainers.evolution import EvolutionSettings
 Duels = Annotated[int, Meta(ge=0, le=10_000)]
 
 _PEERS, _EARLIER = 4, 12
-_MOST_DUELS, _BYTES_PER_DUEL = 2**24, 60
+_BYTES_PER_DUEL = 60
 
 
 @component
@@ -61,6 +62,10 @@ class League:
     kept: Annotated[int, Meta(ge=1, le=1024)] = static(default=16)
     keep_every: Count = 10
     epsilon: Share | None = None
+
+    def __post_init__(self) -> None:
+        if len(set(self.players or ())) < len(self.players or ()):
+            raise SettingError("players", "name each only once, and raise episodes for more duels")
 
     @property
     def guest_duels(self) -> int:
@@ -143,8 +148,11 @@ class LeagueSettings(EvolutionSettings):
         known = scripted_names(two_player_rules(game))
         for name in league.players or ():
             if name not in known:
-                problem = f"{title_of(game)} has no {name!r}. {suggestion(name, known)[:-1]}"
-                raise SettingError("league.players", problem)
+                raise SettingError(
+                    "league.players",
+                    f"{title_of(game)} has no {name!r}. {suggestion(name, known)} A run folder or "
+                    "a champion file belongs in league.champions",
+                )
         if run.episodes != 1 and not league.named_count:
             raise UnusedSettingError(
                 "episodes",
@@ -153,8 +161,15 @@ class LeagueSettings(EvolutionSettings):
             )
         if not self.episodes_each(run):
             raise SettingError("league", "it has no opponent. Raise league.peers or league.earlier")
-        if self.genomes_per_generation(run) * self.episodes_each(run) > _MOST_DUELS:
-            raise SettingError("population", f"a generation has at most {_MOST_DUELS:,} duels")
+        if self.genomes_per_generation(run) * self.episodes_each(run) > MOST_DUELS:
+            raise SettingError("population", f"a generation has at most {MOST_DUELS:,} duels")
+        assert isinstance(run, Config)
+        if run.validation.episodes * league.named_count > MOST_DUELS:
+            raise SettingError(
+                "validation.episodes",
+                f"with {league.named_count} named opponents, it must be at most "
+                f"{MOST_DUELS // league.named_count:,}",
+            )
         self._named(run)
         super().check(run)
 

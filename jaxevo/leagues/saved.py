@@ -14,10 +14,18 @@ from jaxevo.champions.opponents import require_lent, team_of
 from jaxevo.config.tables import Table
 from jaxevo.errors import JaxevoError
 from jaxevo.evaluation.duels import Networks
-from jaxevo.storage import FORMAT, strict_json
+from jaxevo.storage import FORMAT, require_known_format, strict_json
 
 _MOST_CHAMPIONS, _MOST_GENES = 256, 2**20  # so that config.toml stays within its limit
 _GENE = np.dtype("<f8")
+
+
+class _Details(msgspec.Struct):
+    """What `Blueprint.read` needs."""
+
+    player: dict[str, Any]
+    rules_version: int
+    format: int
 
 
 class SavedChampion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,7 +39,7 @@ class SavedChampion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def of(source: Any) -> "SavedChampion":
         """Take a path, a built-in champion's name, a `Champion`, or a table that was written."""
         if isinstance(source, dict):
-            return msgspec.json.decode(msgspec.json.encode(source), type=SavedChampion)
+            return SavedChampion._from_table(source)
         source = source.champion if isinstance(source, HasChampion) else source
         if isinstance(source, Champion):
             champion, label = source, f"the champion of generation {source.generation}"
@@ -42,6 +50,21 @@ class SavedChampion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"{source!r} is not valid: expected a run folder or a champion file")
         details = strict_json(champion.blueprint.details | {"format": FORMAT})
         return SavedChampion(label, details, champion.genome.astype(_GENE).tobytes())
+
+    @staticmethod
+    def _from_table(table: Table) -> "SavedChampion":
+        try:
+            saved = msgspec.json.decode(msgspec.json.encode(table), type=SavedChampion)
+            details = msgspec.json.decode(saved.details, type=_Details)
+            if len(saved.genes) % _GENE.itemsize:
+                raise ValueError("its genes are cut off")
+        except (msgspec.MsgspecError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"a table in it is not a champion as a run stores one ({error}). Put the path of "
+                "a run folder or a champion file in its place"
+            ) from None
+        require_known_format(Path(saved.label), details.format)
+        return saved
 
     def team(self, rules: TwoPlayerGame, lent: Table) -> Networks:
         """Return it as a player. Any code that it needs must be among the `lent` settings."""

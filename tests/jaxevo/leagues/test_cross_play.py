@@ -52,6 +52,17 @@ def test_an_opponents_file_is_not_lent_another_games_code(runs, tmp_path):
         runs[0].champion.evaluate(2, opponent=tmp_path / "saved")
 
 
+def test_a_folder_does_not_hide_the_random_player(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "random").mkdir()
+    assert jaxevo.league("random", runs[0].champion, episodes=2).names == ["random", "champion 2"]
+
+
+def test_other_code_for_a_loaded_champion_is_refused(runs):
+    with pytest.raises(JaxevoError, match="already loaded with its code"):
+        jaxevo.league(*runs, overrides={"game.name": Darts})
+
+
 def test_the_command_prints_text_and_json_and_draws(tmp_path, capsys):
     command = ["league", "shipped-board", "bot", "random", "--episodes", "20"]
     assert main([*command, "--json", "--out", str(tmp_path / "league.png")]) == 0
@@ -68,6 +79,8 @@ def test_the_command_prints_text_and_json_and_draws(tmp_path, capsys):
     [
         (["shipped-board"], {}, "from 2 to 128 players"),
         (["random", "bot"], {}, "needs a run folder or a champion file"),
+        (["random", "runs/typo"], {}, "there is none at runs/typo"),
+        (["shipped-board", *["bot"] * 6], {"episodes": 10**6}, "must be at most 798,914"),
         (["shipped-board", "nowhere"], {}, "nor random or bot"),
         ([["shipped-board", "bot"]], {}, "as an argument of its own"),
         (["shipped-board", "bot"], {"episodes": 5}, "episodes: 5 is not valid"),

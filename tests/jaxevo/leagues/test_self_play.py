@@ -8,10 +8,12 @@ import pytest
 from safetensors.numpy import load_file
 
 import jaxevo
+from games_jax.component import as_plain
 from games_jax.native import equations_of
 from jaxevo import MLP, Config, JaxevoError, League, MLPSettings, Stop, Validation
 from jaxevo.cli import main
 from jaxevo.leagues.hall import inducted
+from jaxevo.leagues.saved import SavedChampion
 from jaxevo.training.preparing import game_problem
 from tests.support import DATA, EXAMPLES, assert_same_run, keys
 from tests.two_players import PONG, Darts, Nim, RockPaperScissors
@@ -170,6 +172,9 @@ def test_a_restart_or_an_archive_keeps_the_hall(tmp_path):
     [
         ({"league.peers": 0, "league.earlier": 0}, "it has no opponent"),
         ({"league.players": ["perfekt"]}, "Did you mean perfect"),
+        ({"league.players": ["runs/a"]}, "belongs in league.champions"),
+        ({"league.players": ["random", "random"]}, "league.players: name each only once"),
+        ({"league.champions": [{"path": "runs/a"}]}, "Put the path of a run folder"),
         ({"league.champions": "runs/a"}, "expected a list"),
         ({"league.champions": ["nowhere"]}, "league.champions: .*nowhere"),
         ({"league.champions": [DATA / "format_1_run"]}, "it plays snake, not Nim"),
@@ -181,6 +186,28 @@ def test_a_restart_or_an_archive_keeps_the_hall(tmp_path):
 def test_what_cannot_work_is_refused(settings, fault):
     with pytest.raises(JaxevoError, match=fault):
         jaxevo.load_config(NIM, settings)
+
+
+@pytest.mark.parametrize(
+    ("damage", "fault"),
+    [
+        ({"details": "{"}, "not a champion as a run stores one"),
+        ({"details": "{}"}, "missing required field `player`"),
+        ({"details": '{"player": {}, "rules_version": 1, "format": 99}'}, "Upgrade jaxevo"),
+        ({"details": '{"player": {"game": 3}, "rules_version": 1, "format": 2}'}, "board: .*game"),
+        ({"genes": "AA=="}, "its genes are cut off"),
+    ],
+)
+def test_a_damaged_copy_of_a_champion_is_refused(damage, fault):
+    stored = as_plain(SavedChampion.of("shipped-board"))
+    with pytest.raises(JaxevoError, match=f"league.champions: .*{fault}"):
+        jaxevo.load_config("xpilot-board", {"league.champions": [stored | damage]})
+
+
+def test_a_validation_has_a_limit_on_its_duels():
+    settings = {"league.champions": ["shipped-board"] * 17, "validation.episodes": 10**6}
+    with pytest.raises(JaxevoError, match="18 named opponents, it must be at most 932,067"):
+        jaxevo.load_config("xpilot-board", settings | {"league.players": ["bot"]})
 
 
 def test_the_commands_take_a_game_of_two_from_a_file(tmp_path, capsys):
