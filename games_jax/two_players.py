@@ -17,7 +17,7 @@ from jax import Array
 from games_jax.game import HasSenses, is_two_player
 
 SIDES = (0, 1)
-_OPENING_MOVES = 2
+USUAL_OPENING_MOVES = 2  # in a turn-based game
 
 Script = Callable[[Array, Any, int], Array]
 """A scripted player: `script(key, state, side)` returns that side's action."""
@@ -182,7 +182,7 @@ def opening_moves_of(rules: object) -> int:
     """Return how many steps of a duel between two networks are played at random."""
     if isinstance(rules, HasOpening):
         return rules.opening_moves
-    return _OPENING_MOVES if isinstance(rules, TakesTurns) else 0
+    return USUAL_OPENING_MOVES if isinstance(rules, TakesTurns) else 0
 
 
 def legal_actions_of(rules: object, state: Any, side: int) -> Array | None:

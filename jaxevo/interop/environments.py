@@ -1,7 +1,8 @@
 """Our games as gymnax and Gymnasium environments.
 
 A reward is the gain in score. An episode is `terminated` by a death or a goal, and `truncated` by
-the game's own limit on time or score, or by reaching `longest_episode_of(game)` steps.
+the game's own limit on time or score, or by reaching `longest_episode_of(game)` steps. In a
+game with a `legal_action_mask`, the first legal action is played in place of an illegal one.
 """
 
 import dataclasses
@@ -15,8 +16,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from games_jax import Game
-from games_jax.game import dials_of, name_of
+from games_jax.game import Masked, dials_of, is_two_player, legal_action_mask_of, name_of, title_of
 from games_jax.indexing import where
+from jaxevo.errors import JaxevoError
 from jaxevo.interop.libraries import imported
 from jaxevo.interop.transitions import EnvironmentState, action_bounds, start, transition
 
@@ -41,6 +43,9 @@ class GymnaxEnvironment:
     """
 
     default_params: Game
+
+    def __post_init__(self) -> None:
+        _require_game_for_one(self.default_params)
 
     @property
     def name(self) -> str:
@@ -98,11 +103,14 @@ def gymnasium_environment(game: Game) -> Any:
     """Return a `gymnasium.Env` that plays the game. It can be copied and pickled in mid-episode.
 
     Args:
-        game: Any game. A continuous one gets a `Box` of actions, which are clipped to it.
+        game: Any single-player game. A continuous one gets a `Box` of actions, which are clipped
+            to it.
 
     Returns:
         An environment whose observations are float32[observation_size]. A step's `info` has the
-        `score`, and `won` if the game has it. Its `state` is the game's own.
+        `score`, and `won` if the game has it. If the game has a `legal_action_mask`, the `info` of
+        `reset` and `step` has it as `action_mask`, which `action_space.sample` takes. The
+        environment's `state` is the game's own.
 
     Example:
         ```python
@@ -111,7 +119,18 @@ def gymnasium_environment(game: Game) -> Any:
         observation, reward, terminated, truncated, info = env.step(env.action_space.sample())
         ```
     """
+    _require_game_for_one(game)
     return _gymnasium_class()(game)
+
+
+def _require_game_for_one(game: Any) -> None:
+    if isinstance(game, str | type):
+        raise JaxevoError(f"an environment takes an instance, such as Snake(), and not {game!r}.")
+    if is_two_player(game):
+        raise JaxevoError(f"{title_of(game)} is a game for two, and an environment has one player.")
+
+
+_legal_actions = jax.jit(legal_action_mask_of)
 
 
 @jax.jit
@@ -156,7 +175,12 @@ def _gymnasium_class() -> type:
             words = self.np_random.integers(2**32, size=2, dtype=np.uint32)
             observation, (self.state, self._time) = start(self.game, words)
             self._ending = None
-            return np.array(observation), {}
+            return np.array(observation), self._mask()
+
+        def _mask(self) -> dict[str, np.ndarray]:
+            if not isinstance(self.game, Masked):
+                return {}
+            return {"action_mask": np.array(_legal_actions(self.game, self.state), np.int8)}
 
         def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
             if self.state is None:
@@ -177,7 +201,7 @@ def _gymnasium_class() -> type:
             self.state, self._time = moved.state
             observation = np.array(moved.observation)
             terminated, truncated = bool(moved.terminated), bool(moved.truncated)
-            info = {name: value.item() for name, value in moved.info.items()}
+            info = {name: value.item() for name, value in moved.info.items()} | self._mask()
             if terminated or truncated:
                 self._ending = observation.copy(), terminated, truncated, dict(info)
             return observation, float(moved.reward), terminated, truncated, info

@@ -56,6 +56,13 @@ def _require_among(known: Iterable[str], given: Options, key: str, strategy: str
 def require_workable(recipe: Recipe, population: int, genes: int) -> None:
     """Refuse a population, or settings, that the strategy cannot take."""
     if fault := _fault(recipe, population, genes):
+        if not _fault(Recipe(recipe.strategy), population, genes):
+            in_options = _fault(recipe._replace(params=None), population, genes)
+            raise SettingError(
+                "algorithm.options" if in_options else "algorithm.params",
+                f"evosax's {recipe.strategy} cannot take these at a population of {population}: "
+                f"{in_options or fault}",
+            )
         how = "with these options and params" if recipe.options or recipe.params else "here"
         raise SettingError(
             "population",
@@ -110,8 +117,9 @@ def _fault(recipe: Recipe, population: int, genes: int) -> str | None:
         raise
     except AssertionError as error:
         return str(error).rstrip(".")
-    except (ArithmeticError, TypeError, ValueError) as error:
-        return f"it fails with {type(error).__name__}: {error}"
+    except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
+        first_line = str(error).partition("\n")[0]
+        return f"it fails with {type(error).__name__}: {first_line.rstrip('.')}"
     if count != population:
         return f"it makes {count} genomes. Try an even population"
     if population == 1:

@@ -176,10 +176,13 @@ def _made(name: str, backend: str, params: Options | None) -> _Made:
         warnings.filterwarnings("ignore", "Brax System, piplines and environments are not")
         try:
             environment = known[name](backend=backend, **dict(params or {}))
-            observation = jax.eval_shape(environment.reset, jax.random.key(0)).obs
+            first = jax.eval_shape(environment.reset, jax.random.key(0))
+            if params:  # most are not read until a step
+                action = jax.ShapeDtypeStruct((environment.action_size,), np.float32)
+                jax.eval_shape(environment.step, first, action)
         except (NotImplementedError, TypeError, ValueError) as error:
             raise SettingError(
                 "params" if params else "backend",
                 f"Brax cannot make {name} on {backend}: {str(error).rstrip('.')}",
             ) from error
-    return _Made(environment, sum(leaf.size for leaf in jax.tree.leaves(observation)))
+    return _Made(environment, sum(leaf.size for leaf in jax.tree.leaves(first.obs)))

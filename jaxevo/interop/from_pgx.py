@@ -12,7 +12,9 @@ import numpy as np
 from jax import Array, lax
 
 from games_jax import SettingError, random
+from games_jax.actions import random_action
 from games_jax.component import CountOrZero, Options, component, options, parsed
+from games_jax.two_players import USUAL_OPENING_MOVES
 from jaxevo.errors import suggestion
 from jaxevo.evaluation import claim_devices
 from jaxevo.interop.libraries import imported
@@ -22,7 +24,7 @@ from jaxevo.interop.states import flattened, settled, shaped_like
 _GAMES_OF_STONES = ("connect_four", "go_9x9", "go_19x19", "hex", "othello", "tic_tac_toe")
 _GAMES_OF_CHANCE = ("backgammon", "kuhn_poker", "leduc_holdem")
 _IMPLIED_PARAMS = {"go_9x9": {"size": 9}}  # where `pgx.make` departs from a class's defaults
-_OPENING_MOVES = 2
+_TRIAL_OPENINGS = 16
 
 
 class PgxState(NamedTuple):
@@ -73,8 +75,16 @@ class PgxGame:
 
     @property
     def opening_moves(self) -> int:
-        usual = 0 if self.env in _GAMES_OF_CHANCE else _OPENING_MOVES
+        usual = 0 if self.env in _GAMES_OF_CHANCE else USUAL_OPENING_MOVES
         return usual if self.opening is None else self.opening
+
+    def review(self) -> str | None:
+        if not self.opening or not _ends_in_opening(self):
+            return None
+        return (
+            f"game.opening: {self.env} ends within {self.opening:,} random moves, so two networks "
+            "never get to play each other. Lower it."
+        )
 
     @property
     def _made(self) -> "_Made":
@@ -148,6 +158,24 @@ class PgxGame:
         return -state.score if side else state.score
 
 
+@jax.jit
+def _ends_in_opening(game: PgxGame) -> Array:
+    """Tell whether each of a few episodes is over before its random opening is."""
+
+    def is_over(key: Array) -> Array:
+        def move(so_far: tuple[Array, PgxState]) -> tuple[Array, PgxState]:
+            moves, state = so_far
+            action = random_action(game, random.fold_in(key, moves), game.legal_action_mask(state))
+            return moves + 1, game.step(state, action)
+
+        def goes_on(so_far: tuple[Array, PgxState]) -> Array:
+            return (so_far[0] < game.opening_moves) & ~so_far[1].done
+
+        return lax.while_loop(goes_on, move, (jnp.int32(0), game.reset(key)))[1].done
+
+    return lax.map(is_over, random.split(jax.random.key(0), _TRIAL_OPENINGS)).all()
+
+
 class _Made(NamedTuple):
     environment: Any
     action_count: int
@@ -164,9 +192,11 @@ def _made(name: str, params: Options | None) -> _Made:
         try:
             environment = _with_params(pgx.make(name), name, params or {})
             first = jax.eval_shape(environment.init, jax.random.key(0))
+            if params:  # some are not read until a step
+                jax.eval_shape(environment.step, first, jnp.int32(0), jax.random.key(0))
         except SettingError:
             raise
-        except (AssertionError, TypeError, ValueError) as error:
+        except (ArithmeticError, AssertionError, TypeError, ValueError) as error:
             problem = f"Pgx cannot make {name}: {str(error).rstrip('.') or 'a value is refused'}"
             raise SettingError("params" if params else "env", problem) from error
     if (players := environment.num_players) > 2:

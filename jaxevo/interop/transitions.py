@@ -9,11 +9,13 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from games_jax import Game
+from games_jax.actions import made_legal
 from games_jax.game import (
     WinnableState,
     dials_of,
     first_state,
     is_truncated,
+    legal_action_mask_of,
     longest_episode_of,
     name_of,
     next_state,
@@ -56,7 +58,8 @@ def start(game: Game, key: Array) -> tuple[Array, EnvironmentState]:
 def transition(game: Game, state: EnvironmentState, action: ArrayLike) -> Transition:
     """Take one step, with no reset. The reward is the gain in score, or the fall in a cost."""
     before, time = state.game_state, state.time + 1
-    after = next_state(game, before, _checked(game, action))
+    action = made_legal(_checked(game, action), legal_action_mask_of(game, before))
+    after = next_state(game, before, action)
     gain = jnp.asarray(after.score - before.score, np.float32)
     terminated = after.done & ~is_truncated(game, after)
     is_over = after.done | (time >= longest_episode_of(game))

@@ -53,6 +53,8 @@ def test_parameters_reach_the_environment_and_the_limbs_are_the_models():
     [
         ({"env": "hoper"}, "Did you mean hopper"),
         ({"params": {"healthy_rewards": 0}}, "Did you mean healthy_reward"),
+        ({"params": {"healthy_z_range": 0.5}}, "params: Brax cannot make hopper"),
+        ({"params": {"healthy_z_range": [0.5, np.inf]}}, "For no limit, write 1e30"),
         ({"env": "swimmer"}, "backend: Brax cannot make swimmer on spring"),
     ],
 )

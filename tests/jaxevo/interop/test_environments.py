@@ -10,8 +10,10 @@ import pytest
 
 from games_jax import CartPole, Dial, Flappy, Jumpers, Snake, component
 from games_jax.game import DEFAULT_EPISODE_STEPS
+from jaxevo import JaxevoError
 from jaxevo.interop.environments import GymnaxEnvironment, gymnasium_environment
-from tests.support import keys
+from tests.support import Countdown, keys
+from tests.two_players import Nim
 
 # These libraries' own warnings are not ours to mend.
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -220,3 +222,28 @@ def test_gymnasium_says_what_is_wrong_with_a_step(gymnasium):
     assert env.step(0)[1:4] == (1, False, True)
     with pytest.warns(UserWarning, match="Call reset"):
         assert env.step(0)[1:4] == (0, False, True)
+
+
+class OnlyOnes(Countdown):
+    def legal_action_mask(self, state):
+        return jax.numpy.array([False, True])
+
+
+def test_an_illegal_action_is_replaced_by_a_legal_one():
+    env = GymnaxEnvironment(OnlyOnes())
+    assert env.step(KEY, env.reset(KEY)[1], 0)[2] == 1
+
+
+def test_gymnasium_is_told_the_legal_actions(gymnasium):
+    env = gymnasium_environment(OnlyOnes())
+    masks = env.reset(seed=0)[1]["action_mask"], env.step(0)[-1]["action_mask"]
+    assert [env.action_space.sample(mask) for mask in masks] == [1, 1]
+
+
+@pytest.mark.parametrize("adapter", [GymnaxEnvironment, gymnasium_environment])
+@pytest.mark.parametrize(
+    ("game", "fault"), [(Nim(), "a game for two"), (Snake, "an instance"), ("snake", "an instance")]
+)
+def test_only_a_game_for_one_is_an_environment(adapter, game, fault):
+    with pytest.raises(JaxevoError, match=fault):
+        adapter(game)

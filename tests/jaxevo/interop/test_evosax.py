@@ -152,3 +152,13 @@ def test_an_unknown_parameter_or_option_is_refused(table):
     settings = {"algorithm.name": "evosax", f"algorithm.{table}.sigma": 1}
     with pytest.raises(jaxevo.JaxevoError, match=f"algorithm.{table}.sigma: .* has no such"):
         jaxevo.load_config("cartpole", settings)
+
+
+@pytest.mark.parametrize(
+    ("table", "values"), [("options", {"optimizer": "adam"}), ("params", {"std_init": "wide"})]
+)
+def test_a_bad_value_is_blamed_on_its_table_and_not_on_the_population(table, values):
+    strategy = "Open_ES" if table == "options" else "CMA_ES"
+    settings = {"algorithm": {"name": "evosax", "strategy": strategy, table: values}}
+    with pytest.raises(jaxevo.JaxevoError, match=f"^algorithm.{table}: evosax's {strategy}"):
+        jaxevo.load_config("cartpole", settings)

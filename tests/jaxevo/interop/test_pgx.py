@@ -68,6 +68,11 @@ def test_a_game_of_chance_has_no_random_opening():
     assert (PgxGame("kuhn_poker").opening_moves, PgxGame("othello").opening_moves) == (0, 2)
 
 
+def test_an_opening_that_outlasts_the_game_is_remarked_on():
+    assert PgxGame("tic_tac_toe", opening=4).review() is None
+    assert "ends within 9 random moves" in PgxGame("tic_tac_toe", opening=9).review()
+
+
 def test_parameters_reach_the_environment_beside_those_of_its_name():
     assert PgxGame("go_9x9", {"size": 5}).observation_shape[:2] == (5, 5)
     assert PgxGame("go_9x9", {"komi": 0.5}).action_count == 82
@@ -79,6 +84,8 @@ def test_parameters_reach_the_environment_beside_those_of_its_name():
         ({"env": "conect_four"}, "Did you mean connect_four"),
         ({"env": "hex", "params": {"sise": 5}}, "Did you mean size"),
         ({"params": {"size": 5}}, "It takes none"),
+        ({"env": "go_9x9", "params": {"size": 0}}, "params: Pgx cannot make go_9x9"),
+        ({"env": "go_9x9", "params": {"size": 3, "komi": "a"}}, "params: Pgx cannot make go_9x9"),
         ({"env": "sparrow_mahjong"}, "has 3 players"),
         ({"env": "2048", "opening": 1}, "a game for one"),
     ],
