@@ -96,10 +96,10 @@ def _writing(path: Path) -> Iterator[None]:
 
 def _require_in_place(path: Path) -> None:
     """A folder that was renamed under us may have given its name to another run."""
-    latest = dict(_held.copy())
-    for folder in path.absolute().parents:
-        held = latest.get(folder)
-        if held and not (folder.is_dir() and os.path.samestat(held, folder.stat())):
+    name = str(path.absolute())  # as text, since `Path.parents` would slow a sweep of small trials
+    for folder, held in dict(_held.copy()).items():
+        is_inside = name.startswith(f"{folder}{os.sep}")
+        if is_inside and not (folder.is_dir() and os.path.samestat(held, folder.stat())):
             raise JaxevoError(
                 f"{shown_path(folder)} was moved or deleted while it was in use, so nothing more "
                 "is written there. Go on from where the folder is now."
