@@ -13,6 +13,7 @@ import jaxevo
 from jaxevo.plugins import Theme
 from viewer import theme as colours
 from viewer.canvas import Canvas
+from viewer.games import DrawsTogether
 from viewer.shows.champion import ChampionShow
 from viewer.shows.population import PopulationShow
 
@@ -89,6 +90,7 @@ def _draw(canvas: Canvas, stage: Rect, show: ChampionShow | PopulationShow) -> N
     drawing, sight = show.drawing, show.playback.sight()
     with canvas.stage(stage, colours.PANEL):
         if isinstance(show, PopulationShow):
+            assert isinstance(drawing, DrawsTogether)
             drawing.draw_together(canvas, stage, sight, show.roll().colours)
         else:
             drawing.draw(canvas, stage, sight, colours.current(drawing.colour))
