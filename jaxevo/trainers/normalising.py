@@ -25,6 +25,7 @@ from jaxevo.trainers.trainer import RunSettings, TakesRunningScales, Trainer, Tr
 
 _LEAST_DEVIATION = 1e-6  # below it, an observation counts as constant and is not scaled
 _LEAST_SHARE_OF_CENTRE = 1e-3  # or weights with the scale folded in would magnify rounding
+_WIDEST_FLAG = 0.5  # the deviation of one that is set half of the time
 _COPIES_OF_START = 32
 _WEIGHT_OF_START = 100  # or the few episodes of one generation would move what it relies on
 
@@ -32,8 +33,8 @@ _WEIGHT_OF_START = 100  # or the few episodes of one generation would move what 
 class Moments(NamedTuple):
     """Each value's mean and variance. `seen` adds up the genomes' mean episode lengths.
 
-    A flag, which has only ever been 0 or 1, is left as it is. Scaled up, a rare one would drown
-    the rest, and centred, a steady one would no longer help to shift the biases.
+    A flag has only ever been 0 or 1. Flags share one scale, or a rare one would drown the rest.
+    They are not centred, which slows learning where many are steady, as on MinAtar's Freeway.
     """
 
     seen: Array
@@ -56,7 +57,8 @@ class Moments(NamedTuple):
         """What each value is then divided by."""
         deviations = jnp.sqrt(self.variances)
         scales = jnp.maximum(deviations, _LEAST_SHARE_OF_CENTRE * abs(self.means))
-        return jnp.where(self.is_flag | (deviations <= _LEAST_DEVIATION), 1, scales)
+        scales = jnp.where(self.is_flag, _WIDEST_FLAG, scales)
+        return jnp.where(deviations > _LEAST_DEVIATION, scales, 1)
 
     def after(self, scores: Scores) -> "Moments":
         """Take in what a population saw, as it was normalised by these, by Chan's formula."""

@@ -151,12 +151,14 @@ class Flags(Counting):
         return jnp.stack([state.score == 3, state.score != 3, 1.0, state.score / 45])
 
 
-def test_flags_are_left_as_they_are_and_a_small_number_is_not():
+def test_flags_are_neither_centred_nor_scaled_up_as_a_small_number_is():
     game = Flags()
     moments = Moments.none(4)
     policy = RUNNING.build(game)
     for key in keys(3):
-        problem = NormalisedProblem(game, policy, Layout(), centres=moments.centres, scales=moments.scales)
+        problem = NormalisedProblem(
+            game, policy, Layout(), centres=moments.centres, scales=moments.scales
+        )
         moments = moments.after(problem.score(key, jnp.zeros((4, policy.genes))))
     assert moments.centres.tolist() == pytest.approx([0, 0, 0, 0.1])
-    assert moments.scales.tolist() == pytest.approx([1, 1, 1, np.std(np.arange(10) / 45)])
+    assert moments.scales.tolist() == pytest.approx([0.5, 0.5, 1, np.std(np.arange(10) / 45)])
