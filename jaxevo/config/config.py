@@ -249,7 +249,8 @@ class Config:
     @functools.cached_property
     def unused_settings(self) -> dict[str, str]:
         """The keys that have no effect in this run, each with the reason."""
-        trainer = f"{type(self.algorithm).__name__} has no use for it"
+        where = " with this league" if self.league else ""
+        trainer = f"{type(self.algorithm).__name__} has no use for it{where}"
         unused = dict.fromkeys(self.trainer.unused_settings(self), trainer)
         if self.problem:
             unused |= dict.fromkeys(_ONLY_FOR_GAMES, "it is for games, and this is a function")
