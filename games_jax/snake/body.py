@@ -66,8 +66,18 @@ def flip(lines: Lines, cell: Cell, when: Array, *, in_scalars: bool = False) -> 
 def is_blocked(lines: Lines, cell: Cell) -> Array:
     """Tell whether `cell` is off the board or covered."""
     rows = lines[0]
-    outside = jnp.maximum(cell.x.astype(np.uint32), cell.y.astype(np.uint32)) >= len(rows)
-    return outside | ((take_among_few(rows, cell.y) >> _shift(cell.x)) & 1 == 1)
+    return _is_beyond(cell, len(rows)) | ((take_among_few(rows, cell.y) >> _shift(cell.x)) & 1 == 1)
+
+
+def is_square_empty(lines: Lines, corner: Cell) -> Array:
+    """Tell whether the 2x2 cells with `corner` at their top left are on the board and free."""
+    rows = lines[0]
+    both_rows = take_among_few(rows, corner.y) | take_among_few(rows, corner.y + 1)
+    return ~_is_beyond(corner, len(rows) - 1) & ((both_rows >> _shift(corner.x)) & 3 == 0)
+
+
+def _is_beyond(cell: Cell, size: int) -> Array:
+    return jnp.maximum(cell.x.astype(np.uint32), cell.y.astype(np.uint32)) >= size
 
 
 def nearness(lines: Lines, head: Cell) -> list[Array]:

@@ -25,7 +25,7 @@ class Snake:
     """The game of Snake: eat apples and grow, on a square board with deadly walls.
 
     - Observation: 12 values relative to the snake's heading, or with `observation="rays"`, the
-      original program's 24 values.
+      original program's 24 values. "streets" gives 13 values that suit the largest boards.
     - Action: turn left, go straight on or turn right. With `"rays"`, the actions are up, down,
       right and left, and reversing means going straight on.
     - Score: the number of apples eaten. Filling the board is a win.
@@ -34,7 +34,7 @@ class Snake:
 
     Attributes:
         size: The width and height of the board, from 4 to 32 cells.
-        observation: "relative" or "rays".
+        observation: "relative", "streets" or "rays".
         fitness: The fitness function and its limit on moves: "apples", or one of the original
             program's, from "original-1" to "original-6".
 

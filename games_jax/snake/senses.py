@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from games_jax.indexing import take
+from games_jax.indexing import put, take
 from games_jax.native import cpu_barrier, default_platform
 from games_jax.snake import body
 from games_jax.snake.state import DOWN, LEFT, RIGHT, UP, Cell, SnakeState, unit_step
@@ -49,24 +49,21 @@ def rays(state: SnakeState, size: int) -> Array:
     offset = (size + food.y - head.y) * 2 * size + size + food.x - head.x
     foods = take(_by_ray(np.eye(9, 8), _FOOD), take(_ray_at_offset(size), offset))
     walls = take(_by_ray(1 / _wall_distances(size), _WALL), head.y * size + head.x)
+    bodies = body.nearness(state.lines, head)
+    if default_platform() != "cpu":  # there a stack needs fewer kernels than writing in place
+        senses = foods[_FOOD::_SENSES_PER_RAY], bodies, walls[_WALL::_SENSES_PER_RAY]
+        return jnp.stack([sense[ray] for ray in range(len(RAYS)) for sense in senses])
     seen = foods + walls
-    for ray, nearness in enumerate(body.nearness(state.lines, head)):
-        seen = _with_entry(seen, _SENSES_PER_RAY * ray + _BODY, nearness)
+    for ray, nearness in enumerate(bodies):
+        seen = put(cpu_barrier(seen), jnp.int32(_SENSES_PER_RAY * ray + _BODY), nearness)
     return seen
 
 
 def _by_ray(table: np.ndarray, sense: int) -> np.ndarray:
-    """Widen each row, of a value for each ray, to a whole observation with only that sense."""
+    """Widen each row, of a value for each ray, to an observation with only that sense."""
     observations = np.zeros((len(table), _SENSES_PER_RAY * len(RAYS)), np.float32)
     observations[:, sense::_SENSES_PER_RAY] = table
     return observations
-
-
-def _with_entry(vector: Array, place: int, value: Array) -> Array:
-    """Set one entry: in place on a CPU, and on a GPU by a mask, which needs no new kernel."""
-    if default_platform() == "cpu":
-        return lax.dynamic_update_index_in_dim(cpu_barrier(vector), value, place, 0)
-    return jnp.where(np.arange(len(vector)) == place, value, vector)
 
 
 @functools.cache
@@ -82,15 +79,50 @@ def relative(state: SnakeState, size: int) -> Array:
     """Our senses, which turn with the snake. docs/snake.md lists them in order."""
     head, heading = state.head, state.heading
     fixed = take(_fixed_view(size), (head.y * size + head.x) * 4 + heading)
+    blocked = [_DANGER * body.is_blocked(state.lines, cell) for cell in _next_cells(state)]
     dx, dy = unit_step(heading)
-    blocked = [
-        _DANGER * body.is_blocked(state.lines, Cell(head.x + x, head.y + y))
-        for x, y in ((dy, -dx), (dx, dy), (-dy, dx))
-    ]
     east, south = jnp.sign(state.food.x - head.x), jnp.sign(state.food.y - head.y)
     food = [east * dx + south * dy, south * dx - east * dy]
-    length = state.score.astype(np.float32) * (4 / size**2) - 1
-    return _vector([*fixed, *blocked, *food, length])
+    return _vector([*fixed, *blocked, *food, _length(state, size)])
+
+
+def streets(state: SnakeState, size: int) -> Array:
+    """Four senses for each move, on a board of one-way streets. docs/snake.md has them in order."""
+    head, food, cells = state.head, state.food, _next_cells(state)
+    blocked = [_DANGER * body.is_blocked(state.lines, cell) for cell in cells]
+    wrong_way = [_DANGER * _is_wrong_way(head, cell) for cell in cells]
+    roomy = [body.is_square_empty(state.lines, _square_entered(head, cell)) for cell in cells]
+    nearer = [_distance(cell, food) < _distance(head, food) for cell in cells]
+    return _vector([*blocked, *wrong_way, *roomy, *nearer, _length(state, size)])
+
+
+def _next_cells(state: SnakeState) -> list[Cell]:
+    """Return the cells to the left of the head, ahead of it and to its right."""
+    (x, y), (dx, dy) = state.head, unit_step(state.heading)
+    return [Cell(x + dy, y - dx), Cell(x + dx, y + dy), Cell(x - dy, y + dx)]
+
+
+def _is_wrong_way(head: Cell, cell: Cell) -> Array:
+    """Even rows run right and odd ones left. Even columns run up and odd ones down."""
+    return (cell.x - head.x == 2 * (head.y & 1) - 1) | (head.y - cell.y == 2 * (head.x & 1) - 1)
+
+
+def _square_entered(head: Cell, cell: Cell) -> Cell:
+    """Return the top left of the 2x2 square that holds `cell` and not its neighbour `head`.
+
+    Each cell is in two squares: one whose corner has even coordinates, and one whose are odd.
+    """
+    shares_even_square = (head.x >> 1 == cell.x >> 1) & (head.y >> 1 == cell.y >> 1)
+    parity = shares_even_square.astype(np.int32)
+    return Cell(cell.x - ((cell.x ^ parity) & 1), cell.y - ((cell.y ^ parity) & 1))
+
+
+def _distance(cell: Cell, other: Cell) -> Array:
+    return abs(cell.x - other.x) + abs(cell.y - other.y)
+
+
+def _length(state: SnakeState, size: int) -> Array:
+    return state.score.astype(np.float32) * (4 / size**2) - 1
 
 
 def _vector(values: list[Array]) -> Array:
@@ -107,8 +139,9 @@ class Senses(NamedTuple):
     turns: np.ndarray | None  # direction by heading and action; None if actions are directions
 
 
-SensesName = Literal["rays", "relative"]
+SensesName = Literal["rays", "relative", "streets"]
 SENSES: dict[SensesName, Senses] = {
     "rays": Senses(rays, 24, casts_rays=True, turns=None),
     "relative": Senses(relative, 12, casts_rays=False, turns=_TURNS),
+    "streets": Senses(streets, 13, casts_rays=False, turns=_TURNS),
 }

@@ -76,6 +76,27 @@ class SnakeModel:
             4 * self.eaten / self.size**2 - 1,
         ]
 
+    def streets(self):
+        (x, y), steps = self.body[0], self.turns()
+        allowed = [(-1, 0) if y % 2 else (1, 0), (0, 1) if x % 2 else (0, -1)]
+        cells = [self.towards(step) for step in steps]
+        distances = [np.abs(np.subtract(cell, self.food)).sum() for cell in [(x, y), *cells]]
+        return [
+            *(0 if self.is_free(cell) else 3 for cell in cells),
+            *(0 if step in allowed else 3 for step in steps),
+            *(all(map(self.is_free, self.square_entered(cell))) for cell in cells),
+            *(distance < distances[0] for distance in distances[1:]),
+            4 * self.eaten / self.size**2 - 1,
+        ]
+
+    def square_entered(self, cell):
+        corners = [(cell[0] - left, cell[1] - up) for left in (0, 1) for up in (0, 1)]
+        squares = [
+            [(x, y), (x + 1, y), (x, y + 1), (x + 1, y + 1)] for x, y in corners if x % 2 == y % 2
+        ]
+        (square,) = [square for square in squares if self.body[0] not in square]
+        return square
+
 
 def referee(record):
     """Replay a recorded episode, and return the model at its end."""

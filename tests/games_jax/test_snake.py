@@ -30,7 +30,7 @@ def play_beside_model(game, seed, choose, looks_every=1):
     model = SnakeModel(game.size, map(int, state.head), map(int, state.food))
     while not model.done:
         if model.moves % looks_every == 0:
-            expected = model.rays() if game.observation == "rays" else model.relative()
+            expected = getattr(model, game.observation)()
             np.testing.assert_allclose(seen, expected, atol=1e-6)
         action = choose(model)
         direction = action if game.observation == "rays" else STEPS.index(model.turns()[action])
@@ -43,7 +43,7 @@ def play_beside_model(game, seed, choose, looks_every=1):
 
 
 @pytest.mark.parametrize("size", [4, 7, 20, 32])
-@pytest.mark.parametrize("observation", ["rays", "relative"])
+@pytest.mark.parametrize("observation", ["rays", "relative", "streets"])
 @given(seed=st.integers(0, 2**31 - 1))
 def test_random_play_matches_the_model(size, observation, seed):
     choices = np.random.default_rng(seed)

@@ -17,12 +17,20 @@ from viewer.sight import Sight
 from viewer.theme import Colour
 
 _COMPASS = ("SW", "S", "SE", "E", "NE", "N", "NW", "W")
-_RELATIVE_SENSES = (
-    *(f"wall {side}" for side in ("left", "ahead", "right")),
-    *("odd to left", "odd ahead", "going across"),
-    *(f"danger {side}" for side in ("left", "ahead", "right")),
-    *("apple ahead", "apple right", "length"),
-)
+_SIDES = ("left", "ahead", "right")
+_SENSE_NAMES = {
+    "rays": [f"{thing} {way}" for way in _COMPASS for thing in ("apple", "body", "wall")],
+    "relative": [
+        *(f"wall {side}" for side in _SIDES),
+        *("odd to left", "odd ahead", "going across"),
+        *(f"danger {side}" for side in _SIDES),
+        *("apple ahead", "apple right", "length"),
+    ],
+    "streets": [
+        *(f"{sign} {side}" for sign in ("danger", "no entry", "room", "apple") for side in _SIDES),
+        "length",
+    ],
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,8 +71,10 @@ class SnakeDrawing(Drawing):
         )
         _draw_body(canvas, board, cells[:length], colour)
         if sight.observation is not None and not state.done:
-            draw_senses = _draw_rays if self.game.observation == "rays" else _draw_probes
-            draw_senses(canvas, board, sight)
+            if self.game.observation == "rays":
+                _draw_rays(canvas, board, sight)
+            else:
+                _draw_probes(canvas, board, sight, self.sense_names().index("danger left"))
         if not state.won:
             apple = board.centre(state.food)
             canvas.disc(apple, 0.34 * board.cell, theme.CORAL)
@@ -72,13 +82,11 @@ class SnakeDrawing(Drawing):
         _draw_head(canvas, board, state, theme.MUTED if state.dead else colour)
 
     def sense_names(self) -> Sequence[str]:
-        if self.game.observation == "relative":
-            return _RELATIVE_SENSES
-        return [f"{thing} {way}" for way in _COMPASS for thing in ("apple", "body", "wall")]
+        return _SENSE_NAMES[self.game.observation]
 
     def action_names(self) -> Sequence[str]:
-        is_relative = self.game.observation == "relative"
-        return ("left", "on", "right") if is_relative else ("up", "down", "right", "left")
+        has_rays = self.game.observation == "rays"
+        return ("up", "down", "right", "left") if has_rays else ("left", "on", "right")
 
     def human_game(self) -> Snake:
         return dataclasses.replace(self.game, observation="rays")
@@ -134,9 +142,8 @@ def _draw_rays(canvas: Canvas, board: Grid, sight: Sight) -> None:
             canvas.disc(head + ray * board.cell / body, 0.13 * board.cell, theme.AMBER)
 
 
-def _draw_probes(canvas: Canvas, board: Grid, sight: Sight) -> None:
+def _draw_probes(canvas: Canvas, board: Grid, sight: Sight, first: int) -> None:
     head, (dx, dy) = board.centre(sight.state.head), rules.unit_step(sight.state.heading)
-    first = _RELATIVE_SENSES.index("danger left")
     for way, danger in zip(
         ((dy, -dx), (dx, dy), (-dy, dx)), sight.observation[first:], strict=False
     ):

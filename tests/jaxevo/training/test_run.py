@@ -258,6 +258,7 @@ LEARNING_GOALS = {
     "jumpers": (20, 0.6),
     "jumpers-beam": (20, 0.6),
     "jumpers-original": (60, 0.6),
+    "snake-32": (20, 5),
 }
 
 
