@@ -13,7 +13,7 @@ from experiments.reproduce.tables import table
 RUNS = {
     "snake": (30, 10),
     "snake-20": (120, 10),
-    "snake-32": (300, 3),
+    "snake-32": (300, 5),
     "snake-rays": (60, 3),
     "flappy": (10, 3),
     "flappy-gl": (30, 3),
