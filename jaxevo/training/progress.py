@@ -1,4 +1,4 @@
-"""Live figures on standard error: a bar on a terminal or in a notebook, else plain lines."""
+"""A run's live figures, with a curve in a notebook."""
 
 import contextlib
 import math
@@ -7,15 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 from jaxevo import plugins
 from jaxevo.config import Stop
 from jaxevo.notebook import LiveBar, picture
+from jaxevo.progress import console_for_progress, progress_bar
 from jaxevo.runs import Row
 from jaxevo.runs.tries import written
 
-SECONDS_BETWEEN_LINES = 2.0
 _MOST_LIVE_POINTS, _SHARE_OF_TIME_DRAWING, _SECONDS_TO_FIRST_CURVE = 1000, 0.04, 1.0
 
 
@@ -39,7 +38,7 @@ def _try_line(tried: dict[str, float]) -> str:
 @contextlib.contextmanager
 def showing_progress(stop: Stop, enabled: bool) -> Iterator[Display]:
     """Yield a display, which shows nothing unless it is `enabled`."""
-    console = Console(stderr=True, quiet=not enabled, highlight=False)
+    console = console_for_progress(enabled=enabled)
     if enabled and console.is_jupyter:
         notebook = _NotebookProgress(stop)
         try:
@@ -47,19 +46,17 @@ def showing_progress(stop: Stop, enabled: bool) -> Iterator[Display]:
         finally:
             notebook.end()
         return
-    if not console.is_terminal:
-        yield Display(console, _line_printer(console))
-        return
-    columns = SpinnerColumn(), BarColumn(bar_width=10), TextColumn("{task.description}")
-    with Progress(*columns, console=console, refresh_per_second=5) as bar:
-        task = bar.add_task("compiling", total=None)
+    text = "compiling"
 
-        def show(rows: list[Row]) -> None:
-            share = _share_done(stop, row := rows[-1])
-            bar.update(task, description=_figures(row), completed=share, total=1 if share else None)
+    def show(rows: list[Row]) -> None:
+        nonlocal text
+        text = _figures(rows[-1])
+        update(text, _share_done(stop, rows[-1]))
 
+    with progress_bar(console, text) as update:
         yield Display(console, show)
-        bar.update(task, completed=1, total=1)
+        if console.is_terminal:  # a run may meet its target before its bar is full
+            update(text, 1)
 
 
 class _NotebookProgress:
@@ -101,19 +98,6 @@ class _NotebookProgress:
         figure = plugins.viewer().live_curve([row.generation for row in rows], scores)
         self._curve = picture(figure, "the scores so far")
         self._next_drawing = start + (time.monotonic() - start) / _SHARE_OF_TIME_DRAWING
-
-
-def _line_printer(console: Console) -> Callable[[list[Row]], None]:
-    last_shown = -math.inf
-
-    def show(rows: list[Row]) -> None:
-        nonlocal last_shown
-        row = rows[-1]
-        if row.seconds >= last_shown + SECONDS_BETWEEN_LINES:
-            console.print(_figures(row), soft_wrap=True)
-            last_shown = row.seconds
-
-    return show
 
 
 def _share_done(stop: Stop, row: Row) -> float:
