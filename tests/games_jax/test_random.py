@@ -112,5 +112,5 @@ def test_the_normals_quantiles_are_right_far_into_the_tail():
 
 def test_normal_draws_need_no_second_array():
     draw = jax.jit(lambda key: 2 * random.normal(key, (1000, 468)))
-    sizes = draw.lower(jax.random.key(0)).compile().memory_analysis()
-    assert sizes.temp_size_in_bytes < sizes.output_size_in_bytes / 2
+    program = draw.lower(jax.random.key(0)).compile().as_text()
+    assert program.count("f32[1000,468]{1,0} fusion(") == 1
