@@ -191,8 +191,8 @@ def _quantile(share: Array, is_upper: ArrayLike) -> Array:
     bend = (0.44191703 - 0.26717935 * m) + m * m * (0.14842653 - 0.045148982 * m)
     x = jnp.sqrt(-(exponent + m + m * (1 - m) * bend)) - 1  # that sum is log2(share)
     numerator = x * (1.7373483 + x * (1.537355 + x * 0.29292913))
-    # The sign goes on first, since JAX 0.10 stores a whole array of quotients that are read twice.
-    return jnp.where(is_upper, numerator, -numerator) / (1 + x * (1.0774159 + x * 0.2481121))
+    size = numerator / (1 + x * (1.0774159 + x * 0.2481121))
+    return jnp.where(is_upper, size, -size)
 
 
 def without_keys(tree: Any) -> Any:

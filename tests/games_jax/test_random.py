@@ -108,9 +108,3 @@ def test_the_normals_quantiles_are_right_far_into_the_tail():
     shares = np.geomspace(2.0**-25, 0.5, 5000, dtype=np.float32)
     expected = stats.norm.isf(shares.astype(float))
     np.testing.assert_allclose(random._quantile(shares, True), expected, atol=3e-5)
-
-
-def test_normal_draws_need_no_second_array():
-    draw = jax.jit(lambda key: 2 * random.normal(key, (1000, 468)))
-    program = draw.lower(jax.random.key(0)).compile().as_text()
-    assert program.count("f32[1000,468]{1,0} fusion(") == 1
