@@ -15,7 +15,7 @@ def _names(*lines: str) -> frozenset[str]:
     return frozenset(" ".join(lines).split())
 
 
-_ELEMENTWISE = _names(
+ELEMENTWISE = _names(
     "abs add add_any ceil clamp div floor fma fmuladd integer_pow max min mul mulhi neg nextafter",
     "one_minus_square polynomial pow rem round sign square sub",
     "cbrt exp exp2 exp2m1 expm1 log log1p log2 log2p1 logistic rsqrt sqrt",
@@ -45,12 +45,12 @@ _REDUCTIONS = _names(
     "reduce_window reduce_window_max reduce_window_min reduce_window_sum",
     "cumlogsumexp cummax cummin cumprod cumsum",
 )
-_SCATTERS = _names("scatter scatter-add scatter-max scatter-min scatter-mul scatter-sub")
+SCATTERS = _names("scatter scatter-add scatter-max scatter-min scatter-mul scatter-sub")
 _SMALLEST_LIBRARY_REDUCTION = 4096
 _SMALLEST_SPLIT_ARRAY = 1024  # well under the least that was seen to fail
 
 PRIMITIVES = frozenset(["dot_general"]).union(
-    _ELEMENTWISE, _SHAPES_AND_INDICES, _RANDOM_NUMBERS, _CALLS, _HINTS, _REDUCTIONS, _SCATTERS
+    ELEMENTWISE, _SHAPES_AND_INDICES, _RANDOM_NUMBERS, _CALLS, _HINTS, _REDUCTIONS, SCATTERS
 )
 
 
@@ -58,7 +58,7 @@ def is_mergeable(equation: core.JaxprEqn) -> bool:
     """Tell whether a native function can hold this operation, leaving aside any inside it."""
     name = equation.primitive.name
     operands: list[Any] = [variable.aval for variable in equation.invars]
-    if name in _SCATTERS:  # XLA turns a write at a single index into a plain store
+    if name in SCATTERS:  # XLA turns a write at a single index into a plain store
         return operands[1].ndim <= 1
     if name == "dot_general":  # and it writes out a vector's product with a matrix itself
         vector, other = sorted(operands, key=lambda operand: operand.ndim)

@@ -1,5 +1,6 @@
 """One policy playing one episode. Lanes and records are all made of these three steps."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -67,11 +68,17 @@ def begin(game: Game, policy: Policy, key: Array, max_steps: ArrayLike | None = 
     return Episode(first_state(game, key), memory, jnp.int32(0), limit)
 
 
-def advance(game: Game, policy: Policy, weights: Any, episode: Episode) -> tuple[Episode, Array]:
-    """Play one move, and also return its action."""
+def advance(
+    game: Game,
+    policy: Policy,
+    weights: Any,
+    episode: Episode,
+    step: Callable[..., Any] = next_state,
+) -> tuple[Episode, Array]:
+    """Play one move, and also return its action. `step` is a form of `next_state`."""
     seen, legal = game.observe(episode.state), legal_action_mask_of(game, episode.state)
     action, memory = act_legally(policy, weights, episode.memory, seen, legal)
-    state = next_state(game, episode.state, action)
+    state = step(game, episode.state, action)
     return Episode(state, memory, episode.steps + 1, episode.max_steps), action
 
 

@@ -1,6 +1,7 @@
 """Working through a queue of episodes on one device, with lanes that are refilled as they end."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,9 +13,11 @@ from jax import Array, lax
 
 from games_jax import Game
 from games_jax.component import LARGEST_COUNT
+from games_jax.game import next_state
 from games_jax.indexing import put, take, where
 from games_jax.native import cpu_barrier, equations_of
 from jaxevo.evaluation.episode import Episode, Rollouts, advance, begin, blank_rollouts, conclude
+from jaxevo.evaluation.lanes_last import with_lanes_last
 from jaxevo.evaluation.layout import Layout
 from jaxevo.policies import Policy
 
@@ -73,6 +76,9 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
     width = math.ceil(min(layout.lanes, spare) / _WIDEST_VECTOR) * _WIDEST_VECTOR
     game_axes = jax.tree.map(lambda leaf: 0 if leaf.ndim else None, queue.game)
 
+    game_step = with_lanes_last(next_state) if layout.has_lanes_last else next_state
+    advance_all = jax.vmap(functools.partial(advance, step=game_step), (game_axes, None, -1, 0))
+
     def refill_and_play(lanes: _Lanes) -> _Lanes:
         numbers, jobs_taken = lanes.numbers, lanes.jobs_taken
         has_job = numbers < queue.length
@@ -82,7 +88,7 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
         episodes = where(lanes.is_fresh, fresh, lanes.episodes)
 
         def step(episodes: Episode, is_playing: Array) -> Episode:
-            moved, _ = jax.vmap(advance, (game_axes, None, -1, 0))(games, policy, weights, episodes)
+            moved, _ = advance_all(games, policy, weights, episodes)
             return where(is_playing, moved, episodes)
 
         if layout.burst is None:

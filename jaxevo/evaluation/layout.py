@@ -50,12 +50,15 @@ class Layout:
             A GPU needs bursts, because each look at the lanes makes it wait for the host.
         is_fused: Whether one GPU kernel plays all the steps, with a thread for each lane. On a CPU,
             Pallas imitates that, which is only fast enough for tests.
+        has_lanes_last: Whether the game's step is rewritten with the lanes as each array's last
+            axis. On a CPU that suits a step of many small arrays.
     """
 
     devices: tuple[jax.Device, ...] = ()
     lanes: int = 1
     burst: int | None = None
     is_fused: bool = False
+    has_lanes_last: bool = False
 
     def __post_init__(self) -> None:
         if self.lanes < 1 or (self.burst is not None and self.burst < 1):
@@ -87,18 +90,19 @@ def choose_layout(
     """Return the layout that suits this work. The number of devices never changes the rest."""
     if not Layout(devices).is_cpu:
         return gpu_layout(policy, devices, lanes)
-    return Layout(devices, lanes or _cpu_lanes(game, policy))
-
-
-def _cpu_lanes(game: Game, policy: Policy) -> int:
     game = jax.tree.map(lambda leaf: leaf[0] if np.ndim(leaf) else leaf, game)
     state = first_state_shapes(game)
+    dispatches = _dispatches_in_a_step(game, state)
+    lanes = lanes or _cpu_lanes(state, policy, dispatches)
+    return Layout(devices, lanes, has_lanes_last=dispatches > 0)
+
+
+def _cpu_lanes(state: Any, policy: Policy, dispatches: int) -> int:
     # Lanes fill vector registers only if the state is a few numbers and the weights stay in cache.
     is_small = all(leaf.ndim == 0 for leaf in jax.tree.leaves(state))
     if is_small and policy.genes <= _LARGEST_CPU_TILE_GENOME:
         return _CPU_TILE_LANES
-    is_worth_a_batch = _dispatches_in_a_step(game, state) * _WEIGHTS_PER_DISPATCH > policy.genes
-    return _CPU_BATCH_LANES if is_worth_a_batch else 1
+    return _CPU_BATCH_LANES if dispatches * _WEIGHTS_PER_DISPATCH > policy.genes else 1
 
 
 def _dispatches_in_a_step(game: Game, state: Any) -> int:
@@ -132,7 +136,7 @@ def shared_weights_layout(own: Layout, shared: int, each: int, lanes: int | None
         return Layout(own.devices, lanes or min(_GPU_LANES, _GPU_WEIGHTS // each), GPU_BURST)
     if shared < _FEWEST_WEIGHTS_WORTH_SHARING:
         return own
-    return Layout(own.devices, lanes or _CPU_SHARING_LANES)
+    return dataclasses.replace(own, lanes=lanes or _CPU_SHARING_LANES)
 
 
 def fused_layout(devices: tuple[jax.Device, ...] = (), lanes: int | None = None) -> Layout:
