@@ -64,17 +64,25 @@ def forward(layers: list[Layer], inputs: Array, activation: Activation) -> Array
     def through(layers: list[Layer], values: Array) -> Array:
         return cpu_barrier(forward_pass(layers, values, activation, dense))
 
+    return across_lanes(through)(layers, inputs)
+
+
+def across_lanes(through: Callable[..., Array]) -> Callable[..., Array]:
+    """Have `vmap` call a function once, with a last axis of lanes on every array.
+
+    One vector instruction or GPU warp then serves neighbouring lanes. In an array that they share,
+    that axis has a length of 1. The function returns one vector for each lane.
+    """
     batchable = custom_vmap(through)
 
     @batchable.def_vmap
     def through_together(lanes: int, batched: Any, *arguments: Any) -> tuple[Array, bool]:
-        # With lanes last, one vector instruction or GPU warp serves neighbouring lanes.
         def lanes_last(is_batched: bool, value: Array) -> Array:
             return jnp.moveaxis(value, 0, -1) if is_batched else value[..., None]
 
         return through(*jax.tree.map(lanes_last, tuple(batched), arguments)).T, True
 
-    return batchable(layers, inputs)
+    return batchable
 
 
 def exact_dot(left: Array, right: Array) -> Array:

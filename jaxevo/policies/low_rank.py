@@ -14,7 +14,7 @@ from games_jax.component import component, part, static
 from games_jax.native import cpu_barrier
 from jaxevo.policies.actions import NetworkPolicy, Ranges
 from jaxevo.policies.activations import ACTIVATIONS
-from jaxevo.policies.layers import exact_dot, forward_pass
+from jaxevo.policies.layers import across_lanes, exact_dot, forward_pass
 from jaxevo.policies.mlp import MLP
 
 
@@ -95,13 +95,15 @@ class LowRankPopulation(NetworkPolicy):
             values = cpu_barrier(values)
             along = cpu_barrier(jnp.sum(own.left * values[None], axis=1))
             noise = sum((along[row] * own.right[row] for row in range(self.rank)), own.biases)
-            # Under `vmap`, this is one matrix product for all lanes.
-            return cpu_barrier(exact_dot(values, shared)) + biases + noise
+            return cpu_barrier(_shared_sums(values, shared)) + biases + noise
+
+        def through(layers: list[Any], values: Array) -> Array:
+            activation = ACTIVATIONS[self.network.activation]
+            return cpu_barrier(forward_pass(layers, values, activation, dense))
 
         layers = list(zip(self.mean, weights, strict=True))
         inputs = self.network.inputs_for(hidden, self.network.normalised(observation))
-        sums = forward_pass(layers, inputs, ACTIVATIONS[self.network.activation], dense)
-        return self.network.outputs_and_hidden(cpu_barrier(sums))
+        return self.network.outputs_and_hidden(across_lanes(through)(layers, inputs))
 
     def dense_genome(self, genome: Array) -> Array:
         """Return a member as an ordinary genome of the network."""
@@ -123,3 +125,10 @@ class LowRankPopulation(NetworkPolicy):
             return exact_dot(left.T, right), exact_dot(by_pair, factors.biases)
 
         return self.network.join([summed(factors) for factors in noise])
+
+
+def _shared_sums(values: Array, weights: Array) -> Array:
+    """Multiply by the weights, in one matrix product for all lanes if there is an axis of them."""
+    if values.ndim == 1:
+        return exact_dot(values, weights)
+    return exact_dot(weights.squeeze(-1).T, values)
