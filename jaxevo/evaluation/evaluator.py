@@ -123,7 +123,7 @@ def _play_on_one_device(policy: Policy, queue: Queue, layout: Layout) -> Rollout
 
     def play(policy: Policy, queue: Queue) -> Rollouts:
         if layout.lanes == 1 and layout.burst is None:
-            return play_in_turn(policy, queue)
+            return play_in_turn(policy, queue, layout)
         return play_together(policy, queue, layout)
 
     return call_natively(play, policy, queue) if layout.is_cpu else play(policy, queue)

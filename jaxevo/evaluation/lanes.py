@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,7 @@ from games_jax.component import LARGEST_COUNT
 from games_jax.game import next_state
 from games_jax.indexing import put, take, where
 from games_jax.native import cpu_barrier, equations_of
+from jaxevo.evaluation.cpu_forms import in_cpu_forms
 from jaxevo.evaluation.episode import Episode, Rollouts, advance, begin, blank_rollouts, conclude
 from jaxevo.evaluation.lanes_last import with_lanes_last
 from jaxevo.evaluation.layout import Layout
@@ -45,18 +46,39 @@ class Queue(NamedTuple):
         return game, take(self.genomes, row), take(self.keys.ravel(), number)
 
 
-def play_in_turn(policy: Policy, queue: Queue) -> Rollouts:
+class _Rules(NamedTuple):
+    """An episode's three parts, in the forms that suit a layout."""
+
+    begin: Callable[[Game, Policy, Array, Array | None], Episode]
+    move: Callable[[Game, Policy, Any, Episode], Episode]
+    conclude: Callable[[Game, Episode], Rollouts]
+
+    @staticmethod
+    def of(layout: Layout) -> "_Rules":
+        is_rewritten = layout.has_lanes_last and layout.lanes > 1
+        step = with_lanes_last(next_state) if is_rewritten else next_state
+
+        def move(game: Game, policy: Policy, weights: Any, episode: Episode) -> Episode:
+            return advance(game, policy, weights, episode, step)[0]
+
+        if not layout.is_cpu:
+            return _Rules(begin, move, conclude)
+        return _Rules(*(functools.partial(in_cpu_forms, part) for part in (begin, move, conclude)))
+
+
+def play_in_turn(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
     """Play one job after another. Unbatched, a game's `cond` skips the work it does not need."""
+    rules = _Rules.of(layout)
 
     def play(number: Array, outcomes: Rollouts) -> Rollouts:
         game, genome, key = queue.job(number)
         weights = lax.optimization_barrier(policy.decode(genome))
         episode = lax.while_loop(
             lambda episode: ~episode.is_over,
-            lambda episode: advance(game, policy, weights, episode)[0],
-            begin(game, policy, key, queue.max_steps),
+            functools.partial(rules.move, game, policy, weights),
+            rules.begin(game, policy, key, queue.max_steps),
         )
-        return put(outcomes, number, conclude(game, episode))
+        return put(outcomes, number, rules.conclude(game, episode))
 
     blank = blank_rollouts(queue.job(jnp.int32(0))[0], policy, queue.keys.size)
     return lax.fori_loop(np.int32(0), queue.length, play, blank)
@@ -76,20 +98,20 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
     width = math.ceil(min(layout.lanes, spare) / _WIDEST_VECTOR) * _WIDEST_VECTOR
     game_axes = jax.tree.map(lambda leaf: 0 if leaf.ndim else None, queue.game)
 
-    game_step = with_lanes_last(next_state) if layout.has_lanes_last else next_state
-    advance_all = jax.vmap(functools.partial(advance, step=game_step), (game_axes, None, -1, 0))
+    rules = _Rules.of(layout)
+    begin_all = jax.vmap(rules.begin, (game_axes, None, 0, None))
+    move_all = jax.vmap(rules.move, (game_axes, None, -1, 0))
 
     def refill_and_play(lanes: _Lanes) -> _Lanes:
         numbers, jobs_taken = lanes.numbers, lanes.jobs_taken
         has_job = numbers < queue.length
         games, genomes, keys = jax.vmap(queue.job, out_axes=(game_axes, 0, 0))(numbers)
         weights = lax.optimization_barrier(jax.vmap(policy.decode, out_axes=-1)(genomes))
-        fresh = jax.vmap(begin, (game_axes, None, 0, None))(games, policy, keys, queue.max_steps)
+        fresh = begin_all(games, policy, keys, queue.max_steps)
         episodes = where(lanes.is_fresh, fresh, lanes.episodes)
 
         def step(episodes: Episode, is_playing: Array) -> Episode:
-            moved, _ = advance_all(games, policy, weights, episodes)
-            return where(is_playing, moved, episodes)
+            return where(is_playing, move_all(games, policy, weights, episodes), episodes)
 
         if layout.burst is None:
             few = jnp.where(jobs_taken < queue.length, int(width * _BUSY_SHARE_AT_REFILL), 0)
@@ -98,7 +120,7 @@ def play_together(policy: Policy, queue: Queue, layout: Layout) -> Rollouts:
             episodes = _play_a_burst(step, episodes, has_job, layout)
 
         slots = jnp.where(has_job & episodes.is_over, numbers, spare)
-        results = jax.vmap(conclude, (game_axes, 0))(games, episodes)
+        results = jax.vmap(rules.conclude, (game_axes, 0))(games, episodes)
         outcomes = _store_all(lanes.outcomes, slots, results, layout)
         # Jobs are dealt last: at the start, XLA would redo the running sum for each gene it reads.
         idle = ~has_job | episodes.is_over

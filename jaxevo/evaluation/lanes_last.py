@@ -18,9 +18,10 @@ from jax.extend import core
 
 from games_jax.mergeable import ELEMENTWISE, SCATTERS
 from games_jax.native import call_natively
+from jaxevo.evaluation.cpu_forms import written_in_turn
+from jaxevo.evaluation.interpreting import bind, interpret, shape_of
 
-_MOST_TERMS_WRITTEN_OUT, _MOST_WRITES = 16, 64
-_CALLED = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr"}
+_MOST_TERMS_WRITTEN_OUT = 16
 _COMBINE = {
     "reduce_sum": lax.add,
     "reduce_prod": lax.mul,
@@ -70,43 +71,22 @@ def with_lanes_last(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _run(closed: core.ClosedJaxpr, arguments: Sequence[_Value], lanes: int) -> list[_Value]:
-    jaxpr = closed.jaxpr
-    values = dict(zip(jaxpr.invars, arguments, strict=True))
-    for variable, constant in zip(jaxpr.constvars, closed.consts, strict=True):
-        values[variable] = _Value(constant, has_lanes=False)
-
-    def read(atom: Any) -> _Value:
-        if isinstance(atom, core.Literal):
-            return _Value(jnp.asarray(atom.val, _dtype_of(atom)), has_lanes=False)
-        return values[atom]
-
-    for equation in jaxpr.eqns:
-        results = _apply(equation, [read(atom) for atom in equation.invars], lanes)
-        values.update(zip(equation.outvars, results, strict=True))
-    return [read(atom) for atom in jaxpr.outvars]
+    shared = functools.partial(_Value, has_lanes=False)
+    return interpret(closed, arguments, functools.partial(_apply, lanes=lanes), shared)
 
 
 def _apply(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> list[_Value]:
     name, arrays = equation.primitive.name, [operand.array for operand in operands]
-    if name in _CALLED:
-        return _run(equation.params[_CALLED[name]], operands, lanes)
     if not any(operand.has_lanes for operand in operands):
         # These two have rules that let a native function hold them.
         alone = _by_rule(equation, operands, 1) if name in ("dot_general", *SCATTERS) else None
-        shared = [alone[0][..., 0]] if alone else _bind(equation, *arrays)
+        shared = [alone[0][..., 0]] if alone else bind(equation, *arrays)
         return [_Value(result, has_lanes=False) for result in shared]
     results = _by_rule(equation, operands, lanes)
     if results is None:
         axes = [-1 if operand.has_lanes else None for operand in operands]
-        results = jax.vmap(functools.partial(_bind, equation), axes, -1)(*arrays)
+        results = jax.vmap(functools.partial(bind, equation), axes, -1)(*arrays)
     return [_Value(result, has_lanes=True) for result in results]
-
-
-def _bind(equation: core.JaxprEqn, *arrays: Array, **changes: Any) -> list[Array]:
-    primitive = equation.primitive
-    with equation.ctx.manager:
-        results = primitive.bind(*arrays, **primitive.get_bind_params(equation.params | changes))
-    return results if primitive.multiple_results else [results]
 
 
 def _by_rule(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> list[Array] | None:
@@ -116,10 +96,10 @@ def _by_rule(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> lis
         return _scan(equation, operands, lanes)
     if len(equation.outvars) != 1:
         return None
-    shape = (*_shape_of(equation.outvars[0]), lanes)
+    shape = (*shape_of(equation.outvars[0]), lanes)
     last = len(shape) - 1
     if name in ELEMENTWISE and name != "bitcast_convert_type":  # which can add an axis
-        return _bind(equation, *(_stretched(operand, shape) for operand in operands))
+        return bind(equation, *(_stretched(operand, shape) for operand in operands))
     if name == "squeeze" or (name == "reshape" and parameters["dimensions"] is None):
         return [lax.reshape(first, shape)]
     if name == "broadcast_in_dim":
@@ -128,7 +108,7 @@ def _by_rule(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> lis
         return [lax.transpose(first, (*parameters["permutation"], last))]
     if name == "concatenate":
         # Inside its readers' loops it would be a branch, which keeps them from being vectorised.
-        return lax.optimization_barrier(_bind(equation, *(one.in_each(lanes) for one in operands)))
+        return lax.optimization_barrier(bind(equation, *(one.in_each(lanes) for one in operands)))
     if name in _COMBINE:
         return _reduction(first, parameters["axes"], _COMBINE[name])
     if name == "dot_general":
@@ -137,17 +117,12 @@ def _by_rule(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> lis
     if name == "gather" and not operands[1].has_lanes:
         return _gather(equation, first, operands[1].array)
     if name in SCATTERS and not operands[1].has_lanes:
-        array, indices, updates = operands
-        return _scatter(equation, array.in_each(lanes), indices.array, updates.in_each(lanes))
+        array, updates = operands[0].in_each(lanes), operands[2].in_each(lanes)
+        numbers = parameters["dimension_numbers"]
+        windows = (*numbers.update_window_dims, updates.ndim - 1)
+        numbers = numbers._replace(update_window_dims=windows)
+        return written_in_turn(equation, numbers, array, operands[1].array, updates)
     return None
-
-
-def _shape_of(atom: Any) -> tuple[int, ...]:
-    return atom.aval.shape
-
-
-def _dtype_of(atom: Any) -> np.dtype:
-    return atom.aval.dtype
 
 
 def _stretched(operand: _Value, shape: tuple[int, ...]) -> Array:
@@ -201,25 +176,10 @@ def _gather(equation: core.JaxprEqn, array: Array, indices: Array) -> list[Array
         return None
     rows = array.reshape(-1, array.shape[-1])
     numbers = jnp.arange(len(rows), dtype=np.int32).reshape(array.shape[:-1])
-    (numbers,) = _bind(equation, numbers, indices, fill_value=len(rows))
+    (numbers,) = bind(equation, numbers, indices, fill_value=len(rows))
     if equation.params["mode"] == lax.GatherScatterMode.FILL_OR_DROP:
         return [rows.at[numbers].get(mode="fill", fill_value=equation.params["fill_value"])]
     return [rows.at[numbers].get(mode="clip")]
-
-
-def _scatter(
-    equation: core.JaxprEqn, array: Array, indices: Array, updates: Array
-) -> list[Array] | None:
-    """Write to one index at a time, as a native function must."""
-    numbers = equation.params["dimension_numbers"]
-    if numbers.operand_batching_dims or indices.size > _MOST_WRITES:
-        return None
-    windows = (*numbers.update_window_dims, updates.ndim - 1)
-    updates = jnp.moveaxis(updates, windows, range(-len(windows), 0))
-    numbers = numbers._replace(update_window_dims=tuple(range(len(windows))))
-    for place in np.ndindex(indices.shape[:-1]):
-        (array,) = _bind(equation, array, indices[place], updates[place], dimension_numbers=numbers)
-    return [array]
 
 
 def _scan(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> list[Array]:
@@ -227,7 +187,7 @@ def _scan(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> list[A
 
     def whole(outer: Sequence[Any], inner: Sequence[Any]) -> int:
         """Count what the body has whole, and not a row at a time. JAX's own count moves about."""
-        return sum(_shape_of(a) == _shape_of(b) for a, b in zip(outer, inner, strict=True))
+        return sum(shape_of(a) == shape_of(b) for a, b in zip(outer, inner, strict=True))
 
     carried = whole(equation.outvars, body.jaxpr.outvars)
     first_row = whole(equation.invars, body.jaxpr.invars)

@@ -1,6 +1,7 @@
 """How episodes are arranged on the hardware."""
 
 import dataclasses
+import functools
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import jax
@@ -13,6 +14,7 @@ from games_jax.actions import random_action
 from games_jax.game import first_state_shapes, is_two_player, next_state
 from games_jax.native import can_merge, default_platform, equations_of
 from games_jax.two_players import is_duel
+from jaxevo.evaluation.cpu_forms import in_cpu_forms
 from jaxevo.policies import Policy
 
 Tree = TypeVar("Tree")
@@ -110,7 +112,7 @@ def _dispatches_in_a_step(game: Game, state: Any) -> int:
     if is_two_player(game) or is_duel(game):  # whose action is not one player's
         return 0
     action = jax.eval_shape(lambda: random_action(game, jax.random.key(0)))
-    step = next_state.trace(game, state, action)
+    step = jax.jit(functools.partial(in_cpu_forms, next_state)).trace(game, state, action)
     return 0 if can_merge(step) else sum(1 for _ in equations_of(step.jaxpr.jaxpr))
 
 

@@ -16,7 +16,7 @@ Activation = Callable[[Array], Array]
 
 FEWEST_INPUTS_WORTH_SKIPPING = 128
 _WORD = 32
-_VECTOR_WIDTH = 4
+_VECTOR_WIDTH, _BLOCK = 4, 8
 _MOST_UNROLLED_INPUTS = 64
 _MOST_UNROLLED_INPUTS_ALONE = 24
 _FEWEST_VECTORISED_OUTPUTS = 16  # a shorter loop is unrolled into scalar code
@@ -100,12 +100,29 @@ def _weighted_sums(values: Array, layer: Layer) -> Array:
         return _dot_skipping_zeros(values, layer.padded_weights)[: len(layer.biases)]
     if is_alone and (is_long or len(layer.biases) < _FEWEST_VECTORISED_OUTPUTS):
         return exact_dot(values, layer.padded_weights)[: len(layer.biases)]
-    if is_long:
+    if is_long and default_platform() != "cpu":
         return jnp.sum(values[:, None] * weights, axis=0)
+    return _in_blocks(values, weights) if is_long else _written_out(values, weights)
+
+
+def _written_out(values: Array, weights: Array) -> Array:
     terms = [values[row][None] * weights[row] for row in range(len(values))]
     # Two chains of additions run side by side, in half the time of one.
     chains = [sum(chain[1:], chain[0]) for chain in (terms[::2], terms[1::2]) if chain]
     return sum(chains[1:], chains[0])
+
+
+def _in_blocks(values: Array, weights: Array) -> Array:
+    """Loop over blocks of inputs. For one sum over them all, a CPU would store every product."""
+    first = len(values) % _BLOCK or _BLOCK
+
+    def add_block(block: Array, sums: Array) -> Array:
+        start = (first + _BLOCK * block).astype(np.uint32)
+        rows = (lax.dynamic_slice_in_dim(array, start, _BLOCK) for array in (values, weights))
+        return sums + _written_out(*rows)
+
+    sums = _written_out(values[:first], weights[:first])
+    return lax.fori_loop(np.int32(0), np.int32((len(values) - first) // _BLOCK), add_block, sums)
 
 
 def _dot_skipping_zeros(values: Array, weights: Array) -> Array:

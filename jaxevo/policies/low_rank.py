@@ -94,7 +94,7 @@ class LowRankPopulation(NetworkPolicy):
             (shared, biases), own = layer
             values = cpu_barrier(values)
             along = cpu_barrier(jnp.sum(own.left * values[None], axis=1))
-            noise = sum((along[row] * own.right[row] for row in range(self.rank)), own.biases)
+            noise = sum((along[row][None] * own.right[row] for row in range(self.rank)), own.biases)
             return cpu_barrier(_shared_sums(values, shared)) + biases + noise
 
         def through(layers: list[Any], values: Array) -> Array:

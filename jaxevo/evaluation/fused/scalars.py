@@ -13,13 +13,8 @@ from jax.extend import core
 from jaxevo.evaluation.fused.entries import Entries, each, entries, is_constant, pick
 from jaxevo.evaluation.fused.refusal import refusal
 from jaxevo.evaluation.fused.rules import ARITHMETIC, REARRANGEMENTS, RULES
+from jaxevo.evaluation.interpreting import bind, dtype_of, interpret
 
-_CALLED = {
-    "jit": "jaxpr",
-    "closed_call": "call_jaxpr",
-    "custom_jvp_call": "call_jaxpr",
-    "custom_vmap_call": "call",
-}
 _HINTS = ("optimization_barrier", "copy", "stop_gradient")
 _PLAIN_NAMES = {
     "while": "a loop",
@@ -45,25 +40,13 @@ def on_scalars(function: Callable[..., Array], *shapes: Any) -> Callable[..., li
 
 
 def _run(closed: core.ClosedJaxpr, arguments: list[Entries]) -> list[Entries]:
-    jaxpr = closed.jaxpr
-    values = dict(zip(jaxpr.invars, arguments, strict=True))
-    values.update(zip(jaxpr.constvars, map(_constant, closed.consts), strict=True))
-
-    def read(atom: Any) -> Entries:
-        if isinstance(atom, core.Literal):
-            return _constant(np.asarray(atom.val, _dtype_of(atom)))
-        return values[atom]
-
-    for equation in jaxpr.eqns:
-        results = _apply(equation, [read(atom) for atom in equation.invars])
-        values.update(zip(equation.outvars, results, strict=True))
-    return [read(atom) for atom in jaxpr.outvars]
+    return interpret(closed, arguments, _apply, _constant)
 
 
 def _apply(equation: core.JaxprEqn, operands: list[Entries]) -> list[Entries]:
     name, parameters = equation.primitive.name, equation.params
-    if name in _CALLED:
-        return _run(parameters[_CALLED[name]], operands)
+    if name == "custom_vmap_call":
+        return _run(parameters["call"], operands)
     if name in _HINTS:
         return operands
     if name == "cond":  # every branch runs, as under `vmap`
@@ -72,7 +55,7 @@ def _apply(equation: core.JaxprEqn, operands: list[Entries]) -> list[Entries]:
     if name in REARRANGEMENTS:
         return _rearranged(equation, operands)
     if name != "random_wrap" and all(all(map(is_constant, one.flat)) for one in operands):
-        types = map(_dtype_of, equation.invars)
+        types = map(dtype_of, equation.invars)
         return [_constant(one) for one in _computed(equation, map(np.array, operands, types))]
     if name in RULES:
         return [RULES[name](*operands, **parameters)]
@@ -95,12 +78,8 @@ def _rearranged(equation: core.JaxprEqn, operands: list[Entries]) -> list[Entrie
 
 def _computed(equation: core.JaxprEqn, operands: Any) -> list[np.ndarray]:
     with jax.ensure_compile_time_eval():
-        results = equation.primitive.bind(*operands, **equation.params)
-    return [np.asarray(result) for result in jax.tree.leaves(results)]
-
-
-def _dtype_of(atom: Any) -> np.dtype:
-    return atom.aval.dtype
+        results = bind(equation, *operands)
+    return [np.asarray(result) for result in results]
 
 
 def _constant(value: Any) -> Entries:

@@ -182,10 +182,11 @@ def test_a_limit_cuts_off_each_episode_that_reaches_it_and_no_other(layout):
 
 
 def test_a_step_that_cannot_join_the_native_loop_plays_in_a_batch_unless_its_network_is_large():
-    class Sorting(Spot):
+    class Turning(Spot):
         def step(self, state, action):
-            return super().step(state._replace(board=jnp.sort(state.board)), action)
+            rows = state.board.reshape(-1, 2) @ jnp.eye(2, dtype=state.board.dtype)[::-1]
+            return super().step(state._replace(board=rows.reshape(state.board.shape)), action)
 
     small, large = MLP(60, 2), MLP(60, 512, 2)
-    cases = (Spot(), small), (Sorting(), small), (Sorting(), large)
+    cases = (Spot(), small), (Turning(), small), (Turning(), large)
     assert [choose_layout(game, policy).lanes for game, policy in cases] == [1, 32, 1]

@@ -31,7 +31,12 @@ def reference_outputs(sizes, activation, genome, values):
 
 @pytest.mark.parametrize(
     ("sizes", "activation"),
-    [((3, 2), "tanh"), ((24, 16, 4), "sigmoid"), ((4, 7, 1, 5, 3), "tanh"), ((5, 80, 70), "relu")],
+    [
+        ((3, 2), "tanh"),
+        ((24, 16, 4), "sigmoid"),
+        ((4, 7, 1, 5, 3), "tanh"),
+        ((5, 80, 70, 2), "relu"),
+    ],
 )
 def test_alone_and_batched_agree_with_numpy(sizes, activation):
     policy = MLP(*sizes, activation=activation, start="uniform")
