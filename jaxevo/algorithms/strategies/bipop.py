@@ -4,7 +4,8 @@ import dataclasses
 import enum
 import functools
 import math
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,9 +23,12 @@ from jaxevo.algorithms.strategies.folding import unfolded
 from jaxevo.genomes import Bounds, Space
 from jaxevo.operators.ranking import comparable, is_valid
 
+Result = TypeVar("Result")
+
 _SMALL_SHARE, _SCAN_SHARE = 0.5, 0.1  # of the large runs' evaluations
 _SCAN_POPULATION, _SWEEPS = 128, 5
 _POLISH_SIGMA = 0.01
+_FEWEST_GENES_WORTH_BRANCHES = 40  # which add a second to compiling
 _HOPELESS_GAP = 8  # from the best so far, in spreads of a generation's fitness
 
 
@@ -155,8 +159,12 @@ class BIPOP(RealGenesOnly):
         return jnp.where(state.leg.regime == Regime.SCAN, scanned, take(sizes, state.leg.size))
 
     def ask(self, key: Array, state: BIPOPState) -> Array:
+        def sampled(cma: CMAState) -> Array:
+            samples, spare = CMAES().ask(key, cma), state.cma.population - cma.population
+            return jnp.concatenate([samples, lax.broadcast(samples[0], (spare,))])
+
         is_scan = state.leg.regime == Regime.SCAN
-        return lax.cond(is_scan, lambda: _scan(key, state), lambda: CMAES().ask(key, state.cma))
+        return lax.cond(is_scan, lambda: _scan(key, state), lambda: _on_few_rows(state, sampled))
 
     def tell(self, state: BIPOPState, genomes: Array, fitness: Array) -> BIPOPState:
         count, leg = self.asked(state), state.leg
@@ -216,6 +224,18 @@ class BIPOP(RealGenesOnly):
         )
 
 
+def _on_few_rows(state: BIPOPState, work: Callable[[CMAState], Result]) -> Result:
+    """Do CMA-ES's work on no more rows than the smallest large run that holds this one has."""
+    if len(state.best) < _FEWEST_GENES_WORTH_BRANCHES:
+        return work(state.cma)
+    sizes = _sizes(len(state.best), state.cma.population)
+    branches = [
+        functools.partial(work, dataclasses.replace(state.cma, population=rows))
+        for rows in sizes[::-2][:3]
+    ]
+    return lax.switch((len(sizes) - 1 - state.leg.size) // 2, branches)
+
+
 def _adapted(
     state: BIPOPState, genomes: Array, fitness: Array, count: Array
 ) -> tuple[BIPOPState, Array]:
@@ -224,15 +244,22 @@ def _adapted(
     constants = jax.tree.map(
         lambda table: take(jnp.asarray(table, float), leg.size), _tables(genes, population)
     )
-    cma = CMAES().told(state.cma, genomes, fitness, constants)
-    ranked = -jnp.sort(-fitness)
-    quartile, median = take(ranked, count // 4), take(ranked, count // 2)
+
+    def told(cma: CMAState) -> tuple[CMAState, Array, Array, Array]:
+        rows = slice(cma.population)
+        own = constants._replace(weights=constants.weights[rows])
+        cma = CMAES().told(cma, genomes[rows], fitness[rows], own)
+        ranked = -jnp.sort(-fitness[rows])
+        quantiles = ranked[0], take(ranked, count // 4), take(ranked, count // 2)
+        return dataclasses.replace(cma, population=population), *quantiles
+
+    cma, top, quartile, median = _on_few_rows(state, told)
     stalled = jnp.where(quartile > leg.record, 0, leg.stalled + 1)
     leg = leg._replace(record=jnp.maximum(quartile, leg.record), stalled=stalled)
 
-    width = ranked[0] - median
-    is_hopeless = ~state.is_noisy & (state.fitness - ranked[0] > _HOPELESS_GAP * width)
-    is_exact = width <= 8 * jnp.finfo(width.dtype).eps * abs(ranked[0])
+    width = top - median
+    is_hopeless = ~state.is_noisy & (state.fitness - top > _HOPELESS_GAP * width)
+    is_exact = width <= 8 * jnp.finfo(width.dtype).eps * abs(top)
     is_stalled = stalled > 30 + 100 * genes / count
     is_stalled &= ~state.is_noisy | (count < population)
     is_over = ((is_hopeless | is_exact) & (leg.generation > genes)) | is_stalled
