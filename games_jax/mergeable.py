@@ -46,7 +46,7 @@ _REDUCTIONS = _names(
     "cumlogsumexp cummax cummin cumprod cumsum",
 )
 SCATTERS = _names("scatter scatter-add scatter-max scatter-min scatter-mul scatter-sub")
-SMALLEST_LIBRARY_REDUCTION = 4096
+_SMALLEST_LIBRARY_REDUCTION = 4096
 _SMALLEST_SPLIT_ARRAY = 1024  # well under the least that was seen to fail
 
 PRIMITIVES = frozenset(["dot_general"]).union(
@@ -62,10 +62,10 @@ def is_mergeable(equation: core.JaxprEqn) -> bool:
         return operands[1].ndim <= 1
     if name == "dot_general":  # and it writes out a vector's product with a matrix itself
         vector, other = sorted(operands, key=lambda operand: operand.ndim)
-        is_long_sum = other.size == vector.size >= SMALLEST_LIBRARY_REDUCTION
+        is_long_sum = other.size == vector.size >= _SMALLEST_LIBRARY_REDUCTION
         return vector.ndim <= 1 and not is_long_sum and vector.dtype == other.dtype == np.float32
     if name in _REDUCTIONS:
-        return operands[0].size < SMALLEST_LIBRARY_REDUCTION
+        return operands[0].size < _SMALLEST_LIBRARY_REDUCTION
     if name == "while" and len(operands) == 1:
         # JAX 0.10's XLA splits such a loop's one array among threads, and then emits invalid code.
         return operands[0].size < _SMALLEST_SPLIT_ARRAY

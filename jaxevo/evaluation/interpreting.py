@@ -16,7 +16,7 @@ def interpret(
     closed: core.ClosedJaxpr,
     arguments: Sequence[Value],
     apply: Callable[[core.JaxprEqn, list[Value]], list[Value]],
-    constant: Callable[[Any], Value],
+    constant: Callable[[Any, np.dtype], Value],
 ) -> list[Value]:
     """Run a traced function on values of any kind, with the functions that it calls inlined.
 
@@ -24,15 +24,16 @@ def interpret(
         closed: The function.
         arguments: Its arguments, flattened.
         apply: Returns the results of one operation.
-        constant: Makes a value of one of the function's own arrays.
+        constant: Makes a value of one of the function's own numbers or arrays, given its type.
     """
     jaxpr = closed.jaxpr
     values = dict(zip(jaxpr.invars, arguments, strict=True))
-    values.update(zip(jaxpr.constvars, map(constant, closed.consts), strict=True))
+    for variable, array in zip(jaxpr.constvars, closed.consts, strict=True):
+        values[variable] = constant(array, dtype_of(variable))
 
     def read(atom: Any) -> Value:
         if isinstance(atom, core.Literal):
-            return constant(np.asarray(atom.val, dtype_of(atom)))
+            return constant(atom.val, dtype_of(atom))
         return values[atom]
 
     for equation in jaxpr.eqns:

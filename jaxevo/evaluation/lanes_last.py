@@ -21,7 +21,8 @@ from games_jax.native import call_natively
 from jaxevo.evaluation.cpu_forms import written_in_turn
 from jaxevo.evaluation.interpreting import bind, interpret, shape_of
 
-_MOST_TERMS_WRITTEN_OUT = 16
+_MOST_TERMS_WRITTEN_OUT = 4  # as in a quaternion. XLA redoes longer sums in each of their readers
+_LARGEST_ARRAY_IN_A_STATE = 512
 _COMBINE = {
     "reduce_sum": lax.add,
     "reduce_prod": lax.mul,
@@ -41,6 +42,14 @@ class _Value(NamedTuple):
             return self.array
         shape = jnp.shape(self.array)
         return lax.broadcast_in_dim(self.array, (*shape, lanes), range(len(shape)))
+
+
+def suits_lanes_last(state: Any, step: Sequence[core.JaxprEqn]) -> bool:
+    """Tell whether a state is cheap to turn round at each step, and that step can be rewritten."""
+    results = (variable.aval for equation in step for variable in equation.outvars)
+    has_references = any(isinstance(result, jax.ref.AbstractRef) for result in results)
+    is_small = all(leaf.size <= _LARGEST_ARRAY_IN_A_STATE for leaf in jax.tree.leaves(state))
+    return is_small and not has_references
 
 
 def with_lanes_last(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -71,7 +80,9 @@ def with_lanes_last(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _run(closed: core.ClosedJaxpr, arguments: Sequence[_Value], lanes: int) -> list[_Value]:
-    shared = functools.partial(_Value, has_lanes=False)
+    def shared(array: Any, dtype: np.dtype) -> _Value:
+        return _Value(jnp.asarray(array, dtype), has_lanes=False)
+
     return interpret(closed, arguments, functools.partial(_apply, lanes=lanes), shared)
 
 
@@ -109,8 +120,8 @@ def _by_rule(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> lis
     if name == "concatenate":
         # Inside its readers' loops it would be a branch, which keeps them from being vectorised.
         return lax.optimization_barrier(bind(equation, *(one.in_each(lanes) for one in operands)))
-    if name in _COMBINE:
-        return _reduction(first, parameters["axes"], _COMBINE[name])
+    if name in _COMBINE and _are_few(math.prod(first.shape[axis] for axis in parameters["axes"])):
+        return [functools.reduce(_COMBINE[name], _terms(first, parameters["axes"]))]
     if name == "dot_general":
         left, right = (operand.in_each(lanes) for operand in operands)
         return _product(equation, left, right)
@@ -132,28 +143,24 @@ def _stretched(operand: _Value, shape: tuple[int, ...]) -> Array:
     return lax.broadcast_in_dim(operand.array, shape, [*own_axes, *lane_axis])
 
 
-def _terms(array: Array, axes: Sequence[int]) -> list[Array] | None:
-    """Split an array along some axes, unless there would be no parts, or many."""
+def _are_few(terms: int) -> bool:
+    return 0 < terms <= _MOST_TERMS_WRITTEN_OUT
+
+
+def _terms(array: Array, axes: Sequence[int]) -> list[Array]:
+    """Split an array into a part for each place along some of its axes."""
     count = math.prod(array.shape[axis] for axis in axes)
-    if not 0 < count <= _MOST_TERMS_WRITTEN_OUT:
-        return None
     moved = jnp.moveaxis(array, axes, range(len(axes)))
     stacked = moved.reshape(count, *moved.shape[len(axes) :])
     return [lax.index_in_dim(stacked, place, keepdims=False) for place in range(count)]
-
-
-def _reduction(
-    array: Array, axes: Sequence[int], combine: Callable[..., Array]
-) -> list[Array] | None:
-    terms = _terms(array, axes)
-    return terms and [functools.reduce(combine, terms)]
 
 
 def _product(equation: core.JaxprEqn, left: Array, right: Array) -> list[Array] | None:
     """Write out a short dot product, for which a call to XLA's library costs more than it saves."""
     (left_summed, right_summed), (left_batch, right_batch) = equation.params["dimension_numbers"]
     result: Any = equation.outvars[0].aval
-    if not jnp.issubdtype(result.dtype, jnp.floating):
+    count = math.prod(left.shape[axis] for axis in left_summed)
+    if result.dtype not in (np.float32, np.float64) or not _are_few(count):
         return None
 
     def factors(array: Array, summed: Sequence[int], batch: Sequence[int], first: int) -> Any:
@@ -163,11 +170,11 @@ def _product(equation: core.JaxprEqn, left: Array, right: Array) -> list[Array] 
         places = [*range(len(batch)), *range(first, first + len(free)), result.ndim]
         terms = _terms(ordered, range(len(summed)))
         shape = (*result.shape, array.shape[-1])
-        return terms and [lax.broadcast_in_dim(term, shape, places) for term in terms]
+        return [lax.broadcast_in_dim(term, shape, places) for term in terms]
 
     lefts = factors(left, left_summed, left_batch, len(left_batch))
     rights = factors(right, right_summed, right_batch, left.ndim - 1 - len(left_summed))
-    return lefts and [functools.reduce(lax.add, map(lax.mul, lefts, rights))]
+    return [functools.reduce(lax.add, map(lax.mul, lefts, rights))]
 
 
 def _gather(equation: core.JaxprEqn, array: Array, indices: Array) -> list[Array] | None:
@@ -185,17 +192,18 @@ def _gather(equation: core.JaxprEqn, array: Array, indices: Array) -> list[Array
 def _scan(equation: core.JaxprEqn, operands: list[_Value], lanes: int) -> list[Array]:
     body, parameters = equation.params["jaxpr"], equation.params
 
-    def whole(outer: Sequence[Any], inner: Sequence[Any]) -> int:
-        """Count what the body has whole, and not a row at a time. JAX's own count moves about."""
+    def count_unsliced(outer: Sequence[Any], inner: Sequence[Any]) -> int:
         return sum(shape_of(a) == shape_of(b) for a, b in zip(outer, inner, strict=True))
 
-    carried = whole(equation.outvars, body.jaxpr.outvars)
-    first_row = whole(equation.invars, body.jaxpr.invars)
+    # The operands are constants, the carry and then rows. Each version of JAX counts them its own
+    # way, but only the rows have another shape inside the body.
+    carried = count_unsliced(equation.outvars, body.jaxpr.outvars)
+    first_row = count_unsliced(equation.invars, body.jaxpr.invars)
     constants, rows = operands[: first_row - carried], operands[first_row:]
 
     def step(carry: list[Array], row: list[Array]) -> tuple[list[Array], list[Array]]:
         arguments = [*constants, *(_Value(array, has_lanes=True) for array in carry)]
-        arguments += [whole._replace(array=array) for whole, array in zip(rows, row, strict=True)]
+        arguments += [value._replace(array=array) for value, array in zip(rows, row, strict=True)]
         results = [value.in_each(lanes) for value in _run(body, arguments, lanes)]
         return results[:carried], results[carried:]
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import jax
 import numpy as np
 from jax import lax
+from jax.extend import core
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from games_jax import Game
@@ -15,6 +16,7 @@ from games_jax.game import first_state_shapes, is_two_player, next_state
 from games_jax.native import can_merge, default_platform, equations_of
 from games_jax.two_players import is_duel
 from jaxevo.evaluation.cpu_forms import in_cpu_forms
+from jaxevo.evaluation.lanes_last import suits_lanes_last
 from jaxevo.policies import Policy
 
 Tree = TypeVar("Tree")
@@ -94,9 +96,10 @@ def choose_layout(
         return gpu_layout(policy, devices, lanes)
     game = jax.tree.map(lambda leaf: leaf[0] if np.ndim(leaf) else leaf, game)
     state = first_state_shapes(game)
-    dispatches = _dispatches_in_a_step(game, state)
-    lanes = lanes or _cpu_lanes(state, policy, dispatches)
-    return Layout(devices, lanes, has_lanes_last=dispatches > 0)
+    dispatched = _dispatched_in_a_step(game, state)
+    lanes = lanes or _cpu_lanes(state, policy, len(dispatched))
+    has_lanes_last = bool(dispatched) and suits_lanes_last(state, dispatched)
+    return Layout(devices, lanes, has_lanes_last=has_lanes_last)
 
 
 def _cpu_lanes(state: Any, policy: Policy, dispatches: int) -> int:
@@ -107,13 +110,20 @@ def _cpu_lanes(state: Any, policy: Policy, dispatches: int) -> int:
     return _CPU_BATCH_LANES if dispatches * _WEIGHTS_PER_DISPATCH > policy.genes else 1
 
 
-def _dispatches_in_a_step(game: Game, state: Any) -> int:
-    """Count a step's operations, if it cannot join the native loop. A batch shares their cost."""
+_step_in_cpu_forms = jax.jit(functools.partial(in_cpu_forms, next_state))
+
+
+def _dispatched_in_a_step(game: Game, state: Any) -> list[core.JaxprEqn]:
+    """List a step's operations, if it cannot join the native loop. A batch shares their cost."""
     if is_two_player(game) or is_duel(game):  # whose action is not one player's
-        return 0
-    action = jax.eval_shape(lambda: random_action(game, jax.random.key(0)))
-    step = jax.jit(functools.partial(in_cpu_forms, next_state)).trace(game, state, action)
-    return 0 if can_merge(step) else sum(1 for _ in equations_of(step.jaxpr.jaxpr))
+        return []
+    step = _step_in_cpu_forms.trace(game, state, _any_action.eval_shape(game))
+    return [] if can_merge(step) else list(equations_of(step.jaxpr.jaxpr))
+
+
+@jax.jit
+def _any_action(game: Game) -> jax.Array:
+    return random_action(game, jax.random.key(0))
 
 
 def judging_layout(policy: Policy, devices: tuple[jax.Device, ...] = ()) -> Layout:

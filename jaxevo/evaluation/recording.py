@@ -1,5 +1,6 @@
 """Playing one episode and keeping every state of it."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from games_jax.game import dials_of
 from games_jax.indexing import put
 from games_jax.native import call_natively
 from games_jax.random import without_keys
+from jaxevo.evaluation.cpu_forms import in_cpu_forms
 from jaxevo.evaluation.duels import Duel
 from jaxevo.evaluation.episode import Episode, advance, begin
 from jaxevo.policies import Policy
@@ -54,7 +56,7 @@ def _no_action(game: Game) -> np.ndarray:
     return np.zeros(sides, np.int32)
 
 
-begin_one = jax.jit(begin)
+begin_one = jax.jit(functools.partial(in_cpu_forms, begin))
 
 
 @jax.jit
@@ -76,7 +78,7 @@ def log_steps(
 
     def step(carry: tuple[Episode, Array, Any]) -> tuple[Episode, Array, Any]:
         episode, count, log = carry
-        episode, action = advance(game, policy, weights, episode)
+        episode, action = in_cpu_forms(advance, game, policy, weights, episode)
         entry = without_keys(episode.state), jnp.asarray(action, _no_action(game).dtype)
         return episode, count + 1, put(log, count, entry)
 

@@ -16,7 +16,8 @@ Activation = Callable[[Array], Array]
 
 FEWEST_INPUTS_WORTH_SKIPPING = 128
 _WORD = 32
-_VECTOR_WIDTH, _BLOCK = 4, 8
+_VECTOR_WIDTH = 4
+_BLOCK = 8  # inputs in each trip of a batch's loop over them
 _MOST_UNROLLED_INPUTS = 64
 _MOST_UNROLLED_INPUTS_ALONE = 24
 _FEWEST_VECTORISED_OUTPUTS = 16  # a shorter loop is unrolled into scalar code

@@ -225,15 +225,20 @@ class BIPOP(RealGenesOnly):
 
 
 def _on_few_rows(state: BIPOPState, work: Callable[[CMAState], Result]) -> Result:
-    """Do CMA-ES's work on no more rows than the smallest large run that holds this one has."""
+    """Do CMA-ES's work on few more rows than this run has, and not on the whole population's.
+
+    There is a branch for each of the three sizes that a large run can have.
+    """
     if len(state.best) < _FEWEST_GENES_WORTH_BRANCHES:
         return work(state.cma)
     sizes = _sizes(len(state.best), state.cma.population)
+    largest_first = sizes[::-2][:3]
     branches = [
         functools.partial(work, dataclasses.replace(state.cma, population=rows))
-        for rows in sizes[::-2][:3]
+        for rows in largest_first
     ]
-    return lax.switch((len(sizes) - 1 - state.leg.size) // 2, branches)
+    halvings = len(sizes) - 1 - state.leg.size
+    return lax.switch(jnp.minimum(halvings // 2, len(branches) - 1), branches)
 
 
 def _adapted(

@@ -82,9 +82,9 @@ def _computed(equation: core.JaxprEqn, operands: Any) -> list[np.ndarray]:
     return [np.asarray(result) for result in results]
 
 
-def _constant(value: Any) -> Entries:
+def _constant(value: Any, dtype: np.dtype | None = None) -> Entries:
     if isinstance(value, Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
         with jax.ensure_compile_time_eval():
             return RULES["random_wrap"](_constant(jax.random.key_data(value)))
-    array = np.asarray(value)
+    array = np.asarray(value, dtype)
     return entries(array.flat, array.shape)

@@ -77,6 +77,29 @@ def test_long_sorts_many_writes_and_other_generators_are_left_to_xla():
     assert not can_merge(rewritten.trace(key, AWKWARD))
 
 
+def test_products_that_are_added_at_places_differ_by_rounding_at_most():
+    def added(array, left, right):
+        return array.at[np.arange(40)[::-1]].add(left * right)
+
+    array, left, right = np.random.default_rng(0).normal(size=(3, 40)).astype("f")
+    result = jax.jit(functools.partial(in_cpu_forms, added))(array, left, right)
+    np.testing.assert_allclose(result, array + (left * right)[::-1], atol=1e-6)
+
+
+def test_a_python_number_keeps_its_weak_type():
+    start = functools.partial(in_cpu_forms, lambda key: (jax.random.uniform(key), 0))
+    assert jax.eval_shape(start, jax.random.key(0))[1].weak_type
+
+
+def test_only_a_blank_picture_is_stored_again_and_not_a_states_own_map():
+    def barriers(paint):
+        traced = jax.make_jaxpr(functools.partial(in_cpu_forms, paint))(np.ones((9, 9), "f"), 3)
+        return str(traced).count("optimization_barrier")
+
+    assert barriers(lambda _, row: jnp.zeros((9, 9)).at[row, 2].set(1)) > 0
+    assert barriers(lambda map_, row: map_.at[row, 2].set(1)) == 0
+
+
 class Meadow(NamedTuple):
     key: jax.Array
     flowers: jax.Array
@@ -101,7 +124,7 @@ class Flowers:
     def step(self, state, action):
         key, own = jax.random.split(state.key)
         picked = state.flowers[action]
-        flowers = jnp.sort(jax.random.permutation(own, 40)[:4] * 2)
+        flowers = jnp.sort(jax.random.permutation(own, 30)[:4] * 2)
         return Meadow(key, flowers, state.score + picked, state.won, picked < 9)
 
     def fitness_of(self, state):

@@ -32,6 +32,9 @@ FUNCTIONS = {
     "long reductions": lambda a, b: (jnp.tile(a, 9).sum(), jnp.tile(a, 9) @ jnp.tile(b, 9).T),
     "products": lambda a, b: (a @ b.T, b[0] @ TABLE.T, jnp.einsum("ij,ij,kj->jki", a, a, b)),
     "products of whole numbers": lambda a, b: (a > 0).astype(int) @ (b.T > 0),
+    "narrow products": lambda a, _: jnp.dot(
+        jnp.bfloat16([256, 1, 1, 1]), (a[:, 0] < 9).astype(jnp.bfloat16)
+    ).astype(float),
     "shared products": lambda a, b: a + jnp.dot(TABLE, TABLE[1:]),
     "gathers": lambda a, b: (a[PLACES], a[PLACES, 1], a.T[1:, PLACES[None]]),
     "filled gathers": lambda a, b: (
@@ -125,6 +128,21 @@ def test_a_game_of_small_arrays_gets_it_and_plays_as_in_one_lane():
     played = evaluate(game, policy, genomes, keys(2, seed=1))
     assert len(np.unique(played.steps)) > 5
     assert_agree(played, evaluate(game, policy, genomes, keys(2, seed=1), Layout()))
+
+
+def test_a_large_state_or_a_mutable_array_keeps_plain_vmap():
+    class Many(Beads):
+        def reset(self, key):
+            return super().reset(key)._replace(beads=jnp.zeros((400, 3)))
+
+    class Mutating(Beads):
+        def step(self, state, action):
+            beads = jax.new_ref(jnp.zeros((4, 3)))
+            beads[...] = state.beads
+            return super().step(state._replace(beads=beads[...]), action)
+
+    for game in (Many(), Mutating()):
+        assert choose_layout(game, MLP(12, 3)) == Layout(lanes=32)
 
 
 def test_that_games_step_becomes_one_native_function():
