@@ -57,6 +57,7 @@ _ROWS = {
     "Pendulum, 32-32": (_PENDULUM, "open_es"),
     "Acrobot, 16": (Task("gymnax", "Acrobot-v1", 500, (16,), 512), "open_es"),
     "Freeway, 64": (FREEWAY, "open_es"),
+    "Asterix, 64": (FREEWAY._replace(env="Asterix-MinAtar"), "open_es"),
     "Pendulum, 256-256, `low_rank_es`": (_WIDE, "low_rank_es"),
     "The same, for 20 steps": (_WIDE._replace(steps=20), "low_rank_es"),
     "Hopper, 32-32": (HOPPER, "open_es"),
