@@ -29,7 +29,7 @@ def _draw_grid(axes: Axes, landscape: Landscape) -> None:
     heights = landscape.mean_height
     limits = landscape.game.scene.walls.floor, max(landscape.undisturbed_height, heights.min())
     mesh = axes.pcolormesh(
-        landscape.forces, landscape.angles, heights, cmap=heat().reversed(), norm=Normalize(*limits)
+        landscape.angles, landscape.forces, heights.T, cmap=heat().reversed(), norm=Normalize(*limits)
     )
     axes.figure.colorbar(mesh, label="mean height, m (lower is better)")
     style: Any = {
@@ -43,8 +43,8 @@ def _draw_grid(axes: Axes, landscape: Landscape) -> None:
         ("most forgiving", landscape.most_forgiving_throw, "o", 110),
     ):
         label = f"{name}: angle {throw['angle']:.3f}, force {throw['force']:.1f}"
-        axes.scatter(throw["force"], throw["angle"], size, marker=marker, label=label, **style)
-    axes.set(title="The score of each throw", xlabel="force", ylabel="angle, radians")
+        axes.scatter(throw["angle"], throw["force"], size, marker=marker, label=label, **style)
+    axes.set(title="The score of each throw", xlabel="angle, radians", ylabel="force")
     axes.figure.legend(loc="outside lower left", ncols=2)
 
 
