@@ -29,7 +29,11 @@ def _draw_grid(axes: Axes, landscape: Landscape) -> None:
     heights = landscape.mean_height
     limits = landscape.game.scene.walls.floor, max(landscape.undisturbed_height, heights.min())
     mesh = axes.pcolormesh(
-        landscape.angles, landscape.forces, heights.T, cmap=heat().reversed(), norm=Normalize(*limits)
+        landscape.angles,
+        landscape.forces,
+        heights.T,
+        cmap=heat().reversed(),
+        norm=Normalize(*limits),
     )
     axes.figure.colorbar(mesh, label="mean height, m (lower is better)")
     style: Any = {
